@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import typer
 
 from oxitriage import commands
-from oxitriage.errors import BadInput, OxitriageError
+from oxitriage.errors import BadInput, Interrupted, OxitriageError
 
 # The libraries refuse bad input with a root error of their own. They are named, not imported, so that a
 # command pays for loading only the libraries that it uses.
@@ -55,7 +55,7 @@ def _explain(error: Exception, command: str) -> tuple[str, int] | None:
     if isinstance(error, (BadInput, *refusals)):
         return str(error), 2
     if isinstance(error, OxitriageError):
-        return str(error), 1
+        return str(error), 130 if isinstance(error, Interrupted) else 1
     if isinstance(error, ModuleNotFoundError) and (extra := _extra_with(error.name or "", command)):
         return f'This needs the "{extra}" extra: in your clone, run pip install ".[{extra}]".', 1
     if isinstance(error, OSError) and error.filename:

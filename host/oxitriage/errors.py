@@ -11,3 +11,12 @@ class BadInput(OxitriageError):
 
 class Fault(OxitriageError):
     """The probe, the link or the machine failed. Exit status 1."""
+
+
+class Interrupted(OxitriageError):
+    """Ctrl-C, where there is something to say about what was saved. Exit status 130."""
+
+
+def cause_of(error: OSError) -> str:
+    """The system's reason, to go inside a sentence. Libraries in Rust give it as the message alone."""
+    return (error.strerror or str(error).partition(" (os error")[0] or "it failed").lower()

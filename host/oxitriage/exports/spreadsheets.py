@@ -5,10 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-
-def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. The apostrophe keeps it text."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+from oxitriage.files.formulas import as_text as as_text
 
 
 def csv_text(rows: Iterable[Sequence[str]]) -> Iterator[str]:

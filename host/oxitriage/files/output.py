@@ -1,0 +1,113 @@
+"""The one way to write a command's output: whole or not at all, and never over one of its inputs."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from oxitriage.errors import BadInput, Fault, Interrupted, cause_of
+from oxitriage.files.scratch import is_scratch, scratch_folder
+
+Content = bytes | str | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file or folder to be written. Make it before the work, so that a wrong path is refused at once."""
+
+    path: Path
+    private: bool = False
+    """Closed to other accounts."""
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        self._check()
+
+    @classmethod
+    def replacing(cls, path: Path, *, inputs: Iterable[Path | str | None]) -> Self:
+        """One that may replace an earlier file, unless that is one of `inputs` under any name."""
+        if path.exists() and any(name and Path(name).exists() and path.samefile(name) for name in inputs):
+            raise BadInput(
+                f"{path} is one of this command's inputs, and is left as it is: choose another name."
+            )
+        return cls(path, overwrite=True)
+
+    def _check(self) -> None:
+        path = self.path
+        if os.path.lexists(path) and not self.overwrite:
+            raise BadInput(f"{path} already exists, and is left as it is: choose another name.")
+        if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+            raise BadInput(f"Cannot write {path}: it is protected, or is not a file.")
+        if not path.parent.is_dir():
+            raise BadInput(f"There is no folder {path.parent} to save {path.name} in.")
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """Where to make the file or folder. It takes the final name if the block ends without an error."""
+        target = Path(os.path.realpath(self.path))  # A link stays a link.
+        with ExitStack() as stack:
+            with explaining_failure(self.path):
+                draft = stack.enter_context(scratch_folder(target.parent)) / target.name
+                yield draft
+                _sync(draft)
+                self._check()
+                with suppress(OSError):  # A memory stick's file system has no permissions.
+                    if self.private:
+                        draft.chmod(0o700 if draft.is_dir() else 0o600)
+                    elif target.exists():
+                        shutil.copymode(target, draft)
+                draft.replace(target)
+            sync_folder(target.parent)
+
+    def write(self, content: Content) -> None:
+        """Text is written as UTF-8, with its line endings as they are."""
+        write_together({self: content})
+
+
+def write_together(contents: Mapping[Output, Content]) -> None:
+    """Several files, none of which takes its name until all are on the disk."""
+    with ExitStack() as stack:
+        for output, content in contents.items():
+            with stack.enter_context(output.draft()).open("wb") as file:
+                for part in [content] if isinstance(content, bytes | str) else content:
+                    file.write(part.encode() if isinstance(part, str) else part)
+                file.flush()
+                os.fsync(file.fileno())
+
+
+@contextmanager
+def explaining_failure(path: Path) -> Iterator[None]:
+    """Turn a failure or Ctrl-C, in a block that leaves `path` untouched by either, into one sentence."""
+    outcome = f"{path} is left as it was" if path.exists() else f"{path} was not written"
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted(f"Interrupted: {outcome}.") from None
+    except OSError as error:
+        if isinstance(error.filename, str) and not is_scratch(Path(error.filename)):
+            raise  # It is about an input.
+        kind = BadInput if isinstance(error, PermissionError) else Fault
+        raise kind(f"{outcome}: {cause_of(error)}.") from None
+
+
+def _sync(path: Path) -> None:
+    if path.is_dir():
+        for child in path.iterdir():
+            _sync(child)
+        sync_folder(path)
+    else:
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name outlast a power cut. Windows and some file systems cannot, and keep their own order."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
