@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from oxitriage_models.advice import Swallowing
 from oxitriage_models.arithmetic import MISSING, Values, is_known
 from oxitriage_models.conditions import NO
 from oxitriage_models.decision import Assessment, Reason
@@ -120,9 +121,18 @@ class Scored(NamedTuple):
                 care = Message(f"guidance.{model.name}.{name}")
                 yield Message("guidance", finding=self._questions([name]), care=(care,))
 
-    def assessment(self, outcome: Mapping[str, float]) -> Assessment:
+    def _may_treat(self, advice: Message) -> bool:
+        """A programme's own advice is free text, so any of it may name a medicine."""
+        phrase = advice.key.removeprefix(f"model.{self.model.name}.")
+        is_own_advice = advice.key in self.model.wording and phrase not in self.model.engine.phrases
+        return is_own_advice or phrase in self.model.engine.treatment_phrases
+
+    def assessment(self, outcome: Mapping[str, float], swallowing: Swallowing) -> Assessment:
         model, has_risk = self.model, is_known(self.estimate.risk)
         contributions = model.engine.contributions(self.values, self.estimate.fit) if has_risk else ()
+        advice, guidance = self._advice(outcome), tuple(self._guidance(contributions))
+        if guidance or any(map(self._may_treat, advice)):
+            advice += swallowing.warnings
         return Assessment(
             model=model.name,
             version=model.version,
@@ -133,9 +143,9 @@ class Scored(NamedTuple):
             fit=model.engine.fits[self.estimate.fit] if has_risk else None,
             missing=tuple(map(model.question_for, self.lacking)),
             is_outside=bool(self.outside),
-            advice=tuple(self._advice(outcome)),
+            advice=tuple(advice),
             contributions=tuple(c._replace(field=model.question_for(c.field)) for c in contributions),
             findings=tuple(self._findings(contributions)),
-            guidance=tuple(self._guidance(contributions)),
+            guidance=guidance,
             details={} if self.outside else model.engine.details(self.values),
         )

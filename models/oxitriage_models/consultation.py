@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from oxitriage_models import growth
+from oxitriage_models.advice import Swallowing, caregiver_advice
 from oxitriage_models.answers import sort_answers
 from oxitriage_models.arithmetic import MISSING, Values
 from oxitriage_models.assessment import Scored
@@ -40,7 +41,8 @@ def consult(
     readings, objections = sort_answers(child.items() if isinstance(child, Mapping) else child, pack)
     least = Action(raised_to or Action.HOME)
     decisions = [_decide(answers, pack, on, recent, confirmed, least) for answers in readings]
-    decision = max(decisions, key=lambda decision: decision.action.urgency)
+    # On a tie, the reading in which a sign that was given twice is present.
+    decision = max(reversed(decisions), key=lambda decision: decision.action.urgency)
     if objections:
         raise Refusal(objections, decision)
     return decision
@@ -73,17 +75,18 @@ def _decide(
 
     taken = max(action, least, key=lambda one: one.urgency)
     outcome = {REFER: 1.0 if taken is Action.REFER else MISSING if missing else 0.0}
+    results = [(one.model, one.assessment(outcome, Swallowing.of(answers))) for one in scored]
     z_scores = growth.z_scores(answers)
     notes = [growth.describe(name, z) for name, z in z_scores.items()]
     notes += [_confirm(name, values, pack) for name in unconfirmed if pack.questions[name].optional]
     return Decision(
         action=action,
         reasons=tuple(reasons) or (Reason(Action.HOME, Message("reason.none"), _OURS),),
-        advice=tuple(_advice(taken, answers)),
+        advice=tuple(caregiver_advice(taken, answers)),
         missing=tuple(missing),
         unconfirmed=tuple(unconfirmed),
-        assessments={one.model.name: one.assessment(outcome) for one in scored if not one.model.hide_score},
-        hidden={one.model.name: one.assessment(outcome) for one in scored if one.model.hide_score},
+        assessments={model.name: result for model, result in results if not model.hide_score},
+        hidden={model.name: result for model, result in results if model.hide_score},
         growth=z_scores,
         notes=tuple(notes),
         pack=(pack.name, pack.version),
@@ -148,11 +151,3 @@ def _doubts(pack: Pack, values: Values, scored: list[Scored], unconfirmed: list[
     ]
     messages += [_confirm(name, values, pack) for name in unconfirmed if not pack.questions[name].optional]
     return (Reason(Action.REVIEW, message, _OURS) for message in messages)
-
-
-def _advice(action: Action, answers: Mapping[str, Answer]) -> Iterator[Message]:
-    if action is Action.REFER:
-        phrases = ["first_treatment", "keep_warm"]
-    else:
-        phrases = ["fluids", *["ors_and_zinc"] * (answers.get("diarrhoea") is True), "check", "return"]
-    return (Message(f"advice.{phrase}") for phrase in phrases)

@@ -36,6 +36,8 @@ class Engine(ABC):
     """What a pack may set for this kind of model."""
     phrases: tuple[str, ...] = ("risk",)
     """The wording that it needs, each under "model.NAME."."""
+    treatment_phrases: ClassVar[tuple[str, ...]] = ()
+    """Those of its phrases that call for a treatment."""
     fits: Sequence[str]
     needs: Sequence[tuple[str, ...]]
     """Sets of inputs, any one of which is enough for a risk."""

@@ -58,6 +58,7 @@ class Malaria(Engine):
         "untested",
         *Course,
     )
+    treatment_phrases = ("positive", "untested", Course.TREAT)
 
     def __init__(self, document: Document, inputs: Mapping[str, Field], settings: Document) -> None:
         super().__init__(document, inputs, settings)

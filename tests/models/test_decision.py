@@ -87,7 +87,7 @@ def test_advice_follows_an_action_that_she_raised_but_never_one_that_she_lowered
     raised = consult(infant, raised_to=Action.REFER)
     assert (raised.action, keys(raised.advice)[0]) == (Action.REVIEW, "advice.first_treatment")
     assert keys(raised.assessments["diarrhoea-viral"].advice)[-1].endswith("spare_held")
-    assert keys(consult(child(stridor=True), raised_to=Action.HOME).advice)[0] == "advice.first_treatment"
+    assert keys(consult(child(oedema=True), raised_to=Action.HOME).advice)[0] == "advice.first_treatment"
 
 
 def test_nothing_assessed_is_review_and_names_what_is_missing():
@@ -213,15 +213,6 @@ def test_an_unusual_value_is_confirmed_before_a_child_goes_home():
     assert consult(child(muac_mm=245)).to_json()["reasons"] == ["unusual MUAC: confirm 245 mm"]
     assert consult(child(muac_mm=245), confirmed=["muac_mm"]).action is Action.HOME
     assert consult(child(spo2_pct=30)).action is Action.REFER
-
-
-def test_the_advice_follows_the_action():
-    assert keys(consult(child(stridor=True, diarrhoea=True)).advice) == [
-        "advice.first_treatment",
-        "advice.keep_warm",
-    ]
-    assert "advice.ors_and_zinc" in keys(consult(child(diarrhoea=True)).advice)
-    assert "advice.ors_and_zinc" not in keys(consult(child()).advice)
 
 
 @given(children())

@@ -146,4 +146,8 @@ def test_each_finding_present_brings_the_programmes_guidance():
         "For bleeding: Plan B.",
         "For weakness: Plan W.",
     ]
-    assert keys(decision.assessments["ebola"].advice) == ["model.ebola.risk", "model.ebola.high"]
+    assert keys(decision.assessments["ebola"].advice) == [
+        "model.ebola.risk",
+        "model.ebola.high",
+        "advice.swallowing.unknown",
+    ]

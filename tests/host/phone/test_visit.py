@@ -112,7 +112,7 @@ def test_danger_signs_refer_without_python(handsets):
         phone.answer(**{sign: False})
     phone.answer(unconscious=True)
     phone.page.locator(".refer-now").click()
-    expect(phone.page.locator("main")).to_contain_text("Keep the child warm")
+    expect(phone.page.locator("main")).to_contain_text("Give nothing by mouth")
     phone.finish()
     [visit] = phone.pieces("visit")
     assert (visit["decision"]["action"], visit["consent"]) == ("refer", False)
