@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from oxitriage.cohorts.plain_text import as_text, for_terminal
+from oxitriage.cohorts.plain_text import for_terminal
+from oxitriage.files.formulas import column_as_text
 from oxitriage_models import consult, load_model, load_pack
 from tests.models.children import FIXTURES, child
 from tests.shared import shared
@@ -218,7 +219,7 @@ def test_no_cell_can_run_as_a_formula(score):
 
 @given(st.lists(st.text("=+-@;\t\r 1a.(", min_size=1, max_size=6), min_size=1))
 def test_text_is_only_ever_changed_by_apostrophes_and_no_part_starts_a_formula(texts):
-    for before, after in zip(texts, as_text(pl.Series(texts)), strict=True):
+    for before, after in zip(texts, column_as_text(pl.Series(texts)), strict=True):
         assert after.replace("'", "") == before
         for part in after.replace("\t", ";").replace("\r", ";").split(";"):
             assert not part.lstrip().startswith(tuple("=+-@")) or not set(after) & set("=@a(")
@@ -249,3 +250,11 @@ def test_a_file_of_many_batches_keeps_its_order_and_a_failure_leaves_no_half_fil
     assert pl.read_csv(output).equals(scored)
     assert score(MORTALITY, text, "-o", tmp_path / "cohort.csv").status == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cohort.csv", "scored.csv"]
+
+
+def test_the_output_never_replaces_the_model_or_the_pack(score, tmp_path):
+    for name, word, options in (("model", None, []), ("pack", MORTALITY, ["--pack", tmp_path / "pack.json"])):
+        (path := tmp_path / f"{name}.json").write_bytes(kept := (FIXTURES / f"{name}-v1.json").read_bytes())
+        text = "wheeze,age_days,sex,muac_mm,breaths_per_min\nyes,300,male,110,50\n"
+        assert "one of this command's inputs" in score(word or path, text, *options, "-o", path).err
+        assert path.read_bytes() == kept

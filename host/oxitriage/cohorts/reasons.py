@@ -37,6 +37,14 @@ def out_of_range(binding: Binding, cells: pl.Series, rows: Mask) -> Problem:
     return Problem(f"{field.name} out of range", rows, told)
 
 
+def contradicted(binding: Binding, twin: Binding, cells: pl.DataFrame, rows: Mask) -> Problem:
+    one, other = (
+        f"{own.column!r} " + cells[own.column].filter(rows).str.head(_QUOTED_CHARS) for own in (binding, twin)
+    )
+    told = one + " and " + other + f" disagree: give {binding.field.name} in one column"
+    return Problem(f"{binding.column!r} and {twin.column!r} disagree", rows, told)
+
+
 def unscored(model: Model, scores: Scores, unread: dict[str, Mask]) -> Iterator[Problem]:
     for name, rows in scores.lacking.items():
         yield Problem(f"{name} missing", rows & ~unread.get(name, np.False_), f"{name} is missing")

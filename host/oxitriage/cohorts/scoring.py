@@ -10,10 +10,12 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
+from oxitriage.cohorts.agreement import disagreeing
 from oxitriage.cohorts.cells import read_cells
 from oxitriage.cohorts.columns import DATE, Binding
-from oxitriage.cohorts.plain_text import as_text, for_terminal
-from oxitriage.cohorts.reasons import out_of_range, reasons, unreadable, unscored
+from oxitriage.cohorts.plain_text import for_terminal
+from oxitriage.cohorts.reasons import contradicted, out_of_range, reasons, unreadable, unscored
+from oxitriage.files.formulas import column_as_text
 from oxitriage.tables import Table, key
 from oxitriage_models import Model
 from oxitriage_models.cohort import Column, score_columns
@@ -47,7 +49,7 @@ def _header(columns: Sequence[str], added: Sequence[str]) -> list[str]:
                 name = f"input_{name}"
             taken.add(name)
         names.append(name)
-    return [*as_text(pl.Series(names)), *added]
+    return [*column_as_text(pl.Series(names)), *added]
 
 
 class _Scorer:
@@ -88,13 +90,17 @@ class _Scorer:
                 problems.append(out_of_range(binding, own, scores.impossible[name]))
             if name in unread or name in scores.impossible:
                 plain.discard(binding.column)
+            for twin in binding.twins:
+                rows = disagreeing(self.table, binding, twin, cells)
+                problems.append(contradicted(binding, twin, cells, rows))
+                risk[rows] = np.nan
         problems = [one for one in (*problems, *unscored(self.model, scores, unread)) if one.rows.any()]
         is_empty = np.isnan(risk)
-        added = [pl.Series(risk, nan_to_null=True), as_text(reasons(problems, is_empty))]
+        added = [pl.Series(risk, nan_to_null=True), column_as_text(reasons(problems, is_empty))]
         if self.tells_fit:
             names = pl.Series([*self.model.engine.fits, None])
             added.append(names.gather(np.where(is_empty, len(names) - 1, scores.fit)))
-        self.write([*(own if own.name in plain else as_text(own) for own in cells), *added])
+        self.write([*(own if own.name in plain else column_as_text(own) for own in cells), *added])
         self.tally.rows += cells.height
         self.tally.scored += int((~is_empty).sum())
         self.tally.problems.update({problem.cause: int(problem.rows.sum()) for problem in problems})

@@ -1,36 +1,16 @@
 """`oxitriage score`: a model's risk for every row of a table."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 
 from oxitriage.clinical.model_choice import ColumnOption, PackOption, ScaleOption, choose_model, read_scales
-from oxitriage.errors import BadInput
+from oxitriage.files.output import Output
 from oxitriage.table_options import DecimalOption, mark_of
 
 app = typer.Typer()
-
-
-@contextmanager
-def _destination(path: Path | None) -> Iterator[BinaryIO]:
-    """A file appears only once it is whole."""
-    if path is None:
-        yield sys.stdout.buffer
-        return
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    except PermissionError:
-        raise BadInput(f"Cannot write {path}: it is protected, or open in another program.") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @app.command()
@@ -69,15 +49,15 @@ def score(
     table = open_table(cohort, expect=expected, decimal=mark_of(decimal))
     bindings = bind(table, fields, chosen)
     require_enough(table, model, bindings)
-    if output and output.exists() and (not output.is_file() or output.samefile(cohort)):
-        raise BadInput("--output must be a file, and not the cohort itself.")
-    if output and not output.parent.is_dir():
-        raise BadInput(f"Cannot write {output}: its folder is not there.")
+    scored = Output.replacing(output, inputs=[cohort, name, pack_file]) if output else None
 
     for sentence in assumptions(model, fields, bindings):
         print(sentence, file=sys.stderr)
-    with _destination(output) as out:
-        tally = score_table(table, model, bindings, out)
+    if scored:
+        with scored.draft() as draft, draft.open("wb") as file:
+            tally = score_table(table, model, bindings, file)
+    else:
+        tally = score_table(table, model, bindings, sys.stdout.buffer)
     causes = ", ".join(f"{cause} in {count:,}" for cause, count in tally.problems.most_common(6))
     print(
         f"Scored {tally.scored:,} of {tally.rows:,} rows{f' ({causes})' if causes else ''}.", file=sys.stderr

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
+from oxitriage.cohorts.agreement import disagreeing
 from oxitriage.cohorts.cells import read_cells, why_unread, yes_no
-from oxitriage.cohorts.columns import Binding, bind, read_choices, spellings
+from oxitriage.cohorts.columns import Binding, bind, bind_column, read_choices, spellings
 from oxitriage.cohorts.dates import SERIAL_DAYS, read_dates
 from oxitriage.errors import BadInput
 from oxitriage.tables import Batch, DecimalMark, is_blank, key, open_table
-from oxitriage_models import Field
+from oxitriage_models import Field, default_pack
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_labels
 
@@ -116,8 +117,20 @@ class TableColumns(Columns):
             self._table.refuse_unread(self._held, column, numbers)
         return numbers.to_numpy()
 
+    def _require_agreement(self, binding: Binding) -> None:
+        for twin in binding.twins:
+            cells = pl.DataFrame([self._cells(binding.column), self._cells(twin.column)])
+            if (rows := disagreeing(self._table, binding, twin, cells)).any():
+                one, other = cells.row(first := int(rows.argmax()))
+                raise BadInput(
+                    f"Line {self._held.lines[first]} of {self.name}: {binding.column!r} is {one[:40]!r} and "
+                    f"{twin.column!r} is {other[:40]!r}, which disagree. Give it in one column."
+                )
+
     def values(self, name: str) -> Values:
         if (column := self.require(name)) not in self._values:
+            if binding := bind_column(self._table, column, default_pack().questions.values()):
+                self._require_agreement(binding)
             self._values[column] = self._read(column)
         return self._values[column]
 
@@ -137,6 +150,7 @@ class TableColumns(Columns):
         return days.to_numpy()
 
     def _input_from(self, binding: Binding) -> Floats:
+        self._require_agreement(binding)
         cells = self._cells(binding.column)
         values, is_unread = read_cells(self._table, binding, cells)
         if is_unread is not None and is_unread.any():

@@ -3,12 +3,12 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxitriage.errors import BadInput
+from oxitriage.files.output import Output
 from oxitriage.table_options import Decimal, mark_of
 
 if TYPE_CHECKING:
@@ -67,24 +67,23 @@ def _versions() -> str:
     return f"Installed were {', '.join(found)}."
 
 
-@dataclass(frozen=True)
+def _inputs(options: Mapping[str, Any]) -> list[str | Path | None]:
+    return [*(options.get(name) for name in ("file", *_FILES)), *(options.get("against_model") or ())]
+
+
 class Outputs:
     """Checked before the work, so that none of it is lost to a wrong path or a missing extra."""
 
-    options: Mapping[str, Any]
-    as_json: bool
-    report: Path | None
-    model_file: Path | None = None
-
-    def __post_init__(self) -> None:
-        for path, suffixes in ((self.report, (".html", ".htm")), (self.model_file, (".json",))):
+    def __init__(
+        self, options: Mapping[str, Any], as_json: bool, report: Path | None, model_file: Path | None = None
+    ) -> None:
+        for path, suffixes in ((report, (".html", ".htm")), (model_file, (".json",))):
             if path and path.suffix.lower() not in suffixes:
                 raise BadInput(f"The name of {path.name} must end in {suffixes[0]}.")
-            if path and (path.is_dir() or not path.parent.is_dir()):
-                raise BadInput(f"Cannot write {path}: it is a folder, or its own folder is not there.")
-        if self.model_file and self.model_file.exists():
-            raise BadInput(f"{self.model_file} already exists, and is left as it is: choose another name.")
-        for library in ("jinja2", "matplotlib") if self.report else ():
+        self.options, self.as_json = options, as_json
+        self.report = Output.replacing(report, inputs=_inputs(options)) if report else None
+        self.model_file = Output(model_file) if model_file else None
+        for library in ("jinja2", "matplotlib") if report else ():
             import_module(library)
 
     def deliver(
@@ -93,6 +92,7 @@ class Outputs:
         from oxitriage.study.accounts import account_of
         from oxitriage.study.blocks import Item
         from oxitriage.study.terminal import as_text, printable
+        from oxitriage_study.model_files import to_text
 
         account = account_of(study)
         print(json.dumps(study.as_json()) if self.as_json else as_text(account), flush=True)
@@ -102,16 +102,14 @@ class Outputs:
             from oxitriage.study.report import as_html
 
             account.add(Item.SUPPLEMENT, _settings(self.options), _versions())
-            self.report.write_text(as_html(account), encoding="utf-8")
-            print(f"Wrote {self.report}.", file=sys.stderr)
+            self.report.write(as_html(account))
+            print(f"Wrote {self.report.path}.", file=sys.stderr)
         if self.model_file and objection:
-            raise BadInput(f"{self.model_file} was not written. {objection}")
+            raise BadInput(f"{self.model_file.path} was not written. {objection}")
         if self.model_file and document:
-            from oxitriage_study.model_files import to_text
-
-            with self.model_file.open("x", encoding="utf-8") as file:
-                file.write(to_text(document) + "\n")
+            self.model_file.write(to_text(document) + "\n")
             print(
-                f"Wrote {self.model_file}. `oxitriage hub publish DIR --model FILE` signs it into a pack.",
+                f"Wrote {self.model_file.path}.",
+                "`oxitriage hub publish DIR --model FILE` signs it into a pack.",
                 file=sys.stderr,
             )
