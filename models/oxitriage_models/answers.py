@@ -1,16 +1,26 @@
 """Sorts a child's answers into those that can be used and those that must be refused."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
+from oxitriage_models.conditions import names_in
 from oxitriage_models.documents import Pairs, parse
 from oxitriage_models.errors import ModelError
-from oxitriage_models.fields import Answer
+from oxitriage_models.fields import Answer, field_of
 from oxitriage_models.messages import Message
 from oxitriage_models.pack import Pack
 from oxitriage_models.schema import nearest, quote
 
 MAX_ANSWERS = 1000
+_ANY_NUMBER = (-1e9, 1e9)
+
+
+class SortedAnswers(NamedTuple):
+    readings: list[dict[str, Answer]]
+    """One, unless a field was given twice: then one with its lowest and one with its highest."""
+    objections: list[Message]
+    ignored: list[Message]
+    """The objections to answers that only an advising model wanted. They do not stop the decision."""
 
 
 class _Object(Pairs):
@@ -35,15 +45,31 @@ def _unknown(name: object, pack: Pack) -> Message:
     return Message("refusal.unknown", field=quote(name))
 
 
-def sort_answers(
-    pairs: Iterable[tuple[str, Any]], pack: Pack
-) -> tuple[list[dict[str, Answer]], list[Message]]:
-    """The ways to read the usable answers, and the objections to the others.
+def only_advises(name: str, pack: Pack) -> bool:
+    """Whether no answer to this question can change the action."""
+    if name in pack.document["rules"]["questions"]:
+        return False
+    in_rules = {field_of(named) for rule in pack.rules for named in names_in(rule.when)}
+    in_scores = {
+        model.question_for(own) for model in pack.models if model.raises_action for own in model.inputs
+    }
+    return name not in in_rules | in_scores
 
-    There is one reading unless a field was given twice: then one with its lowest and one with its highest.
-    """
+
+def _objection(name: str, answer: object, pack: Pack) -> Message | None:
+    """A model's range is the population that it was fitted on: a child outside it loses only that score."""
+    field = pack.questions[name]
+    if name not in pack.document["rules"]["questions"]:
+        field = field._replace(range=_ANY_NUMBER, whole=False)
+    return field.objection(answer)
+
+
+def sort_answers(pairs: Iterable[tuple[str, Any]], pack: Pack) -> SortedAnswers:
+    """The ways to read the usable answers, and the objections to the others."""
     usable: dict[str, list[Answer]] = {}
-    objections, seen = [], set()
+    objections: list[Message] = []
+    ignored: list[Message] = []
+    seen = set()
     for count, (name, answer) in enumerate(pairs, start=1):
         if count > MAX_ANSWERS:
             raise ModelError(f"A child cannot have more than {MAX_ANSWERS} answers.")
@@ -53,8 +79,8 @@ def sort_answers(
             objections.append(_unknown(name, pack))
         seen.add(name)
         if name in pack.questions and answer is not None:
-            if objection := pack.questions[name].objection(answer):
-                objections.append(objection)
+            if objection := _objection(name, answer, pack):
+                (ignored if only_advises(name, pack) else objections).append(objection)
             else:
                 usable.setdefault(name, []).append(
                     answer if isinstance(answer, bool | str) else float(answer)
@@ -65,4 +91,4 @@ def sort_answers(
     for name in highest:
         if pack.questions[name].is_duration and values[name] > 0 and pack.is_ruled_out(name, values):
             objections.append(Message("refusal.contradiction", field=name, value=f"{values[name]:g}"))
-    return [lowest] if lowest == highest else [lowest, highest], objections
+    return SortedAnswers([lowest] if lowest == highest else [lowest, highest], objections, ignored)

@@ -6,7 +6,7 @@ from typing import Any
 
 from oxitriage_models import growth
 from oxitriage_models.advice import Swallowing, caregiver_advice
-from oxitriage_models.answers import sort_answers
+from oxitriage_models.answers import only_advises, sort_answers
 from oxitriage_models.arithmetic import MISSING, Values
 from oxitriage_models.assessment import Scored
 from oxitriage_models.conditions import UNKNOWN, YES, Condition, names_in
@@ -38,11 +38,13 @@ def consult(
     Raises `Refusal` for answers that cannot be right.
     """
     pack = pack or default_pack()
-    readings, objections = sort_answers(child.items() if isinstance(child, Mapping) else child, pack)
+    readings, objections, ignored = sort_answers(child.items() if isinstance(child, Mapping) else child, pack)
     least = Action(raised_to or Action.HOME)
     decisions = [_decide(answers, pack, on, recent, confirmed, least) for answers in readings]
     # On a tie, the reading in which a sign that was given twice is present.
     decision = max(reversed(decisions), key=lambda decision: decision.action.urgency)
+    unused = (Message("refusal.ignored", problem=(problem,)) for problem in ignored)
+    decision = decision._replace(notes=(*decision.notes, *unused))
     if objections:
         raise Refusal(objections, decision)
     return decision
@@ -61,6 +63,7 @@ def _decide(
     missing = _missing(pack, answers, values, scored, undecided)
     unusual = [name for name in answers if pack.questions[name].is_unusual(values[name])]
     unconfirmed = [name for name in unusual if name not in confirmed]
+    noted = [name for name in unconfirmed if pack.questions[name].optional or only_advises(name, pack)]
 
     met = [rule for rule in pack.rules if values[rule.outcome] == YES]
     reasons = [_reason(rule, values, pack) for rule in met if not any(other.outranks(rule) for other in met)]
@@ -69,7 +72,7 @@ def _decide(
         is_referred = any(reason.action is Action.REFER for reason in reasons)
         key = "reason.not_assessed" if is_referred else "reason.incomplete"
         reasons.append(Reason(Action.REVIEW, Message(key, fields=labels(missing)), _OURS))
-    reasons += _doubts(pack, values, scored, unconfirmed)
+    reasons += _doubts(pack, values, scored, [name for name in unconfirmed if name not in noted])
     reasons.sort(key=lambda reason: -reason.action.urgency)
     action = reasons[0].action if reasons else Action.HOME
 
@@ -78,7 +81,7 @@ def _decide(
     results = [(one.model, one.assessment(outcome, Swallowing.of(answers))) for one in scored]
     z_scores = growth.z_scores(answers)
     notes = [growth.describe(name, z) for name, z in z_scores.items()]
-    notes += [_confirm(name, values, pack) for name in unconfirmed if pack.questions[name].optional]
+    notes += [_confirm(name, values, pack) for name in noted]
     return Decision(
         action=action,
         reasons=tuple(reasons) or (Reason(Action.HOME, Message("reason.none"), _OURS),),
@@ -149,5 +152,5 @@ def _doubts(pack: Pack, values: Values, scored: list[Scored], unconfirmed: list[
         for one in scored
         if one.outside and one.model.raises_action and not one.model.hide_score
     ]
-    messages += [_confirm(name, values, pack) for name in unconfirmed if not pack.questions[name].optional]
+    messages += [_confirm(name, values, pack) for name in unconfirmed]
     return (Reason(Action.REVIEW, message, _OURS) for message in messages)

@@ -41,6 +41,48 @@ def test_a_model_that_only_advises_loses_only_its_advice_to_a_missing_input():
     assert (decision.action, decision.assessments["example"].missing) == (Action.HOME, ("wheeze", "sex"))
 
 
+def lactate_model(name="example", span=(0.5, 9), **changes):
+    wording = {"label.lactate": "lactate", "question.lactate": "Lactate?"}
+    wording |= {key.replace("example", name): text for key, text in own_model()["wording"].items()}
+    inputs = own_model()["inputs"] | {"lactate": {"kind": "number", "unit": "", "range": list(span)}}
+    return load_model(own_model(name=name, inputs=inputs, wording=wording, **changes))
+
+
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        ({"lactate": 12}, "outside the model's population (lactate)"),
+        ({"lactate": -1}, "outside the model's population (lactate)"),
+        ({"lactate": 10**400}, "Not used: lactate must be"),
+        ({"lactate": "high"}, "Not used: lactate must be a number"),
+        ({"wheeze": "maybe"}, "Not used: wheeze must be true or false"),
+    ],
+)
+@pytest.mark.parametrize(("signs", "action"), [({}, "home"), ({"stridor": True}, "refer")])
+def test_a_model_that_only_advises_never_blocks_or_changes_the_action(answer, told, signs, action):
+    programme = default_pack().switched(on=[lactate_model(thresholds=[])])
+    result = consult(child(sex="male", **signs) | answer, programme).to_json()
+    assert (result["action"], result["models"]["example"]["risk"]) == (action, None)
+    assert told in " ".join(result["models"]["example"]["advice"] + result["notes"])
+
+
+def test_a_child_outside_a_deciding_models_range_is_reviewed():
+    programme = default_pack().switched(on=[lactate_model()])
+    answers = child(sex="female") | {"wheeze": False}
+    decision = consult(answers | {"lactate": 12}, programme, confirmed=["lactate"])
+    assert decision.to_json()["reasons"] == ["Example: no score for this child"]
+    with pytest.raises(ModelError, match="lactate must be a number"):
+        consult(answers | {"lactate": "high"}, programme)
+
+
+def test_one_models_narrow_range_does_not_stop_anothers_score():
+    programme = default_pack().switched(
+        on=[lactate_model("narrow", thresholds=[]), lactate_model(span=(0, 30))]
+    )
+    decision = consult(child(age_days=304.375, sex="male") | {"wheeze": True, "lactate": 12}, programme)
+    assert [decision.assessments[name].risk for name in ("narrow", "example")] == [None, 0.5]
+
+
 def test_a_model_cannot_reword_the_rules():
     wording = own_model()["wording"] | {"action.refer": "Go home"}
     assert (
