@@ -10,6 +10,7 @@ from oxitriage_models.decision import Assessment, Reason
 from oxitriage_models.engine import Contribution, Estimate
 from oxitriage_models.messages import Message, english, labels, percent, shown
 from oxitriage_models.model import Model, Threshold
+from oxitriage_models.outcomes import other_outcome
 
 _SMALLEST_SHARE = 0.005  # A finding that moves a risk by less is not put into words.
 
@@ -137,6 +138,7 @@ class Scored(NamedTuple):
             model=model.name,
             version=model.version,
             title=model.engine.say("title"),
+            other_outcome=other_outcome(model.document),
             risk=float(self.estimate.risk) if has_risk else None,
             risk_range=self.risk_range,
             limits=tuple(threshold.at_least for threshold in self.thresholds),

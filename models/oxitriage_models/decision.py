@@ -25,6 +25,8 @@ class Assessment(NamedTuple):
     model: str
     version: str
     title: Message
+    other_outcome: str | None
+    """What the risk is of, where the model was refitted to another outcome than its own."""
     risk: float | None
     risk_range: tuple[float, float] | None
     """For admission with inputs missing: the risk over their plausible values."""
@@ -80,8 +82,13 @@ class Decision(NamedTuple):
     english: Wording
 
     @property
+    def _admission(self) -> Assessment | None:
+        found = self.assessments.get(ADMISSION)
+        return None if found is None or found.other_outcome else found
+
+    @property
     def admission_risk(self) -> float | None:
-        return self.assessments[ADMISSION].risk if ADMISSION in self.assessments else None
+        return self._admission.risk if self._admission else None
 
     def text(self, message: Message) -> str:
         return message.text(self.english)
@@ -91,12 +98,13 @@ class Decision(NamedTuple):
         say: _Say = Message.to_json if keyed else self.text
         models = {name: assessment.to_json(say) for name, assessment in self.assessments.items()}
         hidden = {name: assessment.to_json(say) for name, assessment in self.hidden.items()}
+        admission = models[ADMISSION] if self._admission else {}
         return {
             "action": self.action.value,
             "reasons": [say(reason.message) for reason in self.reasons],
             "reason_actions": [reason.action.value for reason in self.reasons],
-            "admission_risk": models.get(ADMISSION, {}).get("risk"),
-            "admission_range": models.get(ADMISSION, {}).get("risk_range"),
+            "admission_risk": admission.get("risk"),
+            "admission_range": admission.get("risk_range"),
             "advice": list(map(say, self.advice)),
             "missing": list(self.missing),
             "unconfirmed": list(self.unconfirmed),

@@ -9,6 +9,7 @@ from oxitriage_models.arithmetic import MISSING, Number, Values
 from oxitriage_models.documents import Document
 from oxitriage_models.fields import Field
 from oxitriage_models.messages import Message
+from oxitriage_models.outcomes import is_unrecorded, other_outcome
 
 Recent = Collection[tuple[date, float]]
 """The day and `details["patient_probability"]` of earlier children with diarrhoea at this place."""
@@ -48,6 +49,7 @@ class Engine(ABC):
     def __init__(self, document: Document, inputs: Mapping[str, Field], settings: Document) -> None:
         self.name: str = document["name"]
         self.inputs = inputs
+        self._document = document
 
     @abstractmethod
     def estimate(self, values: Values) -> Estimate:
@@ -73,4 +75,11 @@ class Engine(ABC):
         return [] if risk_pct is None else [self.say("risk", risk=risk_pct)]
 
     def say(self, phrase: str, **values: str | tuple[Message, ...]) -> Message:
+        """The model's own wording, except where that names an outcome which it may no longer predict."""
+        acting = (entry["name"] for entry in self._document.get("thresholds", ()) if "action" in entry)
+        if part := phrase if phrase in ("title", "risk") else "threshold" if phrase in acting else None:
+            if outcome := other_outcome(self._document):
+                return Message(f"outcome.other.{part}", outcome=outcome, **values)
+            if is_unrecorded(self._document):
+                return Message(f"outcome.unrecorded.{part}", model=self.name, **values)
         return Message(f"model.{self.name}.{phrase}", **values)

@@ -1,10 +1,16 @@
 """Writes a model file so that people can read it, and a change to it makes a small diff."""
 
 import json
+import re
 import textwrap
 from typing import Any
 
 _WIDTH = 110
+
+
+def one_line(text: str) -> str:
+    """A user's text as a model file can hold it, with no control character or placeholder."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f{}]", " ", text)[:200]
 
 
 def to_text(value: Any, indent: str = "", *, used: int = 0) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from oxitriage_models import Action, Field, Message, Model, Pack
 from oxitriage_models.conditions import Absence, Comparison, Condition
 from oxitriage_models.documents import Document
+from oxitriage_models.outcomes import describe_outcome
 
 _WIDTH = 100
 _YES_NO: dict[tuple[str, tuple[float, ...]], str] = {("at_least", (1,)): "{}", ("at_most", (0,)): "no {}"}
@@ -53,7 +54,7 @@ def card(model: Model, title: str) -> Iterator[str]:
     document = model.document
     width = max(map(len, model.inputs), default=0)
     sections = {
-        "Predicts": [document["outcome"]],
+        "Predicts": [describe_outcome(document)],
         "Source": [document["source"]],
         "Population": [document["population"]["description"], f"Applies: {_condition(model.applies_when)}"],
         "Performance": document.get("performance") or ["None is recorded"],
@@ -78,7 +79,8 @@ def card(model: Model, title: str) -> Iterator[str]:
 def summaries(pack: Pack) -> list[Document]:
     return [
         {
-            **{name: entry["model"][name] for name in ("name", "version", "outcome", "source")},
+            **{name: entry["model"][name] for name in ("name", "version", "source")},
+            "outcome": describe_outcome(entry["model"]),
             "on": entry.get("on", True),
         }
         for entry in pack.document["models"]

@@ -18,6 +18,7 @@ from oxitriage_study.patients import checks, scoring, splits
 from oxitriage_study.patients.cohort import Cohort, matches
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.patients.participants import describe
+from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study
 from oxitriage_study.statistics.arrays import gaps_in, is_text
 from oxitriage_study.statistics.discrimination import AucDifference, compare_aucs
@@ -130,6 +131,7 @@ def derive_brintz(
     model: Model | None = None,
     time: str = "date",
     later_from: str | None = None,
+    same_outcome: bool = False,
 ) -> Brintz:
     """The outcome is a virus as the only cause. `weather` has a row a day: `date`, `temp_c` and `rain_mm`.
 
@@ -195,10 +197,11 @@ def derive_brintz(
         "cohort_sha256": flow.sha256,
     }
     document["made"] = document.get("made", {}) | made
+    fitted_to = RefittedOutcome.of(model.document, cohort.outcome_name, same_outcome=same_outcome)
     return Brintz(
         flow=flow,
         seed=None,
-        warnings=(*checks.cohort_cautions(cohort), *said),
+        warnings=(*checks.cohort_cautions(cohort), *said, *fitted_to.warnings),
         participants=describe(inputs, cohort.outcome),
         site=site,
         later_from=start,
@@ -206,5 +209,5 @@ def derive_brintz(
         combinations=combinations,
         settings={"site": site, "use": best.name.split("+")[1:]},
         objection=objection,
-        document=None if objection else load_model(document).document,
+        document=None if objection else load_model(fitted_to.recorded_in(document)).document,
     )

@@ -13,6 +13,7 @@ from oxitriage_models.fields import as_name, can_be_named
 from oxitriage_models.messages import english
 from oxitriage_models.model import SHIPPED
 from oxitriage_study.errors import StudyError
+from oxitriage_study.model_files import one_line
 from oxitriage_study.patients.design import Design
 from oxitriage_study.patients.predictors import (
     Category,
@@ -26,10 +27,6 @@ from oxitriage_study.patients.predictors import (
 from oxitriage_study.results import Derivation
 from oxitriage_study.statistics.arrays import Values, as_labels, is_text
 from oxitriage_study.statistics.fitting import risks_from
-
-
-def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f{}]", " ", text)[:200]
 
 
 @dataclass
@@ -68,13 +65,13 @@ class _Draft:
                     f"A model file tells the values of {column} apart by Latin letters, digits or signs."
                 )
             entry: Document = {"kind": "choice", "choices": list(map(as_name, levels))}
-            self.wording |= {f"choice.{name}.{as_name(level)}": _one_line(level) for level in levels}
+            self.wording |= {f"choice.{name}.{as_name(level)}": one_line(level) for level in levels}
         else:
             entry = self._number(name, values)
         if self.names.setdefault(name, column) != column or self.inputs.setdefault(name, entry) != entry:
             raise StudyError(f"A model file cannot hold two different inputs called {name}.")
         if "same_as" not in entry:
-            self.wording |= {f"label.{name}": _one_line(column), f"question.{name}": f"{_one_line(column)}?"}
+            self.wording |= {f"label.{name}": one_line(column), f"question.{name}": f"{one_line(column)}?"}
         return name
 
     def _logarithm(self, column: str, kind: str, inside: list[float], outside: list[float]) -> str:
@@ -146,7 +143,7 @@ def model_file(derivation: Derivation, name: str) -> Document:
         for predictor, places in zip(derivation.design.predictors, derivation.design.places, strict=True)
         for term in draft.terms(predictor, [weights[place] for place in places])
     ]
-    outcome = _one_line(flow.outcome)
+    outcome = one_line(flow.outcome)
     wording = {f"model.{name}.title": name, f"model.{name}.risk": f"The risk of {outcome} is {{risk}}%."}
     document = {
         "format": "oxitriage-model",

@@ -22,6 +22,7 @@ from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor
+from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study
 from oxitriage_study.statistics.arrays import Flags, Floats, Indices
 from oxitriage_study.statistics.decisions import best_weighted_threshold
@@ -171,6 +172,7 @@ def derive_taneja(
     trees: int = TREES,
     seed: int = 0,
     workers: Workers = ALL_CORES,
+    same_outcome: bool = False,
 ) -> Taneja:
     """The outcome is a positive test. The file has the network that did better, fitted on every visit."""
     if not (2 <= folds <= 20 and 10 <= trees <= 10_000):
@@ -206,10 +208,11 @@ def derive_taneja(
     objection = (
         None if best.auc.low > 0.5 else f"Neither network does better than chance: the better has {figure}."
     )
+    fitted_to = RefittedOutcome.of(template, cohort.outcome_name, same_outcome=same_outcome)
     return Taneja(
         flow=flow,
         seed=seed,
-        warnings=tuple(checks.cohort_cautions(cohort)),
+        warnings=(*checks.cohort_cautions(cohort), *fitted_to.warnings),
         participants=describe(inputs, outcome),
         set_aside=tuple(set_aside),
         folds=folds,
@@ -219,5 +222,5 @@ def derive_taneja(
         limits=tuple(costs.vary(prices)),
         policies=tuple(costs.policies(named, outcome, prices)),
         objection=objection,
-        document=None if objection else load_model(document).document,
+        document=None if objection else load_model(fitted_to.recorded_in(document)).document,
     )

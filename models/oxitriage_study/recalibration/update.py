@@ -6,6 +6,7 @@ from typing import Any
 
 from oxitriage_models import Model, load_model
 from oxitriage_models.documents import Document
+from oxitriage_models.outcomes import RECALIBRATE
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks, scoring, splits
 from oxitriage_study.patients.cohort import Cohort
@@ -13,6 +14,7 @@ from oxitriage_study.patients.participants import describe
 from oxitriage_study.recalibration import weights
 from oxitriage_study.recalibration.draft import FEWEST_TO_FIT, Update, draft_update
 from oxitriage_study.recalibration.thresholds import ThresholdChange, moved_thresholds, require_thresholds
+from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study
 from oxitriage_study.statistics.calibration import mean_interval
 from oxitriage_study.statistics.intervals import Interval
@@ -92,7 +94,7 @@ def _card(old: Document, result: "Recalibration") -> dict[str, Any]:
             *(f"Before the update: {limit}"[:1000] for limit in old.get("limits", ())[:40]),
         ],
         "made": {
-            "by": "oxitriage study recalibrate",
+            "by": RECALIBRATE,
             "from_version": old["version"],
             "update": result.update,
             "later_from": result.later_from,
@@ -131,11 +133,13 @@ def recalibrate(
     cost: Mapping[str, float] | None = None,
     threshold: Mapping[str, float] | None = None,
     scales: Mapping[str, Document] | None = None,
+    same_outcome: bool = False,
 ) -> Recalibration:
     """The new file is the very model that was checked: the later patients (the last 30%) never shape it.
 
     `sensitivity`, `cost` (of a miss, in needless referrals) and `threshold` each set thresholds by name. Any
-    other moves only as far as it must to flag the patients that it flagged before.
+    other moves only as far as it must to flag the patients that it flagged before. `same_outcome` says
+    that the cohort's outcome is the model's own, whatever its column is called.
     """
     if method := _REFITTED_BY.get(model.document["kind"]):
         raise StudyError(
@@ -166,10 +170,16 @@ def recalibrate(
     entries, changes = moved_thresholds(model, draft.line, wishes, (old, new), outcome, later)
     after = measure("updated", new[later], outcome[later], [own.after.threshold for own in changes])
     brier_change = mean_interval(((new - outcome) ** 2 - (old - outcome) ** 2)[later])
+    fitted_to = RefittedOutcome.of(model.document, cohort.outcome_name, same_outcome=same_outcome)
     result = Recalibration(
         flow=cohort.flow(),
         seed=None,
-        warnings=(*checks.cohort_cautions(cohort), *draft.said, *_warnings(after, changes)),
+        warnings=(
+            *checks.cohort_cautions(cohort),
+            *draft.said,
+            *fitted_to.warnings,
+            *_warnings(after, changes),
+        ),
         participants=describe(cohort.inputs(scoring.fields_of(model)), outcome),
         update=update,
         intercept=draft.intercept,
@@ -188,4 +198,4 @@ def recalibrate(
     if result.objection:
         return result
     document = {**draft.document, "thresholds": entries, **_card(model.document, result)}
-    return replace(result, document=load_model(document).document)
+    return replace(result, document=load_model(fitted_to.recorded_in(document)).document)

@@ -179,6 +179,7 @@ def brintz(
     context: typer.Context,
     file: options.CohortArgument,
     outcome: options.OutcomeOption = "viral",
+    same_outcome: options.SameOutcomeOption = False,
     weather: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A row a day: date, temp_c, rain_mm.")
     ] = None,
@@ -212,6 +213,7 @@ def brintz(
         model=old,
         time=time or "date",
         later_from=later_from,
+        same_outcome=same_outcome,
     )
     outputs.deliver(study, study.document, study.objection)
 
@@ -221,6 +223,7 @@ def taneja(
     context: typer.Context,
     file: options.CohortArgument,
     outcome: options.OutcomeOption = "malaria",
+    same_outcome: options.SameOutcomeOption = False,
     test_cost: Annotated[float, typer.Option(help="In any one currency.")] = 0.6,
     treatment_cost: float = 1,
     missed_cost: Annotated[float, typer.Option(help="Of a case that goes untreated.")] = 16,
@@ -244,6 +247,7 @@ def taneja(
     study = derive_taneja(
         read_cohort(file, outcome, where=where, decimal=decimal, fields=network_fields(), choices=column),
         prices=Costs(test_cost, treatment_cost, missed_cost),
+        same_outcome=same_outcome,
         folds=folds,
         trees=trees,
         seed=seed,

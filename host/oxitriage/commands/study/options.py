@@ -15,6 +15,10 @@ OutcomeOption = Annotated[
         metavar="COLUMN[=VALUE]", help="A column of 1 and 0 or yes and no, or one value of a column."
     ),
 ]
+SameOutcomeOption = Annotated[
+    bool,
+    typer.Option("--same-outcome", help="The column holds the model's own outcome, whatever it is called."),
+]
 WhereOption = Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Keep only these rows.")]
 TrustOption = Annotated[
     list[str] | None,

@@ -24,6 +24,7 @@ def recalibrate(
     file: options.CohortArgument,
     outcome: options.OutcomeOption,
     model: Annotated[str, typer.Option(metavar="NAME|FILE", help="The model to update.")] = "admission",
+    same_outcome: options.SameOutcomeOption = False,
     update: Annotated[
         Literal["intercept", "slope", "all"],
         typer.Option(help="The intercept; with the slope; or every term."),
@@ -70,5 +71,6 @@ def recalibrate(
         cost=_by_threshold(cost, "--cost"),
         threshold=_by_threshold(threshold, "--threshold"),
         scales=read_scales(scale or []),
+        same_outcome=same_outcome,
     )
     outputs.deliver(study, study.document, study.objection)
