@@ -1,5 +1,9 @@
-"""FHIR R4 transaction bundles. Each entry is a PUT to an ID made from the visit's, so none doubles."""
+"""FHIR R4 bundles that are safe to send twice.
 
+A Patient is found by its identifier. Every other resource is a PUT to an ID made from the visit's.
+"""
+
+import base64
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,16 +21,21 @@ from oxitriage.exports.columns import reading_of
 from oxitriage.exports.selection import Export
 from oxitriage.hub import packs
 from oxitriage.hub.records import Child
-from oxitriage.hub.schema import revisions, visits
+from oxitriage.hub.schema import corrections, revisions, visits
 from oxitriage.hub.visits import Case
 from oxitriage_models import Answer, Pack
 
-VISITS_PER_BUNDLE = 50
+# Medplum refuses a transaction of over 50 updates, and a visit is 8. It also refuses one of over 8 entries
+# if any is conditional, so Patients go ahead in a batch.
+VISITS_PER_TRANSACTION = 6
+VISITS_PER_BATCH = 10 * VISITS_PER_TRANSACTION
 
 Resource = dict[str, Any]
+Answers = Mapping[str, Answer]
 
 _TERMS = "http://terminology.hl7.org/CodeSystem"
 _PROFILES = "http://hl7.org/fhir/StructureDefinition"
+_URI = "urn:ietf:rfc:3986"
 _UCUM = "http://unitsofmeasure.org"
 _CONTROLS = re.compile(r"[\0-\x1f]")
 _UNKNOWN = {"extension": [{"url": f"{_PROFILES}/data-absent-reason", "valueCode": "unknown"}]}
@@ -66,14 +75,14 @@ def _filled(value: Any) -> Any:
     return value
 
 
-def _heading(kind: str, identity: str, case: Case, profile: str | None = None) -> Resource:
+def _heading(kind: str, identity: str | None, case: Case, profile: str | None = None) -> Resource:
     meta: Resource = {"profile": [f"{_PROFILES}/{profile}"]} if profile else {}
     if case.summary.simulated:
         meta["security"] = [{"system": f"{_TERMS}/v3-ActReason", "code": "HTEST"}]
-    return {"resourceType": kind, "id": identity, **({"meta": meta} if meta else {})}
+    return {"resourceType": kind} | ({"id": identity} if identity else {}) | ({"meta": meta} if meta else {})
 
 
-def _resource(kind: str, identity: str, case: Case, /, **elements: Any) -> Resource:
+def _resource(kind: str, identity: str | None, case: Case, /, **elements: Any) -> Resource:
     """Empty elements are left out. One that holds a user's text has been through `_filled`."""
     return _heading(kind, identity, case) | {name: value for name, value in elements.items() if value}
 
@@ -82,9 +91,13 @@ def _part_id(case: Case, name: str) -> str:
     return str(uuid.uuid5(uuid.UUID(case.visit.id), name))
 
 
+def _patient_search(child_id: str) -> str:
+    return f"identifier={_URI}|urn:uuid:{child_id}"
+
+
 def _about(case: Case) -> Resource:
     return {
-        "subject": {"reference": f"Patient/{case.visit.child.id}"},
+        "subject": {"reference": f"Patient?{_patient_search(case.visit.child.id)}"},
         "encounter": {"reference": f"Encounter/{case.visit.id}"},
     }
 
@@ -96,7 +109,7 @@ def _time(time: datetime) -> str:
 
 
 def _started(case: Case, element: str) -> Resource:
-    """A date that cannot be right is sent as unknown, since a vital sign must have this element."""
+    """A date that cannot be right is sent as unknown."""
     return {element: _time(case.visit.started_at)} if case.day else {f"_{element}": _UNKNOWN}
 
 
@@ -105,7 +118,7 @@ def _birth_date(child: Child) -> str | None:
     return child.born_on.isoformat()[: 7 if child.born_on_estimated else 10] if child.born_on else None
 
 
-def _patient(case: Case, answers: Mapping[str, Answer], *, has_died: bool, identifiers: bool) -> Resource:
+def _patient(case: Case, answers: Answers, *, has_died: bool, identifiers: bool) -> Resource:
     child = case.visit.child
     telecom = [{"system": "phone", "value": child.telephone}] if _filled(child.telephone) else []
     personal = {
@@ -116,9 +129,9 @@ def _patient(case: Case, answers: Mapping[str, Answer], *, has_died: bool, ident
     }
     return _resource(
         "Patient",
-        child.id,
+        None,
         case,
-        identifier=[{"system": "urn:ietf:rfc:3986", "value": f"urn:uuid:{child.id}"}],
+        identifier=[{"system": _URI, "value": f"urn:uuid:{child.id}"}],
         gender=answers.get("sex"),
         **(_filled(personal) or {} if identifiers else {}),
         deceasedBoolean=has_died,
@@ -141,9 +154,9 @@ def _encounter(case: Case) -> Resource:
 
 
 @cache
-def _what(name: str) -> Resource:
+def _what(name: str, *, is_coded: bool) -> Resource:
     measure = _MEASURES[name]
-    coding = [{"system": "http://loinc.org", "code": code} for code in measure.loinc]
+    coding = [{"system": "http://loinc.org", "code": code} for code in measure.loinc if is_coded]
     return {
         "category": [_concept("observation-category", "vital-signs" if measure.profile else "exam")],
         "code": _filled({"coding": coding, "text": measure.text}),
@@ -168,13 +181,16 @@ def _result(case: Case, name: str, value: Answer | None) -> Resource:
     return result
 
 
-def _observations(case: Case, status: str, answers: Mapping[str, Answer]) -> Iterator[Resource]:
+def _observations(case: Case, status: str, answers: Answers) -> Iterator[Resource]:
     shared = {"status": status, **_started(case, "effectiveDateTime"), **_about(case)}
     if case.summary.clock_doubtful:
         shared["note"] = [{"text": "The phone's clock may have been wrong."}]
+    # The vital-sign profiles need a date (invariant vs-1). HL7's validator applies them to any Observation
+    # with one of their LOINC codes, so an undated one has neither the profile nor the code.
+    is_dated = case.day is not None
     for name, measure in _MEASURES.items():
-        heading = _heading("Observation", _part_id(case, name), case, measure.profile)
-        yield heading | _what(name) | shared | _result(case, name, answers.get(name))
+        heading = _heading("Observation", _part_id(case, name), case, measure.profile if is_dated else None)
+        yield heading | _what(name, is_coded=is_dated) | shared | _result(case, name, answers.get(name))
 
 
 def _risk_assessment(case: Case, status: str, basis: Sequence[Resource], pack: Pack) -> Resource:
@@ -208,10 +224,14 @@ def _risk_assessment(case: Case, status: str, basis: Sequence[Resource], pack: P
     )
 
 
-def _dead_children(connection: Connection, cases: Sequence[Case]) -> set[str]:
-    """A death is noted on one visit, and every visit of the child writes the Patient."""
+def _deaths(connection: Connection, cases: Sequence[Case]) -> dict[str, bool]:
+    """The children whose death was ever reported, at any of their visits, and whether that report stands."""
     theirs = visits.c.child_id.in_({case.visit.child.id for case in cases})
-    return set(connection.scalars(select(visits.c.child_id).where(theirs, visits.c.died.is_(True))))
+    children = select(visits.c.child_id).where(theirs)
+    reported = children.join(revisions).where(revisions.c.document.contains('"died":true'))
+    entered = children.join(corrections).where(corrections.c.facts.contains('"died": true'))
+    dead = connection.scalars(children.where(visits.c.died.is_(True)))
+    return dict.fromkeys(connection.scalars(reported.union(entered)), False) | dict.fromkeys(dead, True)
 
 
 def _corrected_visits(connection: Connection, cases: Sequence[Case]) -> set[str]:
@@ -221,29 +241,66 @@ def _corrected_visits(connection: Connection, cases: Sequence[Case]) -> set[str]
     return set(connection.scalars(select(revisions.c.visit_id).where(theirs, corrects)))
 
 
+def _bundle(kind: str, entries: Sequence[Resource]) -> Resource:
+    return {"resourceType": "Bundle", "type": kind, "entry": entries}
+
+
+def _conditional_entry(child_id: str, resource: Resource, method: str) -> Resource:
+    search = _patient_search(child_id)
+    request = {"url": "Patient", "ifNoneExist": search} if method == "POST" else {"url": f"Patient?{search}"}
+    # Not the child's own UUID: a server replaces a full URL wherever it stands, even in the identifier.
+    full_url = uuid.uuid5(uuid.UUID(child_id), "entry").urn
+    return {"fullUrl": full_url, "resource": resource, "request": {"method": method, **request}}
+
+
+def _death_patch(has_died: bool) -> Resource:
+    patch = to_json([{"op": "add", "path": "/deceasedBoolean", "value": has_died}])
+    data = base64.b64encode(patch).decode()
+    return {"resourceType": "Binary", "contentType": "application/json-patch+json", "data": data}
+
+
+def _patient_batches(export: Export, answered: Sequence[tuple[Case, Answers]]) -> Iterator[Resource]:
+    """Without identifiers, a Patient that the server holds is kept, and only a death is patched into it."""
+    deaths = _deaths(export.connection, [case for case, _ in answered])
+    method, entries = "PUT" if export.identifiers else "POST", {}
+    for case, answers in answered:
+        child_id = case.visit.child.id
+        patient = _patient(
+            case, answers, has_died=deaths.get(child_id, False), identifiers=export.identifiers
+        )
+        entries[child_id] = _conditional_entry(child_id, patient, method)
+    yield _bundle("batch", list(entries.values()))
+    if deaths and not export.identifiers:  # In a batch of their own, whose entries must be independent.
+        patches = [
+            _conditional_entry(child, _death_patch(deaths[child]), "PATCH") for child in sorted(deaths)
+        ]
+        yield _bundle("batch", patches)
+
+
+def _update_entry(resource: Resource, base_url: str) -> Resource:
+    url = f"{resource['resourceType']}/{resource['id']}"
+    return {"fullUrl": f"{base_url}/{url}", "resource": resource, "request": {"method": "PUT", "url": url}}
+
+
 def bundles(export: Export, *, base_url: str | None = None) -> Iterator[Resource]:
-    """In order of time. Each is complete in itself, and a child's latest visit writes the Patient last."""
+    """In the order to send them: Patients come before their visits, and visits in order of time."""
     # Relative references need a full URL on each entry. A server ignores a base that it does not know.
     base = base_url or f"https://{export.hub.settings.id}.invalid/fhir"
-    connection, cases, used = export.connection, export.cases(), dict[object, Pack]()
-    while some := list(islice(cases, VISITS_PER_BUNDLE)):
-        resources: dict[str, Resource] = {}
-        dead, corrected = _dead_children(connection, some), _corrected_visits(connection, some)
-        for case in some:
-            if (pack := case.visit.decision.pack) not in used:
-                used[pack] = packs.used_by(connection, case.visit)
-            answers, has_died = export.answers(case), case.visit.child.id in dead
-            status = "amended" if case.visit.id in corrected else "final"
-            patient = _patient(case, answers, has_died=has_died, identifiers=export.identifiers)
-            observations = list(_observations(case, status, answers))
-            risk = _risk_assessment(case, status, observations, used[pack])
-            for one in (patient, _encounter(case), *observations, risk):
-                resources[f"{one['resourceType']}/{one['id']}"] = one
-        entries = [
-            {"fullUrl": f"{base}/{url}", "resource": resource, "request": {"method": "PUT", "url": url}}
-            for url, resource in resources.items()
-        ]
-        yield {"resourceType": "Bundle", "type": "transaction", "entry": entries}
+    connection, remaining, used = export.connection, export.cases(), dict[object, Pack]()
+    while cases := list(islice(remaining, VISITS_PER_BATCH)):
+        answered = [(case, export.answers(case)) for case in cases]
+        yield from _patient_batches(export, answered)
+        corrected = _corrected_visits(connection, cases)
+        for start in range(0, len(answered), VISITS_PER_TRANSACTION):
+            resources: list[Resource] = []
+            for case, answers in answered[start : start + VISITS_PER_TRANSACTION]:
+                if (pack := case.visit.decision.pack) not in used:
+                    used[pack] = packs.used_by(connection, case.visit)
+                status = "amended" if case.visit.id in corrected else "final"
+                observations = list(_observations(case, status, answers))
+                risk = _risk_assessment(case, status, observations, used[pack])
+                resources += [_encounter(case), *observations, risk]
+            yield _bundle("transaction", [_update_entry(resource, base) for resource in resources])
 
 
 def write_bundles(export: Export, folder: Path, *, base_url: str | None = None) -> None:

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from time import sleep
 from typing import NamedTuple
@@ -15,8 +15,10 @@ import httpx
 from oxitriage.errors import BadInput, Fault
 from oxitriage.exports.columns import Column, columns_of, rows_of
 from oxitriage.exports.selection import Export
-from oxitriage.exports.spreadsheets import as_text, csv_text
+from oxitriage.exports.spreadsheets import csv_text
+from oxitriage.files.formulas import as_text
 from oxitriage.hub.programme import require_secure
+from oxitriage_models import Field
 
 # As REDCapR does.
 # The default limiter bans an address at 600 requests a minute, and it then gets HTTP 429.
@@ -26,6 +28,15 @@ _RETRY_WAITS_S = (2, 10, 60)
 _TIMEOUT_S = 120
 
 Record = dict[str, str]
+
+_FORM = "oxitriage_visit"
+# What REDCap's Project::$reserved_field_names holds besides names that start with "redcap_", and the fields
+# that it adds to a form.
+_RESERVED = {
+    *("action", "case", "catch", "class", "continue", "document", "elements", "enum", "event_id", "focus"),
+    *("hidden_edit_flag", "instance", "new", "return", "submit", "super", "switch", "throw"),
+    *(f"{_FORM}_complete", f"{_FORM}_timestamp"),
+}
 
 _HEADER = (
     "Variable / Field Name",
@@ -49,11 +60,23 @@ _HEADER = (
 )
 
 
+def _fields(export: Export) -> list[Column]:
+    """The cohort's columns, with "oxi_" before each name that REDCap reserves."""
+    columns, names = columns_of(export), dict[int, str]()
+    # Our own columns choose first, so that no question of a later pack changes what a field means.
+    for place in sorted(range(len(columns)), key=lambda place: isinstance(columns[place].source, Field)):
+        name = re.sub("_+", "_", columns[place].name).rstrip("_")  # REDCap names a checkbox field___choice.
+        while name in _RESERVED or name.startswith("redcap_") or name in names.values():
+            name = f"oxi_{name}"
+        names[place] = name
+    return [replace(column, name=names[place]) for place, column in enumerate(columns)]
+
+
 def _definition(column: Column) -> list[str]:
     limits = [f"{limit:g}" for limit in column.range] if column.range else ["", ""]
     cells = [
         column.name,
-        "oxitriage_visit",
+        _FORM,
         "",
         {"yes_no": "yesno", "choice": "dropdown"}.get(column.kind, "text"),
         as_text(column.meaning[:1].upper() + column.meaning[1:]),
@@ -68,7 +91,7 @@ def _definition(column: Column) -> list[str]:
 
 def dictionary_csv(export: Export) -> Iterator[str]:
     """The first field, the visit's ID, is the project's record ID."""
-    return csv_text([_HEADER, *map(_definition, columns_of(export))])
+    return csv_text([_HEADER, *map(_definition, _fields(export))])
 
 
 class Objection(NamedTuple):
@@ -113,7 +136,7 @@ class Project:
 
     def send(self, export: Export) -> Iterator[Objection]:
         """Import every visit, and give REDCap's objections to those that were held back."""
-        columns = columns_of(export)
+        columns = _fields(export)
         names = [column.name for column in columns]
         event = {"redcap_event_name": self.event} if self.event else {}
         records = (dict(zip(names, row, strict=True)) | event for row in rows_of(export, columns))

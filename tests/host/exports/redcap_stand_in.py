@@ -15,11 +15,22 @@ from urllib.parse import parse_qsl
 TOKEN = "0123456789ABCDEF" * 2
 UNKNOWN = "The following fields were not found in the project as real data fields"
 INVALID = "The value you provided could not be validated because it does not follow the expected format."
+# From REDCap's Project::$reserved_field_names.
+RESERVED = re.findall(
+    r"\w+",
+    """redcap_event_name redcap_csrf_token redcap_survey_timestamp redcap_survey_identifier
+    redcap_survey_return_code redcap_data_access_group redcap_repeat_instance redcap_repeat_instrument
+    hidden_edit_flag instance submit new return continue case switch class enum catch throw document super
+    focus elements action event_id""",
+)
 
 
 class StandIn:
     def __init__(self, dictionary):
-        self.fields = {row[0]: row for row in list(csv.reader(io.StringIO(dictionary)))[1:]}
+        rows = list(csv.reader(io.StringIO(dictionary)))[1:]
+        self.fields = {row[0]: row for row in rows}
+        assert len(self.fields) == len(rows)
+        assert not self.fields.keys() & {*RESERVED, *(f"{row[1]}_complete" for row in rows)}
         self.records, self.sizes = {}, []
         self.scripted = []
         """Replies to give first, in turn. None is an honest one, and "drop" imports and then hangs up."""

@@ -1,12 +1,16 @@
+import copy
 import csv
 import re
 
 import pytest
 
 from oxitriage.exports import redcap
-from tests.host.exports.redcap_stand_in import TOKEN, StandIn
+from oxitriage.hub import packs
+from oxitriage.hub.pack_changes import PackChange
+from oxitriage_models import default_pack, load_pack
+from tests.host.exports.redcap_stand_in import RESERVED, TOKEN, StandIn
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import revised
+from tests.host.hub.stage import make_visit, revised
 
 
 @pytest.fixture
@@ -32,6 +36,27 @@ def test_the_dictionary_follows_redcaps_rules(project):
         assert not re.search("___|_$|_complete$|^redcap_", name)
         assert (len(row), bool(row[4]), row[3] in ("text", "yesno", "dropdown")) == (18, True, True)
         assert bool(row[5]) == (row[3] == "dropdown")
+
+
+@pytest.fixture
+def awkward_pack(hub):
+    document = copy.deepcopy(default_pack().document)
+    names = [*RESERVED, "oxi_action", "oxitriage_visit_complete", "rash___1", "rash_1", "rash_"]
+    document["rules"]["questions"] |= {name: {"kind": "yes_no", "section": "history"} for name in names}
+    document["wording"] = {"en": {f"{key}.{name}": name for name in names for key in ("label", "question")}}
+    packs.publish(hub, PackChange(files=[load_pack(document)]), note="", by="test")
+    return load_pack(document)
+
+
+@on_one_database
+def test_names_that_redcap_reserves_are_changed_in_dictionary_and_records_alike(awkward_pack, project, phone):
+    phone.sync(
+        visit := make_visit(pack=awkward_pack, found={"case": True, "oxi_action": True, "rash___1": True})
+    )
+    assert project.send().status == 0
+    expected = {"oxi_action": "home", "oxi_oxi_action": "1", "oxi_case": "1", "oxi_new": "0", "rash": "0"}
+    expected |= {"rash_1": "1", "oxi_rash_1": "0", "final_action": "home", "answer_action": "0"}
+    assert {name: project.records[visit["id"]][name] for name in expected} == expected
 
 
 def test_it_imports_in_paced_batches_and_again_without_doubling(project, crowd, named, phone):
