@@ -1,6 +1,7 @@
 """The `oxitriage` command: loads the one command that was asked for, and turns errors into exit statuses."""
 
 import atexit
+import errno
 import gc
 import importlib
 import io
@@ -12,7 +13,8 @@ from collections.abc import Sequence
 import typer
 
 from oxitriage import commands
-from oxitriage.errors import BadInput, Interrupted, OxitriageError
+from oxitriage.errors import BadInput, Cancelled, OxitriageError, cause_of
+from oxitriage.files.scratch import sweep_everywhere
 
 # The libraries refuse bad input with a root error of their own. They are named, not imported, so that a
 # command pays for loading only the libraries that it uses.
@@ -27,6 +29,8 @@ _EXTRAS = {
     "study": "jinja2 joblib matplotlib pandas pgmpy scipy sklearn threadpoolctl",
     "technician": "esptool mpremote mpy_cross",
 }
+_CANCELLED = 130  # The shell's status for Ctrl-C, and typer's.
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 def _oxitriage() -> None:
@@ -49,29 +53,51 @@ def _extra_with(module: str, command: str) -> str | None:
     return command if command in extras else next(iter(extras), None)
 
 
-def _explain(error: Exception, command: str) -> tuple[str, int] | None:
+def _explain(error: BaseException, command: str) -> tuple[str, int] | None:
     """The sentence and exit status for an error that users can meet; None for a bug."""
     refusals = (getattr(sys.modules[name], root) for name, root in _REFUSALS.items() if name in sys.modules)
     if isinstance(error, (BadInput, *refusals)):
         return str(error), 2
     if isinstance(error, OxitriageError):
-        return str(error), 130 if isinstance(error, Interrupted) else 1
+        return str(error), _CANCELLED if isinstance(error, Cancelled) else 1
     if isinstance(error, ModuleNotFoundError) and (extra := _extra_with(error.name or "", command)):
         return f'This needs the "{extra}" extra: in your clone, run pip install ".[{extra}]".', 1
     if isinstance(error, OSError) and error.filename:
-        return f"Cannot use {error.filename}: {(error.strerror or 'it failed').lower()}.", 2
+        return f"Cannot use {error.filename}: {cause_of(error)}.", 1 if error.errno in _DISK_FAULTS else 2
+    if isinstance(error, OSError):
+        return f"Stopped, and any output is incomplete: {cause_of(error)}.", 1
+    if isinstance(error, KeyboardInterrupt) or (isinstance(error, SystemExit) and error.code == _CANCELLED):
+        return "Interrupted.", _CANCELLED
     return None
 
 
+def _run(command: str, words: Sequence[str] | None) -> None:
+    sweep_everywhere()
+    try:
+        _application(command)(words, prog_name="oxitriage")  # With None, Windows gets its wildcards expanded.
+    finally:
+        _flush_stdout()
+
+
+def _flush_stdout() -> None:
+    """Python would do this at exit, where a full disk gets no sentence."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or it would try again.
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` has had enough.
+            raise
+
+
 def main(words: Sequence[str] | None = None) -> None:
-    """Run one command and exit: 0 for a result, 2 for bad input, 1 for a fault."""
+    """Run one command and exit: 0 for a result, 2 for bad input, 1 for a fault, 130 for Ctrl-C."""
     command = "".join((sys.argv[1:] if words is None else words)[:1])
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a pipe or a file in its own code page, which has no Bengali.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        _application(command)(words, prog_name="oxitriage")  # With None, Windows gets its wildcards expanded.
-    except Exception as error:
+        _run(command, words)
+    except BaseException as error:
         if (explained := _explain(error, command)) is None:
             raise
         sentence, status = explained

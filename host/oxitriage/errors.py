@@ -1,5 +1,9 @@
 """What can go wrong on the host. "No reading" is a result, and never one of these."""
 
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 
 class OxitriageError(Exception):
     """The root of the host's errors. The message is one sentence for the user."""
@@ -13,10 +17,23 @@ class Fault(OxitriageError):
     """The probe, the link or the machine failed. Exit status 1."""
 
 
-class Interrupted(OxitriageError):
+class Cancelled(OxitriageError):
     """Ctrl-C, where there is something to say about what was saved. Exit status 130."""
 
 
 def cause_of(error: OSError) -> str:
-    """The system's reason, to go inside a sentence. Libraries in Rust give it as the message alone."""
-    return (error.strerror or str(error).partition(" (os error")[0] or "it failed").lower()
+    """The system's reason, to go inside a sentence."""
+    # Libraries in Rust, and shutil.copytree, give it only within their message.
+    quoted = re.search(r"[A-Z][a-z/ ]+(?= \(os error \d)|(?<=\d\] )[A-Z][a-z/ ]+", str(error))
+    return (error.strerror or (quoted[0] if quoted else str(error)) or "it failed").lower().rstrip(".")
+
+
+@contextmanager
+def reporting_state(state: Callable[[], str]) -> Iterator[None]:
+    """If a fault or Ctrl-C stops the block, end its sentence with what was or was not saved by then."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Cancelled(f"Interrupted; {state()}.") from None
+    except (Fault, Cancelled) as error:
+        raise type(error)(f"{str(error).rstrip('.')}; {state()}.") from None

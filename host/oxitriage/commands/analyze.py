@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from oxitriage.errors import BadInput
+from oxitriage.files.output import Content, Output, write_together
 from oxitriage.measuring.options import JsonOption
 from oxitriage.table_options import DecimalOption, mark_of
 from oxitriage.worker_options import ClusterOption, CoresOption, choose_workers
@@ -51,7 +52,14 @@ def analyze(
         "decimal": mark_of(decimal),
     }
     if len(files) == 1 and not files[0].is_dir():
-        _analyze_one(files[0], options, plot, readings, samples, as_json=as_json)
+        _analyze_one(
+            files[0],
+            options,
+            Output.replacing(plot, inputs=[files[0], curve]) if plot else None,
+            Output(readings) if readings else None,
+            Output(samples) if samples else None,
+            as_json=as_json,
+        )
     elif plot or readings or samples:
         raise BadInput("--plot, --readings and --samples are for one recording: name a single file.")
     else:
@@ -61,37 +69,34 @@ def analyze(
 def _analyze_one(
     file: Path,
     options: dict[str, Any],
-    plot: Path | None,
-    readings: Path | None,
-    samples: Path | None,
+    plot: Output | None,
+    readings: Output | None,
+    samples: Output | None,
     *,
     as_json: bool,
 ) -> None:
     from oxitriage.measuring.display import describe
     from oxitriage.recordings.analysis import analyze_file
-    from oxitriage.recordings.files import require_new
 
-    for table in filter(None, [readings, samples]):
-        require_new(table)
     if plot:
         from oxitriage.figures import format_of
         from oxitriage.recordings.plot import plot as draw
 
-        image_format = format_of(plot)
+        image_format = format_of(plot.path)
     analysis = analyze_file(file, keep_waveform=bool(plot or samples), **options)
     for warning in analysis.warnings():
         print(warning, file=sys.stderr)
-    if plot:
-        plot.write_bytes(draw(analysis, image_format))
+    contents: dict[Output, Content] = {plot: draw(analysis, image_format)} if plot else {}
     if readings or samples:
-        from oxitriage.recordings.spreadsheets import write_readings, write_samples
+        from oxitriage.recordings.spreadsheets import readings_csv, samples_csv
 
         if readings:
-            write_readings(readings, analysis.readings)
+            contents[readings] = readings_csv(analysis.readings)
         if samples and analysis.waveform is not None:
-            write_samples(samples, analysis.waveform, analysis.result.device.rate_hz)
-    for written in filter(None, [plot, readings, samples]):
-        print(f"Wrote {written}.", file=sys.stderr)
+            contents[samples] = samples_csv(analysis.waveform, analysis.result.device.rate_hz)
+    write_together(contents)
+    for written in contents:
+        print(f"Wrote {written.path}.", file=sys.stderr)
     print(json.dumps(analysis.as_json()) if as_json else "\n".join(describe(analysis.result)))
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, reporting_state
+from oxitriage.files.output import Output
 from oxitriage.measuring.options import JsonOption, Link
 
 if TYPE_CHECKING:
@@ -56,7 +57,6 @@ def bench(
     from oxitriage.bench.sheet import scope, sheet
     from oxitriage.links.probe import connect
     from oxitriage.measuring.device import Device
-    from oxitriage.recordings.files import require_new
     from oxitriage_sim.child import State, VirtualChild
     from oxitriage_sim.chip import Flaws
     from oxitriage_sim.probe import VirtualProbe
@@ -66,7 +66,7 @@ def bench(
             "--no-finger and --tester are for a real probe, named with --port; --fault for a simulated one."
         )
     if out:
-        require_new(out)
+        Output(out)  # Refuses a bad name before the run.
     cases = [case for case in (CASES if port is None else TESTER_CASES * tester) if case.quick or not quick]
     with ExitStack() as stack:
         virtual = None
@@ -87,10 +87,10 @@ def bench(
         run_bench(probe, run, plan, lambda step: _show(step, f"{len(run.scores)}/{len(cases)}"))
 
     out = out or Path(f"bench-{run.device.serial or 'probe'}-{link}-{run.started:%Y-%m-%d-%H%M%S}.html")
-    page = sheet(run)
-    with out.open("x", encoding="utf-8") as file:
-        file.write(page)
-    summary = f"{'PASS' if run.passed else 'FAIL'}. {scope(run)}\nThe sheet is {out}."
+    verdict = "PASS" if run.passed else "FAIL"
+    with reporting_state(lambda: f"the result was {verdict}"):
+        Output(out).write(sheet(run))
+    summary = f"{verdict}. {scope(run)}\nThe sheet is {out}."
     print(json.dumps(run.as_json() | {"sheet": str(out)}) if as_json else summary)
     raise typer.Exit(0 if run.passed else 1)
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxitriage.commands.hub.options import Folder, opened
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, Cancelled, reporting_state
+from oxitriage.files.output import Output, write_together
 
 if TYPE_CHECKING:
     from oxitriage.exports.selection import Export
@@ -68,16 +69,12 @@ def cohort(
 ) -> None:
     """One row a visit, for `score` and `study`, with a data dictionary beside it."""
     from oxitriage.exports.cohort import cohort_csv, dictionary_csv
-    from oxitriage.hub.destinations import write_text
-    from oxitriage.recordings.files import require_new
 
-    dictionary = out.parent / f"{out.stem}.dictionary.csv"
-    require_new(out)
-    require_new(dictionary)
+    table = Output(out, private=True)
+    dictionary = Output(out.parent / f"{out.stem}.dictionary.csv", private=True)
     with _exporting(folder, "the cohort", since, until, site, identifiers, dates) as export:
-        write_text(out, cohort_csv(export))
-        write_text(dictionary, dictionary_csv(export))
-        print(f"Wrote {export.count:,} visits to {out}, and its dictionary to {dictionary}.")
+        write_together({table: cohort_csv(export), dictionary: dictionary_csv(export)})
+        print(f"Wrote {export.count:,} visits to {out}, and its dictionary to {dictionary.path}.")
 
 
 @app.command()
@@ -92,10 +89,9 @@ def fhir(
 ) -> None:
     """FHIR R4 transaction bundles, which are safe to send twice."""
     from oxitriage.exports.fhir import write_bundles
-    from oxitriage.hub.destinations import drafting
 
     with (
-        drafting(out) as draft,
+        Output(out, private=True).draft() as draft,
         _exporting(folder, "FHIR bundles", since, until, site, identifiers) as export,
     ):
         write_bundles(export, draft, base_url=base_url and base_url.rstrip("/"))
@@ -106,11 +102,11 @@ def fhir(
 def redcap_dictionary(folder: Folder, out: NewFile, identifiers: Identifiers = False) -> None:
     """The data dictionary to upload to a new REDCap project."""
     from oxitriage.exports.redcap import dictionary_csv
-    from oxitriage.hub.destinations import write_text
 
+    dictionary = Output(out, private=True)
     with _exporting(folder, "REDCap's dictionary", identifiers=identifiers) as export:
         export.left_out.clear()
-        write_text(out, dictionary_csv(export))
+        dictionary.write(dictionary_csv(export))
     print(f"Wrote {out}.")
 
 
@@ -134,22 +130,26 @@ def redcap(
 ) -> None:
     """Import the cohort into a REDCap project. It is safe to run again."""
     from oxitriage.exports.redcap import Objection, Project
-    from oxitriage.exports.spreadsheets import as_text, csv_text
-    from oxitriage.hub.destinations import write_text
-    from oxitriage.recordings.files import require_new
+    from oxitriage.exports.spreadsheets import csv_text
+    from oxitriage.files.formulas import as_text
 
     project = Project(url, os.environ.get("REDCAP_TOKEN", "").strip(), event)
     held_back = held_back or Path(f"held-back-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
-    require_new(held_back)
+    refusals = Output(held_back, private=True)
+
+    def progress() -> str:
+        return f"REDCap confirmed {project.imported:,} visits, and it is safe to run this again"
+
     objections: list[Objection] = []
     try:
         with _exporting(folder, f"to REDCap at {url}", since, until, site, identifiers) as export:
             objections.extend(project.send(export))
+    except KeyboardInterrupt:
+        raise Cancelled(f"Interrupted; {progress()}.") from None
     finally:
         if objections:
-            write_text(
-                held_back, csv_text([Objection._fields, *([*map(as_text, line)] for line in objections)])
-            )
+            with reporting_state(progress):
+                refusals.write(csv_text([Objection._fields, *([*map(as_text, line)] for line in objections)]))
     print(f"Imported {project.imported:,} of {export.count:,} visits.")
     if objections:
         raise BadInput(
@@ -168,8 +168,10 @@ def waveforms(
 ) -> None:
     """The raw signal of each try at oximetry, with an index."""
     from oxitriage.exports.waveforms import write_waveforms
-    from oxitriage.hub.destinations import drafting
 
-    with drafting(out) as draft, _exporting(folder, "waveforms", since, until, site) as export:
+    with (
+        Output(out, private=True).draft() as draft,
+        _exporting(folder, "waveforms", since, until, site) as export,
+    ):
         write_waveforms(export, draft, form)
     print(f"Wrote the waveforms of {export.count:,} visits to {out}.")

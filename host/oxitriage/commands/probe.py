@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from oxitriage.errors import BadInput, Fault
+from oxitriage.files.output import Content, Output, write_together
 from oxitriage.measuring.options import JsonOption, LinkOption, PortOption, SimulateOption, Source
 
 app = typer.Typer(name="probe", help="Flash, commission, inspect and calibrate probes.", no_args_is_help=True)
@@ -89,7 +90,6 @@ def commission(
     from oxitriage.measuring.device import Device
     from oxitriage.measuring.sources import open_probe
     from oxitriage.recordings.curve_files import load_curve
-    from oxitriage.recordings.files import require_new
     from oxitriage.technician import commissioning
 
     def ask(question: str) -> bool:
@@ -101,7 +101,7 @@ def commission(
         serial, load_curve(_FIRST_CURVE if curve is None else curve), label, simulated=simulate is not None
     )
     if label:
-        require_new(label)
+        Output(label)  # Refuses a bad name before the checks.
     with open_probe(Source(port=port, simulate=simulate)) as probe:
         before = probe.identity
         if curve is None and (its_own := Device.of_probe(before).curve):
@@ -159,7 +159,6 @@ def calibrate(
 ) -> None:
     """Fit a probe design's SpO2 curve to reference saturations, and judge it on unseen subjects."""
     from oxitriage.recordings.curve_files import curve_text
-    from oxitriage.recordings.files import require_new
     from oxitriage.technician import calibration, calibration_report
     from oxitriage.technician.commissioning import require_storable
     from oxitriage.technician.pairs import read_pairs
@@ -168,17 +167,15 @@ def calibrate(
     require_storable(curve_name=name)
     if name.lower() in CURVES:
         raise BadInput(f"{name} is a published curve's name: choose another.")
-    curve_file, picture = out / f"{name}.json", out / f"{name}.png"
-    require_new(curve_file)
-    require_new(picture)
+    curve_file, picture = Output(out / f"{name}.json"), Output(out / f"{name}.png")
     fitted = calibration.calibrate(read_pairs(pairs, by=by or (), rate_hz=rate), name=name, degree=degree)
-    picture.write_bytes(calibration_report.in_a_picture(fitted))
+    contents: dict[Output, Content] = {picture: calibration_report.in_a_picture(fitted)}
     if fitted.acceptable:
-        with curve_file.open("x", encoding="utf-8") as file:
-            file.write(curve_text(fitted.curve, fitted.evidence()))
-        verdict = f"Wrote {curve_file} and {picture}."
+        contents[curve_file] = curve_text(fitted.curve, fitted.evidence())
+        verdict = f"Wrote {curve_file.path} and {picture.path}."
     else:
-        verdict = f"Arms is above {calibration.ARMS_LIMIT_PCT}, so no curve was written. See {picture}."
+        verdict = f"Arms is above {calibration.ARMS_LIMIT_PCT}, so no curve was written. See {picture.path}."
+    write_together(contents)
     fields = asdict(fitted.curve) | fitted.evidence() | {"acceptable": fitted.acceptable}
     fields["cautions"] = calibration_report.cautions(fitted)
     print(json.dumps(fields) if as_json else calibration_report.in_words(fitted))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from oxitriage.errors import BadInput, Fault
+from oxitriage.files.output import Output
 from oxitriage.measuring.options import (
     JsonOption,
     LinkOption,
@@ -39,14 +40,14 @@ def record(
     from oxitriage.measuring.meter import Meter
     from oxitriage.measuring.session import follow
     from oxitriage.measuring.sources import open_feed
-    from oxitriage.recordings.files import SUFFIX, require_new
+    from oxitriage.recordings.files import SUFFIX
 
     if seconds is not None and not 0 < seconds <= _LONGEST_S:
         raise BadInput(f"--seconds must be above 0 and at most {_LONGEST_S} (a day).")
     file = file or Path(f"{datetime.now():%Y-%m-%d-%H%M%S}{SUFFIX}")
     if file.suffix.lower() != SUFFIX:
         raise BadInput(f"A recording's name must end in {SUFFIX}. For CSV, follow it with analyze --samples.")
-    require_new(file)
+    Output(file)  # Refuses a bad name before the probe is sought.
     # A simulator runs flat out only if nobody is watching and it has somewhere to stop.
     speed = None if seconds and not sys.stderr.isatty() else 1
     with open_feed(Source(port, link, simulate, oximeter)) as feed:
@@ -55,7 +56,8 @@ def record(
             with suppress(KeyboardInterrupt):
                 follow(feed, meter, limit_s=seconds or _LONGEST_S, save_to=file, speed=speed)
         except Fault:
-            print(f"Saved {len(meter.readings)} s in {file} before the fault.", file=sys.stderr)
+            if file.exists():
+                print(f"Saved {len(meter.readings)} s in {file} before the fault.", file=sys.stderr)
             raise
     print(f"Saved {len(meter.readings)} s in {file}.", file=sys.stderr)
     result = meter.result()

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from oxitriage.exports.columns import Column, columns_of, rows_of
 from oxitriage.exports.selection import Export
-from oxitriage.exports.spreadsheets import as_text, csv_text
+from oxitriage.exports.spreadsheets import csv_text
+from oxitriage.files.formulas import as_text
 
 
 def cohort_csv(export: Export) -> Iterator[str]:

@@ -6,19 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from oxitriage.exports.selection import Export
-from oxitriage.exports.spreadsheets import as_text, csv_text
+from oxitriage.exports.spreadsheets import csv_text
+from oxitriage.files.formulas import as_text
 from oxitriage.hub import recordings
 from oxitriage.hub.visits import Case
 from oxitriage.measuring.waveform import Waveform, waveform_of
 from oxitriage.recordings.format import Decoder
-from oxitriage.recordings.spreadsheets import write_samples
+from oxitriage.recordings.spreadsheets import samples_csv
 
 _INDEX = "record visit try device serial firmware curve rate_hz samples spo2_pct reason"
 _INVALID = -(2**31)  # WFDB's mark for a missing sample in format 32
 
 
 def write_csv(stem: Path, waveform: Waveform, rate_hz: float) -> None:
-    write_samples(stem.with_suffix(".csv"), waveform, rate_hz)
+    with stem.with_suffix(".csv").open("w", encoding="utf-8", newline="") as file:
+        file.writelines(samples_csv(waveform, rate_hz))
 
 
 def write_wfdb(stem: Path, waveform: Waveform, rate_hz: float) -> None:
@@ -29,7 +31,7 @@ def write_wfdb(stem: Path, waveform: Waveform, rate_hz: float) -> None:
         checksum = (int(channel.sum(dtype=np.int64)) + 2**15) % 2**16 - 2**15
         lines.append(f"{stem.name}.dat 32 1(0)/adu 24 0 {channel[0]} {checksum} 0 {name}")
     lines += [f"#led_step at sample {step}" for step in waveform.steps]
-    counts.tofile(stem.with_suffix(".dat"))
+    stem.with_suffix(".dat").write_bytes(counts.tobytes())
     stem.with_suffix(".hea").write_text("\n".join(lines) + "\n", encoding="ascii", newline="\n")
 
 

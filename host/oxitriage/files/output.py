@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from oxitriage.errors import BadInput, Fault, Interrupted, cause_of
+from oxitriage.errors import BadInput, Fault, cause_of, reporting_state
 from oxitriage.files.scratch import is_scratch, scratch_folder
 
 Content = bytes | str | Iterable[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Output:
     """A file or folder to be written. Make it before the work, so that a wrong path is refused at once."""
 
@@ -48,19 +48,17 @@ class Output:
     def draft(self) -> Iterator[Path]:
         """Where to make the file or folder. It takes the final name if the block ends without an error."""
         target = Path(os.path.realpath(self.path))  # A link stays a link.
-        with ExitStack() as stack:
-            with explaining_failure(self.path):
-                draft = stack.enter_context(scratch_folder(target.parent)) / target.name
-                yield draft
-                _sync(draft)
-                self._check()
-                with suppress(OSError):  # A memory stick's file system has no permissions.
-                    if self.private:
-                        draft.chmod(0o700 if draft.is_dir() else 0o600)
-                    elif target.exists():
-                        shutil.copymode(target, draft)
-                draft.replace(target)
-            sync_folder(target.parent)
+        with _drafting(self.path, inside=target.parent) as scratch:
+            yield (draft := scratch / target.name)
+            _sync(draft)
+            self._check()
+            with suppress(OSError):  # A memory stick's file system has no permissions.
+                if self.private:
+                    draft.chmod(0o700 if draft.is_dir() else 0o600)
+                elif target.exists():
+                    shutil.copymode(target, draft)
+            draft.replace(target)
+        _sync_folder(target.parent)
 
     def write(self, content: Content) -> None:
         """Text is written as UTF-8, with its line endings as they are."""
@@ -69,6 +67,8 @@ class Output:
 
 def write_together(contents: Mapping[Output, Content]) -> None:
     """Several files, none of which takes its name until all are on the disk."""
+    if len({os.path.realpath(output.path) for output in contents}) < len(contents):
+        raise BadInput("Two outputs are the same file: give each a name of its own.")
     with ExitStack() as stack:
         for output, content in contents.items():
             with stack.enter_context(output.draft()).open("wb") as file:
@@ -79,13 +79,30 @@ def write_together(contents: Mapping[Output, Content]) -> None:
 
 
 @contextmanager
-def explaining_failure(path: Path) -> Iterator[None]:
-    """Turn a failure or Ctrl-C, in a block that leaves `path` untouched by either, into one sentence."""
+def filling(folder: Path, *, last: str) -> Iterator[Path]:
+    """Like `Output.draft`, for a folder that cannot be replaced: it may be a mount point, or be in use.
+
+    The files made in the draft move in once all are on the disk. `last`, which marks the set whole, ends it.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with _drafting(folder, inside=folder) as draft:
+        yield draft
+        _sync(draft)
+        names = [path.relative_to(draft) for path in draft.rglob("*") if path.is_file()]
+        for parent in {name.parent for name in names}:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
+        for name in sorted(names, key=Path(last).__eq__):
+            (draft / name).replace(folder / name)
+    _sync_folder(folder)
+
+
+@contextmanager
+def _drafting(path: Path, *, inside: Path) -> Iterator[Path]:
+    """A scratch folder for the draft of `path`. A failure or Ctrl-C becomes one sentence."""
     outcome = f"{path} is left as it was" if path.exists() else f"{path} was not written"
     try:
-        yield
-    except KeyboardInterrupt:
-        raise Interrupted(f"Interrupted: {outcome}.") from None
+        with reporting_state(lambda: outcome), scratch_folder(inside) as scratch:
+            yield scratch
     except OSError as error:
         if isinstance(error.filename, str) and not is_scratch(Path(error.filename)):
             raise  # It is about an input.
@@ -97,13 +114,13 @@ def _sync(path: Path) -> None:
     if path.is_dir():
         for child in path.iterdir():
             _sync(child)
-        sync_folder(path)
+        _sync_folder(path)
     else:
         with path.open("rb+") as file:
             os.fsync(file.fileno())
 
 
-def sync_folder(folder: Path) -> None:
+def _sync_folder(folder: Path) -> None:
     """Make a new name outlast a power cut. Windows and some file systems cannot, and keep their own order."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)

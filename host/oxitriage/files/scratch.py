@@ -41,9 +41,10 @@ def _locked(scratch: Path, *, wait: bool) -> Iterator[None]:
         yield
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):  # Windows cannot while it is held, and there the release removes it.
+            _lock_file(scratch).unlink()
         lock.release()
         with suppress(OSError):
-            _lock_file(scratch).unlink(missing_ok=True)
             if not scratch.exists():
                 (_notes() / scratch.name).unlink()
 
@@ -76,5 +77,6 @@ def sweep_everywhere() -> None:
     """Remove those that this account's dead processes left anywhere. A disk that is unplugged can wait."""
     with suppress(OSError):
         for note in _notes().glob(f"{_PREFIX}*"):
-            if (parent := os.fsdecode(note.read_bytes())) and Path(parent).is_dir():
-                _remove_if_abandoned(Path(parent, note.name))
+            with suppress(OSError):
+                if (parent := os.fsdecode(note.read_bytes())) and Path(parent).is_dir():
+                    _remove_if_abandoned(Path(parent, note.name))

@@ -4,7 +4,6 @@ It holds a SQLite copy of the tables, so the migrations that update a hub also u
 """
 
 import secrets
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,9 +12,10 @@ from pathlib import Path
 from sqlalchemy import Connection, Integer, Table, delete, func, insert, select, update
 
 from oxitriage.errors import BadInput
+from oxitriage.files.output import Output
+from oxitriage.files.scratch import scratch_folder
 from oxitriage.hub import accounts, audit, backup_file, erasure, migrations, schema
 from oxitriage.hub.database import Database
-from oxitriage.hub.destinations import drafting
 from oxitriage.hub.programme import Hub, founding
 
 _KEPT = [table for table in schema.metadata.sorted_tables if table not in (schema.sessions, schema.failures)]
@@ -45,23 +45,27 @@ def _continue_numbering(target: Connection, table: Table) -> None:
 @contextmanager
 def _scratch(inside: Path) -> Iterator[Path]:
     """For the unencrypted copy, which stays in the hub's closed folder and off the backup's disk."""
-    with tempfile.TemporaryDirectory(dir=inside, prefix=".copy-") as folder:
-        yield Path(folder, "tables.sqlite3")
+    with scratch_folder(inside) as folder:
+        yield folder / "tables.sqlite3"
 
 
-def back_up(hub: Hub, path: Path, passphrase: str, *, by: str) -> None:
+@contextmanager
+def _working_copy(plain: Path, inside: Path) -> Iterator[Connection]:
+    with closing(Database.in_file(plain, f"The working copy in {inside}")) as copy:
+        with copy.writing() as connection:
+            migrations.upgrade(connection)
+            yield connection
+        copy.scrub()  # Moves the log into the file. Closing does too, but says nothing if the disk is full.
+
+
+def back_up(hub: Hub, out: Output, passphrase: str, *, by: str) -> None:
     """One moment of a hub, which may be running."""
     if len(passphrase) < accounts.SHORTEST_PASSWORD:
         raise BadInput(f"The passphrase must have at least {accounts.SHORTEST_PASSWORD} characters.")
     settings = hub.settings.model_copy(update={"database": None})
     audit.log_reading(hub.database, by, "made a backup")
-    with _scratch(hub.folder) as plain, drafting(path) as draft:
-        with (
-            closing(Database.in_file(plain)) as copy,
-            copy.writing() as target,
-            hub.database.reading() as source,
-        ):
-            migrations.upgrade(target)
+    with out.draft() as draft, _scratch(hub.folder) as plain:
+        with _working_copy(plain, hub.folder) as target, hub.database.reading() as source:
             _copy(source, target)
         backup_file.write(draft, plain, settings, hub.keys, passphrase)
 
@@ -125,8 +129,7 @@ def restore(
         settings = held.settings.model_copy(update={"database": database_url})
         with founding(folder, settings, held.keys) as target, _scratch(folder) as plain:
             backup_file.read_tables(reader, held, plain, path.name)
-            with closing(Database.in_file(plain)) as copy, copy.writing() as source:
-                migrations.upgrade(source)
+            with _working_copy(plain, folder) as source:
                 if isinstance(after, Lost):
                     _shut_out(source, after, by=by)
                 else:

@@ -16,7 +16,7 @@ import pyrage
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, Fault
 from oxitriage.hub.documents import Part, read
 from oxitriage.hub.keys import Keys, from_base64, to_base64
 from oxitriage.hub.programme import Settings
@@ -62,9 +62,26 @@ def write(path: Path, tables: Path, settings: Settings, keys: Keys, passphrase: 
         shutil.copyfileobj(reader, packer)
     with packed.open("rb") as reader, path.open("wb") as writer:
         writer.write(header.model_dump_json().encode() + b"\n")
-        pyrage.encrypt_io(reader, writer, [identity.to_public()])
-        writer.flush()
-        os.fsync(writer.fileno())
+        try:
+            pyrage.encrypt_io(reader, writer, [identity.to_public()])
+        except pyrage.EncryptError as error:  # It quotes the failed write's error.
+            raise OSError(str(error)) from None
+    # pyrage does not report a failure of its last write.
+    with path.open("rb") as reader, Path(os.devnull).open("wb") as nowhere:
+        reader.readline()
+        if not _decrypt(reader, nowhere, identity):
+            raise Fault("The backup did not read back whole, as happens when the disk fills.")
+
+
+def _decrypt(reader: BinaryIO, writer: BinaryIO, identity: pyrage.x25519.Identity) -> bool:
+    """Whether the stream was whole."""
+    try:
+        pyrage.decrypt_io(reader, writer, [identity])
+    except (pyrage.DecryptError, OSError) as error:
+        if getattr(error, "errno", None):  # The disk's failure. pyrage's own have no number.
+            raise
+        return False
+    return True
 
 
 def read_secrets(file: BinaryIO, passphrase: str, name: str) -> Secrets:
@@ -83,9 +100,7 @@ def read_tables(file: BinaryIO, held: Secrets, tables: Path, name: str) -> None:
     """The rest of the file, after `read_secrets`."""
     packed = tables.with_suffix(".gz")
     with packed.open("wb") as writer:
-        try:
-            pyrage.decrypt_io(file, writer, [pyrage.x25519.Identity.from_str(held.stream_identity)])
-        except (pyrage.DecryptError, OSError) as error:
-            raise BadInput(f"{name} is cut short or damaged, or the disk is full ({error}).") from None
+        if not _decrypt(file, writer, pyrage.x25519.Identity.from_str(held.stream_identity)):
+            raise BadInput(f"{name} is cut short or damaged.")
     with gzip.open(packed, "rb") as reader, tables.open("wb") as writer:
         shutil.copyfileobj(reader, writer)

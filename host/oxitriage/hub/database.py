@@ -1,16 +1,17 @@
 """Transactions alike on SQLite and PostgreSQL: a commit is on the disk, and a read sees one moment."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy
-from sqlalchemy import URL, Connection, event, exc
+from sqlalchemy import URL, Connection, CursorResult, ExceptionContext, event, exc
 
 from oxitriage.errors import BadInput, Fault
 
+_NAME = "The hub's database"
 _PATIENCE_S = 60
 _CONNECTIONS = 10  # for each worker; PostgreSQL allows 100 in all unless told otherwise
 
@@ -32,7 +33,10 @@ def _prepare_postgresql(connection: Any, _record: object) -> None:
 
 
 class Database:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, name: str = _NAME) -> None:
+        self._name = name
+        self.sweep_copies: Callable[[], None] = lambda: None
+        """Removes abandoned copies of the data, in which deleted rows would live on."""
         self.is_sqlite = url.drivername == "sqlite"
         self._engine = sqlalchemy.create_engine(
             url,
@@ -44,12 +48,13 @@ class Database:
             connect_args={"timeout": _PATIENCE_S} if self.is_sqlite else {"connect_timeout": 10},
         )
         event.listen(self._engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgresql)
+        event.listen(self._engine, "handle_error", self._name_error)
         # SQLite's writers poll for their turn, and some starve in a crowd. A lock makes them queue.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
     @classmethod
-    def in_file(cls, path: Path) -> Self:
-        return cls(URL.create("sqlite", database=str(path)))
+    def in_file(cls, path: Path, name: str = _NAME) -> Self:
+        return cls(URL.create("sqlite", database=str(path)), name)
 
     @classmethod
     def at(cls, address: str) -> Self:
@@ -63,7 +68,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._connected() as connection:
+        with self._connected() as connection, ExitStack() as streams:
+            # A reader that stops early leaves its cursor open, which must not outlive the connection.
+            @event.listens_for(connection, "after_execute", named=True)
+            def close_later(result: CursorResult[Any], **_: object) -> None:
+                if result.context.execution_options.get("yield_per"):
+                    streams.enter_context(result)
+
             snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
             connection.exec_driver_sql("BEGIN" if self.is_sqlite else snapshot)
             yield connection
@@ -78,7 +89,8 @@ class Database:
             connection.commit()
 
     def scrub(self) -> None:
-        """Clear deleted rows out of SQLite's log. If a long read holds it, later writes cover them."""
+        """Clear deleted rows from copies and SQLite's log. If a long read holds it, later writes do."""
+        self.sweep_copies()
         if self.is_sqlite:
             with self._turn, self._connected() as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout=2000")
@@ -88,13 +100,18 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def _name_error(self, context: ExceptionContext) -> None:
+        """A copy has two databases open, and either one's block may be the first to catch the error."""
+        if context.sqlalchemy_exception:
+            context.sqlalchemy_exception.add_detail(self._name)
+
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection
         except exc.TimeoutError:
-            raise Fault("The hub's database is busy: try again.") from None
+            raise Fault(f"{self._name} is busy: try again.") from None
         except exc.DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")  # Later lines can quote a row.
-            raise Fault(f"The hub's database failed, and nothing was changed: {cause}.") from None
+            raise Fault(f"{next(iter(error.detail), self._name)} failed: {cause}.") from None

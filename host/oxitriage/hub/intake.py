@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, reporting_state
 from oxitriage.hub import audit, erasure, packs, phones, recordings, schema, visits
 from oxitriage.hub.database import Database
 from oxitriage.hub.keys import from_base64
@@ -64,6 +65,13 @@ class Delivery:
     refused: list[Refused] = field(default_factory=list)
 
 
+def _reporting(message: Message, stored: list[Stored]) -> AbstractContextManager[None]:
+    """Parts are committed one by one, so a fault must say how far they got. Ctrl-C can hide the last."""
+    return reporting_state(
+        lambda: f"at least {len(stored):,} of {len(message.visits):,} records are stored, and a retry is safe"
+    )
+
+
 def _sorted_out(
     connection: Connection,
     phone_id: int,
@@ -85,7 +93,16 @@ def _sorted_out(
 
 
 def _deliver(database: Database, sender: phones.Sender, message: Message, *, by_file: bool) -> Delivery:
-    delivery, signals_held = Delivery(), set[tuple[str, str]]()
+    delivery = Delivery()
+    with _reporting(message, delivery.stored):
+        _store(database, sender, message, delivery, by_file=by_file)
+    return delivery
+
+
+def _store(
+    database: Database, sender: phones.Sender, message: Message, delivery: Delivery, *, by_file: bool
+) -> None:
+    signals_held = set[tuple[str, str]]()
     clock_error_s = phones.clock_error_s(message.heading.phone, by_file=by_file)
     is_clock_off = abs(clock_error_s or 0) > visits.DOUBTFUL_CLOCK_S
     # A big file goes in by parts, each checked outside the lock, so that other phones need not wait.
@@ -110,7 +127,6 @@ def _deliver(database: Database, sender: phones.Sender, message: Message, *, by_
             else:
                 signals_held.add((one.visit_id, one.sha256))
     delivery.recordings = [StoredRecording(visit=id_, sha256=sha256) for id_, sha256 in sorted(signals_held)]
-    return delivery
 
 
 def receive(hub: Hub, credential: str, message: Message, *, by_file: bool = False) -> Receipt:
@@ -122,7 +138,7 @@ def receive(hub: Hub, credential: str, message: Message, *, by_file: bool = Fals
         erasure.erase_for_phone(database, credential, heading.erase)
     delivery = _deliver(database, credential, message, by_file=by_file)
     troubles = [refusal.reason for refusal in delivery.refused if refusal.reason != _ERASED]
-    with database.writing() as connection:
+    with _reporting(message, delivery.stored), database.writing() as connection:
         phone = phones.admit(connection, credential)
         phones.note_contact(connection, phone, heading.phone, troubles, by_file=by_file)
         return Receipt(
@@ -162,7 +178,7 @@ def receive_file(hub: Hub, sealed: bytes, *, by: str) -> tuple[str, Receipt, str
         raise NotEnrolled("The file does not say which phone made it.")
     receipt = receive(hub, credential, message, by_file=True)
     reply = receipt.model_dump(mode="json") | {"for": digest(credential)}
-    with hub.database.writing() as connection:
+    with _reporting(message, receipt.stored), hub.database.writing() as connection:
         worker = phones.admit(connection, credential).worker
         audit.log(connection, by, "imported a file", worker)
         if receipt.pack_version > message.heading.phone.pack_version:

@@ -1,10 +1,10 @@
 """A programme's folder: its settings, its keys and, unless a URL names another, its database."""
 
-import os
 import secrets
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -15,6 +15,8 @@ from pydantic import AfterValidator, ConfigDict, ValidationError
 from sqlalchemy import Connection, insert, select
 
 from oxitriage.errors import BadInput
+from oxitriage.files.output import filling
+from oxitriage.files.scratch import sweep
 from oxitriage.hub import accounts, migrations, schema
 from oxitriage.hub.database import Database
 from oxitriage.hub.documents import Part, read
@@ -75,19 +77,21 @@ class Hub:
     database: Database
 
 
+def sweep_copies(folder: Path) -> None:
+    """Remove the unencrypted copies of the data that a killed backup or restore left in a hub's folder."""
+    sweep(folder)
+    for copy in folder.glob(".copy-*"):  # Their name in 0.1.0.
+        shutil.rmtree(copy, ignore_errors=True)
+
+
 def _database(folder: Path, settings: Settings) -> Database:
     return Database.at(settings.database) if settings.database else Database.in_file(folder / SQLITE)
 
 
-def _write_private(path: Path, text: str) -> None:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+def require_empty(folder: Path, *, draft_name: str | None = None) -> None:
+    """But for our own draft and its lock."""
+    sweep(folder)
+    if folder.exists() and (not folder.is_dir() or any(path.stem != draft_name for path in folder.iterdir())):
         raise BadInput(f"{folder} is not an empty folder, and is left as it is: choose another.")
 
 
@@ -95,25 +99,19 @@ def require_empty(folder: Path) -> None:
 def founding(folder: Path, settings: Settings, keys: Keys) -> Iterator[Connection]:
     """Make a hub with empty tables for the block to fill. If that fails, no part of a hub is left."""
     require_empty(folder)
-    database = _database(folder, settings)
     folder.mkdir(0o700, parents=True, exist_ok=True)  # Windows heeds this mode here, and not in `chmod`.
     folder.chmod(0o700)
-    _write_private(folder / KEYS, keys.model_dump_json(indent=2))  # Of two at once, the second stops here.
-    try:
-        if not settings.database:
-            _write_private(folder / SQLITE, "")
+    with filling(folder, last=SETTINGS) as draft, closing(_database(draft, settings)) as database:
+        require_empty(folder, draft_name=draft.name)  # Of two at once, the second stops here.
+        texts = {KEYS: keys.model_dump_json(indent=2), SETTINGS: settings.model_dump_json(indent=2)}
+        for name, text in (texts if settings.database else texts | {SQLITE: ""}).items():
+            (draft / name).touch(0o600)
+            (draft / name).write_text(text, encoding="utf-8")
         with database.writing() as connection:
             if sqlalchemy.inspect(connection).get_table_names():
                 raise BadInput("That database already holds tables, and is left as it is: give an empty one.")
             migrations.upgrade(connection)
             yield connection
-            _write_private(folder / SETTINGS, settings.model_dump_json(indent=2))
-    except BaseException:
-        database.close()
-        for name in (KEYS, SETTINGS, SQLITE):
-            (folder / name).unlink(missing_ok=True)
-        raise
-    database.close()
 
 
 def create_hub(folder: Path, settings: Settings, *, user: str, password: str) -> None:
@@ -127,11 +125,13 @@ def create_hub(folder: Path, settings: Settings, *, user: str, password: str) ->
 def open_hub(folder: Path, *, upgrade: bool = False) -> Iterator[Hub]:
     if not (folder / SETTINGS).is_file():
         raise BadInput(f"{folder} is not a hub's folder: `oxitriage hub init` makes one.")
+    sweep_copies(folder)
     settings = read(Settings, (folder / SETTINGS).read_bytes(), "oxitriage-hub", what=SETTINGS)
     keys = read(Keys, (folder / KEYS).read_bytes(), "oxitriage-keys", what=KEYS)
     if not settings.database and not (folder / SQLITE).is_file():
         raise BadInput(f"{folder / SQLITE} is missing: restore the hub from a backup.")
     database = _database(folder, settings)
+    database.sweep_copies = lambda: sweep_copies(folder)
     try:
         with database.writing() if upgrade else database.reading() as connection:
             _require_own_tables(connection, settings, upgrade=upgrade)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from oxitriage.files.output import Output
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.options import Source
 from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.measuring.sources import Feed, open_feed
-from oxitriage.recordings.files import require_new, saving
+from oxitriage.recordings.files import saving
 
 SPOT_CHECK_LIMIT_S = 60
 _WATCHED_SPEED = 4.0  # a simulated child is this much faster than life, where somebody is watching
@@ -19,7 +20,7 @@ _WATCHED_SPEED = 4.0  # a simulated child is this much faster than life, where s
 def measure(source: Source, *, save_to: Path | None = None, limit_s: float = SPOT_CHECK_LIMIT_S) -> Oximetry:
     """A spot check. It stops when there is enough steady signal, or else at the limit."""
     if save_to:
-        require_new(save_to)
+        Output(save_to)  # Refuses a bad name before the probe is sought.
     with open_feed(source) as feed:
         return spot_check_on(feed, save_to=save_to, limit_s=limit_s)
 

@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from oxitriage.errors import BadInput
+from oxitriage.files.output import filling
+from oxitriage.files.scratch import sweep
 from oxitriage.phone.cache import cached, digest
 from oxitriage.phone.engine.consulting import form
 from oxitriage.phone.practice import AGES_MONTHS, practice_children
@@ -56,12 +58,13 @@ def cached_site() -> Path:
 def build_site(folder: Path) -> None:
     """Write the site into a new or empty folder, or over an earlier build."""
     earlier = folder / LISTING
+    sweep(folder)
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not _is_listing(earlier)):
         raise BadInput(f"{folder} holds something other than this app: name a new or empty folder.")
     site = cached_site()
     # The service worker goes last: a phone that sees the new one then finds all of its files.
-    shutil.copytree(site, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(SERVICE_WORKER))
-    shutil.copy(site / SERVICE_WORKER, folder)
+    with filling(folder, last=SERVICE_WORKER) as draft:
+        shutil.copytree(site, draft, dirs_exist_ok=True)
 
 
 def download_bytes(site: Path) -> int:

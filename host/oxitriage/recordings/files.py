@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from oxitriage.errors import BadInput, Fault
+from oxitriage.errors import BadInput, Fault, cause_of
+from oxitriage.files.output import Output
 from oxitriage.measuring.device import Device, Event
 from oxitriage.recordings.format import MAGIC, Decoder, Encoder
 
@@ -17,10 +18,7 @@ _SYNC_EVERY_S = 0.5
 
 
 def require_new(path: Path) -> None:
-    if os.path.lexists(path):
-        raise BadInput(f"{path} already exists, and is left as it is: choose another name.")
-    if not path.parent.is_dir():
-        raise BadInput(f"There is no folder {path.parent} to save {path.name} in.")
+    Output(path)
 
 
 @contextmanager
@@ -39,11 +37,11 @@ def saving(path: Path, device: Device) -> Iterator[Callable[[Sequence[Event]], N
                 synced_s = time.monotonic()
         except OSError as error:
             raise Fault(
-                f"Saving stopped ({error.strerror}); {path} holds the recording up to here."
+                f"Saving stopped ({cause_of(error)}); {path} holds the recording up to here."
             ) from None
 
-    with path.open("xb", buffering=0) as file:
-        append(encoder.begin())
+    Output(path).write(encoder.begin())  # From here on, the file is a recording wherever it is cut.
+    with path.open("ab", buffering=0) as file:
         try:
             yield lambda events: append(encoder.feed(events))
         except KeyboardInterrupt:  # the usual way to end a recording; anything else has cut it short

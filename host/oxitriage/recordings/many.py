@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, cause_of
+from oxitriage.files.formulas import column_as_text
+from oxitriage.files.scratch import scratch_folder
 from oxitriage.recordings.analysis import analyze_file
 from oxitriage.recordings.files import MAX_BYTES, SUFFIX
 from oxitriage_signal import Curve, SignalError
@@ -57,15 +59,15 @@ def _attempt(path: Path, options: dict[str, Any]) -> Row:
     except (BadInput, SignalError) as error:
         return {"error": str(error)}
     except OSError as error:
-        return {"error": f"Cannot use {path.name}: {(error.strerror or 'it failed').lower()}."}
+        return {"error": f"Cannot use {path.name}: {cause_of(error)}."}
 
 
 def _analyze(options: dict[str, Any], parcel: tuple[Path, bytes | None]) -> Row:
     path, contents = parcel
     if contents is None:
         return _attempt(path, options)
-    with tempfile.TemporaryDirectory(prefix="oxitriage-") as folder:
-        (copy := Path(folder, path.name)).write_bytes(contents)
+    with scratch_folder(Path(tempfile.gettempdir())) as folder:
+        (copy := folder / path.name).write_bytes(contents)
         return _attempt(copy, options)
 
 
@@ -101,7 +103,7 @@ def _with_its_device(row: Row) -> Row:
 def as_csv(rows: Iterable[Row]) -> str:
     import polars as pl
 
-    from oxitriage.cohorts.plain_text import as_text, for_terminal
+    from oxitriage.cohorts.plain_text import for_terminal
 
     def cell(value: object) -> str | None:
         """A file's name need not be valid text."""
@@ -109,4 +111,4 @@ def as_csv(rows: Iterable[Row]) -> str:
 
     cells = [[cell(row.get(name)) for name in _COLUMNS] for row in map(_with_its_device, rows)]
     table = pl.DataFrame(cells, dict.fromkeys(_COLUMNS, pl.String), orient="row")
-    return for_terminal(pl.DataFrame([as_text(column) for column in table])).write_csv()
+    return for_terminal(pl.DataFrame([column_as_text(column) for column in table])).write_csv()

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from oxitriage.errors import BadInput, Fault
+from oxitriage.errors import BadInput, Fault, reporting_state
+from oxitriage.files.output import Output
 from oxitriage.links.events import Condition
 from oxitriage.links.probe import Probe
 from oxitriage.technician import health
-from oxitriage.technician.label import label_svg, save_label
+from oxitriage.technician.label import label_svg
 from oxitriage_probe.settings import Settings
 from oxitriage_signal import Curve
 
@@ -68,7 +69,8 @@ def commission(probe: Probe, order: Order, *, ask: Callable[[str], bool], say: C
             made=made,
             simulated=order.simulated,
         )
-        save_label(order.label, svg)
+        with reporting_state(lambda: "the probe's settings are unchanged"):
+            Output(order.label, private=True).write(svg)
     try:
         probe.commission(
             serial=order.serial,

@@ -1,8 +1,6 @@
 """A probe's label, as an SVG that prints at 50 by 25 mm."""
 
-import os
 from datetime import datetime
-from pathlib import Path
 from xml.sax.saxutils import escape
 
 from oxitriage_probe.wire import NAME_PREFIX
@@ -30,11 +28,3 @@ def label_svg(*, serial: str, passkey: int, curve_name: str, made: datetime, sim
             "</svg>\n",
         ]
     )
-
-
-def save_label(path: Path, svg: str) -> None:
-    """The label is the passkey's only copy: it is private, replaces nothing, and reaches the disk."""
-    with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(svg)
-        file.flush()
-        os.fsync(file.fileno())

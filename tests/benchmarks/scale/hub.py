@@ -11,6 +11,7 @@ from unittest import mock
 
 from fastapi.testclient import TestClient
 
+from oxitriage.files.output import Output
 from oxitriage.hub import intake, packs
 from oxitriage.hub.backup import back_up
 from oxitriage.hub.pack_changes import PackChange
@@ -124,14 +125,14 @@ def exporting_waveforms(folder, count):
 def exporting_after_packs(folder, count):
     with hub_with(folder, 100) as hub:
         for number in range(count):
-            packs.publish(hub, PackChange(limits={"hypoxaemia": 86 + number % 4}), note="", by="scale")
+            packs.publish(hub, PackChange(limits={"hypoxaemia": 87 + number % 3}), note="", by="scale")
         yield command("export", "cohort", hub.folder, folder / "out")
 
 
 @contextmanager
 def restoring(folder, count):
     with hub_with(folder, count) as hub:
-        back_up(hub, folder / "backup", PASSWORD, by="scale")
+        back_up(hub, Output(folder / "backup"), PASSWORD, by="scale")
         yield command("hub", "restore", folder / "backup", folder / "new", "--after", hub.folder)
 
 

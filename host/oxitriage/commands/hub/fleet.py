@@ -1,5 +1,6 @@
 """The supervisor's commands: enrol and revoke phones, carry their files, and erase a child."""
 
+import itertools
 import re
 import sys
 from collections import Counter
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxitriage.commands.hub.options import Folder, opened
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, reporting_state
+from oxitriage.files.output import Output
 
 if TYPE_CHECKING:
     from oxitriage.hub.intake import Delivery
@@ -32,20 +34,17 @@ def invite(
     import segno
 
     from oxitriage.hub import phones
-    from oxitriage.hub.destinations import drafting
-    from oxitriage.recordings.files import require_new
 
-    if qr:
-        require_new(qr)
+    picture = Output(qr, private=True) if qr else None
     with opened(folder) as (hub, by):
         link = phones.invite(hub, worker, site=site, again=again, by=by)
     code = segno.make(link, error="l")
-    if qr:
-        with drafting(qr) as draft:
-            code.save(str(draft), kind="png", scale=8)
-    elif sys.stderr.isatty():
+    if not picture and sys.stderr.isatty():
         code.terminal(sys.stderr, compact=True)
     print(link)
+    if picture:
+        with reporting_state(lambda: "the printed link works"), picture.draft() as draft:
+            code.save(str(draft), kind="png", scale=8)
 
 
 @app.command()
@@ -72,6 +71,17 @@ def _report(result: "Delivery | Receipt", whence: str) -> None:
         print(f"Refused {count:,}: {reason}", file=sys.stderr)
 
 
+def _write_receipt(file: Path, reply: str, folder: Path, taken: set[Path]) -> Path:
+    """It replaces an earlier receipt, but no file in `taken`: two phones can give their files one name."""
+    numbers = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
+    paths = (folder / f"{file.stem}{number}.receipt.json" for number in numbers)
+    path = next(path for path in paths if path.resolve() not in taken)
+    with reporting_state(lambda: f"{file} is stored, so import it again for its receipt"):
+        Output.replacing(path, inputs=taken).write(reply)
+    taken.add(path.resolve())
+    return path
+
+
 @app.command("import")
 def import_files(
     folder: Folder,
@@ -83,7 +93,7 @@ def import_files(
     """Take in phones' files, and write a receipt to carry back for each. Importing twice is safe."""
     from oxitriage.hub.intake import receive_file
 
-    failed, written = 0, set[Path]()
+    failed, taken = 0, {path.resolve() for path in files}
     with opened(folder) as (hub, by):
         if receipts:
             receipts.mkdir(parents=True, exist_ok=True)
@@ -94,11 +104,7 @@ def import_files(
                 failed += 1
                 print(f"{path}: {error.strerror if isinstance(error, OSError) else error}", file=sys.stderr)
                 continue
-            out = (receipts or path.parent) / f"{path.stem}.receipt.json"
-            if out in written:  # Two phones can give their files one name.
-                out = out.with_name(f"{path.stem}.{len(written) + 1}.receipt.json")
-            written.add(out)
-            out.write_text(reply, encoding="utf-8")
+            out = _write_receipt(path, reply, receipts or path.parent, taken)
             _report(receipt, f"from {worker}. Her receipt is {out}")
     if failed:
         raise BadInput(f"Of {len(files)} files, {failed} could not be imported.")

@@ -8,6 +8,7 @@ import typer
 
 from oxitriage.commands.hub.options import PASSWORD, DatabaseUrl, Folder, NewFolder, opened, secret
 from oxitriage.errors import BadInput
+from oxitriage.files.output import Output
 
 app = typer.Typer()
 
@@ -29,11 +30,10 @@ def backup(
 ) -> None:
     """Save the whole hub, keys and all, in one encrypted file. The hub may be running."""
     from oxitriage.hub.backup import back_up
-    from oxitriage.recordings.files import require_new
 
-    require_new(file)
+    out = Output(file, private=True)
     with opened(folder) as (hub, by):
-        back_up(hub, file, secret(PASSPHRASE, "A passphrase for the backup"), by=by)
+        back_up(hub, out, secret(PASSPHRASE, "A passphrase for the backup"), by=by)
     print(f"Saved {file}. Nothing opens it without its passphrase.")
 
 

@@ -47,7 +47,8 @@ def log(
     """Print who viewed, exported or changed what, as CSV, newest first."""
     from itertools import chain
 
-    from oxitriage.exports.spreadsheets import as_text, csv_text
+    from oxitriage.exports.spreadsheets import csv_text
+    from oxitriage.files.formulas import as_text
     from oxitriage.hub import audit
 
     with opened(folder) as (hub, _), hub.database.reading() as connection:

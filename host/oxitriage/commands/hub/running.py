@@ -112,6 +112,7 @@ def demo(
     import signal
     import tempfile
 
+    from oxitriage.files.scratch import scratch_folder
     from oxitriage.hub.demo import fill
     from oxitriage.hub.programme import Settings, create_hub
     from oxitriage.hub.web import server
@@ -119,8 +120,8 @@ def demo(
     if not keep:
         server.require_free("127.0.0.1", port)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the folder goes, as at Ctrl-C
-    with tempfile.TemporaryDirectory(prefix="oxitriage-demo-") as scratch:
-        folder, password = keep or Path(scratch), secrets.token_hex(6)
+    with scratch_folder(Path(tempfile.gettempdir())) as scratch:
+        folder, password = keep or scratch, secrets.token_hex(6)
         settings = Settings.new("Demo programme", url=f"http://localhost:{port}", demo=True)
         create_hub(folder, settings, user="demo", password=password)
         with opened(folder) as (hub, _):
