@@ -18,7 +18,8 @@ from oxitriage.hub import accounts, audit, backup_file, erasure, migrations, sch
 from oxitriage.hub.database import Database
 from oxitriage.hub.programme import Hub, founding
 
-_KEPT = [table for table in schema.metadata.sorted_tables if table not in (schema.sessions, schema.failures)]
+_TRANSIENT = schema.sessions, schema.submissions, schema.failures
+_KEPT = [table for table in schema.metadata.sorted_tables if table not in _TRANSIENT]
 # Packs that a lost hub published after the backup are on phones, which refuse any version that is not higher.
 _PACK_NUMBERS_SKIPPED = 1000
 

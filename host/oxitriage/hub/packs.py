@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from oxitriage.hub import audit
+from oxitriage.errors import BadInput
+from oxitriage.hub import audit, pack_checks
 from oxitriage.hub.pack_changes import PackChange, is_silent
 from oxitriage.hub.programme import Hub
 from oxitriage.hub.records import Visit
@@ -15,6 +16,14 @@ from oxitriage.hub.schema import packs, programme
 from oxitriage_models import SHIPPED, Field, Pack, default_pack, load_pack
 
 _LONGEST_WHY = 200
+
+
+class NeedsConfirmation(BadInput):
+    """The pack has a limit far from the shipped one, and was not published."""
+
+    def __init__(self, effects: list[str], pack: Pack, *, replaces: Pack, note: str) -> None:
+        super().__init__(f"Nothing was published. {' '.join(effects)}")
+        self.effects, self.pack, self.replaces, self.note = effects, pack, replaces, note
 
 
 def newest_version(connection: Connection) -> int:
@@ -79,7 +88,7 @@ def outcome_of(pack: Pack, model: str) -> str:
     return str(outcomes.get(model, f"The outcome of the model {model}"))
 
 
-def go_back(hub: Hub, version: int, *, note: str = "", by: str) -> int:
+def go_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, by: str) -> int:
     """A silent study neither starts nor ends by this."""
 
     def change(now: Pack) -> Pack:
@@ -88,20 +97,29 @@ def go_back(hub: Hub, version: int, *, note: str = "", by: str) -> int:
     with hub.database.reading() as connection:
         old = published(connection, version)
     back = f"back to pack {version}" if version else "back to the shipped pack"
-    return publish(hub, change, note=explained(back, note), by=by)
+    return publish(hub, change, note=explained(back, note), confirmed=confirmed, by=by)
 
 
 def explained(change: str, why: str) -> str:
     return f"{change}: {why[:_LONGEST_WHY]}" if why else change
 
 
-def publish(hub: Hub, change: Callable[[Pack], Pack], *, note: str, by: str) -> int:
-    """Sign what `change` makes of the newest pack, once it has passed the checks that a phone will make."""
+def publish(hub: Hub, change: Callable[[Pack], Pack], *, note: str, confirmed: bool = False, by: str) -> int:
+    """Sign what `change` makes of the newest pack, once it has passed the hub's checks and a phone's."""
     with hub.database.writing() as connection:
         # Taking the number locks its row: of two supervisors at once, the second builds on the first.
         taking = update(programme).values(last_pack_number=programme.c.last_pack_number + 1)
         version: int = connection.execute(taking.returning(programme.c.last_pack_number)).scalar_one()
-        document = {**change(newest(connection)).document, "version": version}
+        in_force = newest(connection)
+        pack = change(in_force)
+        # Numbers are skipped after a hub was lost. Phones may then hold a pack that is not known here.
+        is_known = version == newest_version(connection) + 1
+        if is_known and pack_checks.behaviour(pack) == pack_checks.behaviour(in_force):
+            raise BadInput("Nothing was published, since this is the same as the pack in force.")
+        pack_checks.require_consistent(pack)
+        if not confirmed and (effects := pack_checks.far_changes(pack, in_force)):
+            raise NeedsConfirmation(effects, pack, replaces=in_force, note=note)
+        document = {**pack.document, "version": version}
         if document["name"] == default_pack().name:  # A visit's pack name and version must tell them apart.
             document["name"] = "programme"
         payload = json.dumps(document, separators=(",", ":"))

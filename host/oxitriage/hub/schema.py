@@ -20,7 +20,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData(
     naming_convention={
@@ -62,6 +62,15 @@ sessions = Table(
     Column("digest", Text, primary_key=True),
     _required("user_name", ForeignKey("users.name", ondelete="CASCADE")),
     _required("expires_s", BigInteger),
+)
+
+# Each form that was sent lately, and the encrypted reply to it, which is null while the hub is working on it.
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("at_s", BigInteger, index=True),
+    Column("reply", LargeBinary),
 )
 
 failures = Table(

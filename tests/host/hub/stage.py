@@ -3,6 +3,7 @@
 import base64
 import copy
 import hashlib
+import html
 import json
 import re
 import secrets
@@ -21,7 +22,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from sqlalchemy import func, select
 
-from oxitriage.hub import phones, schema
+from oxitriage.hub import packs, phones, schema
+from oxitriage.hub.pack_changes import PackChange
 from oxitriage.hub.simulation import Clinic, Hands, record
 from oxitriage_models import consult, default_pack
 from oxitriage_sim.child import State
@@ -111,6 +113,12 @@ def count(hub, table):
         return connection.scalar(select(func.count()).select_from(getattr(schema, table)))
 
 
+def publish_a_pack(hub):
+    """One that differs from the last, and decides as the shipped pack does."""
+    change = PackChange(settings={"malaria.costs.test": 0.5 + count(hub, "packs") / 100})
+    return packs.publish(hub, change, note="", by="test")
+
+
 class Phone:
     def __init__(self, link, http=None):
         self.invitation = json.loads(unb64(link.partition("#enrol=")[2]))
@@ -189,6 +197,15 @@ class Supervisor:
 
     def words(self, address):
         return words_of(self.page(address))
+
+
+def hidden_fields(page, action):
+    """What a browser sends of a page's form besides what is typed."""
+    form = re.search(rf'<form[^>]* action="{re.escape(action)}".*?</form>', page, re.DOTALL)[0]
+    return {
+        name: html.unescape(value)
+        for name, value in re.findall(r'"hidden" name="(\w+)" value="([^"]*)', form)
+    }
 
 
 def words_of(page):

@@ -8,11 +8,20 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from oxitriage.hub import accounts, lockout, packs, phones, schema
+from oxitriage.hub import accounts, lockout, phones, schema
 from oxitriage.hub.pack_changes import PackChange
 from oxitriage_models import default_pack
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, make_visit, revised, signal
+from tests.host.hub.stage import (
+    PASSWORD,
+    Phone,
+    Supervisor,
+    count,
+    make_visit,
+    publish_a_pack,
+    revised,
+    signal,
+)
 
 OPEN = {"/login", "/app/", "/healthz", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
 NAME = "Zzprivate"
@@ -26,7 +35,7 @@ def routes_of(routes):
 
 
 def contents(hub):
-    passing = (schema.failures, schema.sessions, schema.audit, schema.phones)
+    passing = (schema.failures, schema.sessions, schema.submissions, schema.audit, schema.phones)
     with hub.database.reading() as connection:
         rows = [
             connection.execute(select(t)).all() for t in schema.metadata.sorted_tables if t not in passing
@@ -42,7 +51,7 @@ def walk(hub, http, phone):
     data, tried = signal()
     visit = make_visit(name=NAME, oximetry=[tried])
     phone.sync(visit)
-    packs.publish(hub, PackChange(), note="", by="test")
+    publish_a_pack(hub)
     values = {"visit_id": visit["id"], "child_id": visit["child"]["id"], "sha256": tried["recording"]}
     closed = [(method, path) for method, path in routes_of(http.app.routes) if path not in OPEN]
     assert len(closed) >= 29
@@ -188,16 +197,16 @@ def test_wrong_logins_lock_that_address_out_for_a_while_and_not_the_owner(hub, h
 
 def test_wrong_logins_sent_at_once_are_limited_too(http):
     guesser = Supervisor(http)
-    form = {"token": guesser.token(), "user": "admin", "password": "wrong"}
+    forms = [{"token": guesser.token(), "user": "admin", "password": f"wrong {n}"} for n in range(12)]
     with ThreadPoolExecutor(12) as pool:
-        statuses = list(pool.map(lambda _: http.post("/login", data=form).status_code, range(12)))
+        statuses = list(pool.map(lambda form: http.post("/login", data=form).status_code, forms))
     assert set(statuses) <= {401, 429}
     assert statuses.count(401) <= 5
 
 
 def test_no_secret_is_stored_as_it_is(hub, http, phone, supervisor):
     code = phone.code
-    unused = Phone.invited(hub, http, "Worker B").code
+    unused = Phone(re.search(r">(http[^<]+)</textarea>", supervisor.post("/phones", worker="B").text)[1]).code
     phone.sync()
     supervisor.log_in("typed my password here", "x")
     with hub.database.reading() as connection:

@@ -5,8 +5,7 @@ from datetime import date, datetime, timedelta
 import pytest
 from sqlalchemy import update
 
-from oxitriage.hub import audit, packs, schema
-from oxitriage.hub.pack_changes import PackChange
+from oxitriage.hub import audit, schema
 from oxitriage.hub.web.charts import Timeline, Trace
 from oxitriage.links.events import Cause, Gap, Samples
 from oxitriage.recordings.format import Decoder, Encoder
@@ -18,6 +17,7 @@ from tests.host.hub.stage import (
     days_ago,
     make_visit,
     outcome,
+    publish_a_pack,
     revised,
     signal,
     words_of,
@@ -137,7 +137,7 @@ def test_the_list_is_paged_with_no_visit_missed(phone, supervisor):
 
 
 def test_the_fleet_shows_silence_a_wrong_clock_an_old_pack_and_refusals(hub, http, phone, supervisor):
-    packs.publish(hub, PackChange(), note="", by="test")
+    publish_a_pack(hub)
     phone.state = {"clock": (datetime.now(DHAKA) + timedelta(days=3, hours=1)).isoformat(), "unsent": 12}
     phone.sync(make_visit(consent=False), make_visit(ago=3, oximetry=[attempt("P-0")]))
     phone.sync(make_visit(consent=False), make_visit(ago=2, oximetry=[attempt()]))
@@ -204,7 +204,7 @@ def test_users_text_stays_text_on_every_page(hub, http, supervisor):
     visit["answers"] |= {MARKUP: MARKUP, "temp_c": MARKUP}
     visit["decision"]["reasons"] = [{"key": MARKUP}, {"key": "rule.hypoxaemia", "values": {"value": MARKUP}}]
     phone.sync(visit, make_visit(answers={MARKUP: []}))
-    supervisor.post("/packs", note=MARKUP)
+    supervisor.post("/packs", hypoxaemia="88", note=MARKUP)
     addresses = (
         "/",
         "/visits",

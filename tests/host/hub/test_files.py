@@ -11,10 +11,9 @@ from cryptography.exceptions import InvalidSignature
 from sqlalchemy import select
 
 from oxitriage.errors import BadInput
-from oxitriage.hub import erasure, intake, packs, phones, schema
-from oxitriage.hub.pack_changes import PackChange
+from oxitriage.hub import erasure, intake, phones, schema
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import DHAKA, b64, count, make_visit, revised, signal, unb64
+from tests.host.hub.stage import DHAKA, b64, count, make_visit, publish_a_pack, revised, signal, unb64
 
 DATA_TABLES = ("visits", "revisions", "attempts", "recordings", "corrections")
 
@@ -22,7 +21,7 @@ DATA_TABLES = ("visits", "revisions", "attempts", "recordings", "corrections")
 def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, phone, cli, tmp_path):
     data, tried = signal()
     visit, unconsented = make_visit(name="Zzprivate", oximetry=[tried]), make_visit(consent=False)
-    packs.publish(hub, PackChange(), note="", by="test")
+    publish_a_pack(hub)
     (path := tmp_path / "a.age").write_bytes(
         phone.file(visit, unconsented, recordings=[(visit, data), (visit, b"x")])
     )

@@ -25,7 +25,7 @@ from oxitriage.hub.records import Revision
 from oxitriage.hub.web.application import create_app
 from tests.host.hub import postgres
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, make_visit, signal
+from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, make_visit, publish_a_pack, signal
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
@@ -156,18 +156,20 @@ def test_a_backup_restores_onto_the_other_database_and_phones_carry_on(
     phone.put(visit, data)
     supervisor.post(f"/visits/{visit['id']}/outcome", stool_lab="viral")
     supervisor.post(f"/visits/{visit['id']}/calls")
-    packs.publish(hub, PackChange(), note="", by="test")
+    publish_a_pack(hub)
     file, other = tmp_path / "hub.backup", None if database_url else postgres.new_database()
     assert cli("hub", "backup", hub.folder, file).status == 0
     assert "already exists" in cli("hub", "backup", hub.folder, file).err
     assert not any(secret in file.read_bytes() for secret in (b"zprivate", hub.keys.age_identity.encode()))
-    lost_pack = packs.publish(hub, PackChange(), note="", by="test")
+    lost_pack = publish_a_pack(hub)
 
     assert cli("hub", "restore", file, tmp_path / "new", "--hub-lost", *on(other)).status == 0
     with open_hub(tmp_path / "new") as new, TestClient(create_app(new)) as phone.http:
         tables = "visits", "revisions", "attempts", "recordings", "corrections", "children", "phones", "calls"
         assert (rows(new, *tables), new.keys, count(new, "sessions")) == (rows(hub, *tables), hub.keys, 0)
+        assert count(new, "submissions") == 0 < count(hub, "submissions")
         assert phone.sync(visit, make_visit())["epoch"] != before["epoch"]
+        # No change, but it must replace the lost pack on the phones.
         assert packs.publish(new, PackChange(), note="", by="test") > lost_pack
         Phone.invited(new, phone.http, "Worker B").sync()
         again = Supervisor(phone.http)
@@ -200,7 +202,7 @@ def test_a_restore_after_the_old_hub_undoes_no_erasure_or_revocation(
         with pytest.raises(BadInput, match="not enrolled"):
             intake.receive_file(new, phone.file(early), by="test")
         assert rows(new, "packs", "users") == rows(hub, "packs", "users")
-        assert packs.publish(new, PackChange(), note="", by="test") == 2
+        assert publish_a_pack(new) == 2
     assert "revoked a phone" in cli("hub", "log", tmp_path / "new").out
 
 
@@ -216,7 +218,7 @@ def test_a_hub_from_before_the_backup_cannot_stand_for_the_one_after_it(hub, cli
 @on_one_database
 def test_nor_can_one_restored_since_from_an_older_backup(hub, cli, tmp_path):
     cli("hub", "backup", hub.folder, tmp_path / "monday")
-    packs.publish(hub, PackChange(), note="", by="test")
+    publish_a_pack(hub)
     cli("hub", "backup", hub.folder, tmp_path / "thursday")
     assert cli("hub", "restore", tmp_path / "monday", tmp_path / "older", "--hub-lost").status == 0
     result = cli("hub", "restore", tmp_path / "thursday", tmp_path / "new", "--after", tmp_path / "older")
@@ -290,8 +292,9 @@ def test_the_first_version_of_each_format_still_opens(cli, tmp_path, database_ur
     assert (old_receipt["stored"][0]["id"], pack.document["limits"]) == (visit.id, {"hypoxaemia": 88})
 
 
-def test_a_backup_of_the_second_schema_still_opens(cli, tmp_path):
-    assert cli("hub", "restore", FIXTURES / "hub-v2.backup", tmp_path, "--hub-lost").status == 0
+@pytest.mark.parametrize("name", ["hub-v2.backup", "hub-v3.backup"])
+def test_a_backup_of_each_later_schema_still_opens(cli, tmp_path, name):
+    assert cli("hub", "restore", FIXTURES / name, tmp_path, "--hub-lost").status == 0
     with open_hub(tmp_path) as hub, hub.database.reading() as connection:
         [case] = visits.cases(connection)
     assert ([call.result for call in case.calls], case.labels.follow_up) == (["unreachable"], "lost")

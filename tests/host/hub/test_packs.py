@@ -11,7 +11,7 @@ from oxitriage.hub.pack_changes import PackChange
 from oxitriage.hub.weather import read_weather
 from oxitriage_models import consult, default_pack, load_model, load_pack
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import WELL, count, make_visit
+from tests.host.hub.stage import WELL, count, make_visit, publish_a_pack
 from tests.toolchain import node
 
 WEBCRYPTO = """
@@ -53,7 +53,7 @@ def publish(hub, phone, cli):
 
 @on_one_database
 def test_webcrypto_accepts_every_signature_and_no_tampered_one(hub, phone):
-    packs.publish(hub, PackChange(), note="", by="test")
+    publish_a_pack(hub)
     with hub.database.reading() as connection:
         pack = json.loads(packs.envelope(connection))
     tampered = pack | {"payload": pack["payload"].replace('"under":90', '"under":80')}
@@ -104,8 +104,9 @@ def test_a_silent_study_hides_scores_and_not_danger_until_it_is_ended_by_name(
     refitted = publish("--model", model)
     assert (refitted.models[0].version, risks(refitted)) == ("local", [0.25, 0.15])
     assert decide(refitted).admission_risk is decide(publish(whole)).admission_risk is None
+    publish("--limit", "hypoxaemia=88")
     assert decide(publish("--back-to", "0")).admission_risk is None
-    assert decide(publish("--show-score")).admission_risk > 0
+    assert decide(publish("--show-score", "--limit", "hypoxaemia=88")).admission_risk > 0
     assert decide(publish("--back-to", "1"), **risky).action == "refer"  # nor does going back start one
 
 
@@ -129,7 +130,7 @@ def test_a_pack_that_a_phone_would_refuse_is_not_published(hub, cli, tmp_path):
         result = cli("hub", "publish", hub.folder, *words)
         assert (result.status, cause in result.err) == (2, True), (cause, result.err)
     assert count(hub, "packs") == 0
-    assert cli("hub", "publish", hub.folder).out == "1\n"
+    assert cli("hub", "publish", hub.folder, "--hide-score").out == "1\n"
 
 
 def test_two_supervisors_at_once_both_have_their_way(hub):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from oxitriage.commands.hub.options import Folder, opened
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, Fault, OxitriageError
 
 app = typer.Typer()
 
@@ -57,16 +57,18 @@ def publish(
         int | None, typer.Option(min=0, max=10**12, help="Use this version again; 0 is the shipped pack.")
     ] = None,
     note: Annotated[str, typer.Option(help="Why, for the history.")] = "",
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Confirm a limit that is far from the shipped one.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(help="Save the signed file, for phones with no network.")
     ] = None,
 ) -> None:
     """Sign the next model pack, and print its version. What is not named stays as it was."""
     from oxitriage.clinical.model_choice import read_json_file
+    from oxitriage.files.output import Output
     from oxitriage.hub import packs
-    from oxitriage.hub.destinations import write_text
     from oxitriage.hub.pack_changes import PackChange, read_pack_or_model
-    from oxitriage.recordings.files import require_new
 
     days = []
     if weather:
@@ -82,16 +84,24 @@ def publish(
     )
     if back_to is not None and change.describe() != PackChange().describe():
         raise BadInput("--back-to uses an old pack as it was: make other changes in a pack after it.")
-    if out:
-        require_new(out)
+    output = Output(out, private=True) if out else None
     with opened(folder) as (hub, by):
-        if back_to is None:
-            version = packs.publish(hub, change, note=packs.explained(change.describe(), note), by=by)
-        else:
-            version = packs.go_back(hub, back_to, note=note, by=by)
-        if out:
-            with hub.database.reading() as connection:
-                write_text(out, [packs.envelope(connection, version)])
+        try:
+            if back_to is None:
+                explained = packs.explained(change.describe(), note)
+                version = packs.publish(hub, change, note=explained, confirmed=yes, by=by)
+            else:
+                version = packs.go_back(hub, back_to, note=note, confirmed=yes, by=by)
+        except packs.NeedsConfirmation as error:
+            raise BadInput(f"{error} If you mean this, add --yes.") from None
+        if output:
+            try:
+                with hub.database.reading() as connection:
+                    output.write(packs.envelope(connection, version))
+            except OxitriageError as error:
+                raise Fault(
+                    f"Pack {version} was published, and `hub pack --signed` prints it. {error}"
+                ) from None
     print("Phones take this pack at their next sync or receipt:", file=sys.stderr)
     print(version)
 

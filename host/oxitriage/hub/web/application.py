@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from oxitriage.errors import BadInput, Fault, OxitriageError
+from oxitriage.errors import BadInput, Fault, OxitriageError, cause_of
 from oxitriage.hub import packs
 from oxitriage.hub.programme import Hub, open_hub
 from oxitriage.hub.refusals import NotEnrolled, NotFound, TooLarge, TooOften
@@ -30,6 +30,7 @@ from oxitriage.hub.web import (
     login,
     pack_pages,
     phone_pages,
+    submissions,
     visit_pages,
 )
 from oxitriage.hub.web.context import TheHub
@@ -61,6 +62,13 @@ class _ApiAcrossOrigins:
         await (self._open if scope.get("path", "").startswith("/api/") else self._app)(scope, receive, send)
 
 
+def _failure(request: Request, error: Fault | OSError) -> str:
+    """The cause can name the server's files or database, so only somebody who has logged in is told it."""
+    cause = f"The hub's disk failed: {cause_of(error)}." if isinstance(error, OSError) else str(error)
+    logging.getLogger("uvicorn.error").error("%s", cause)
+    return cause if hasattr(request.state, "login") else "The hub could not do this just now: try again."
+
+
 def _refuse(request: Request, error: Exception) -> Response:
     headers = {"Retry-After": str(error.wait_s)} if isinstance(error, TooOften) else {}
     if isinstance(error, HTTPException):
@@ -69,9 +77,8 @@ def _refuse(request: Request, error: Exception) -> Response:
         status, sentence = 422, f"The address has a {error.errors()[0]['loc'][-1]} that cannot be right."
     elif isinstance(error, ClientDisconnect):
         status, sentence = 400, "The upload broke off."
-    elif isinstance(error, Fault):
-        logging.getLogger("uvicorn.error").error("%s", error)
-        status, sentence = 503, "The hub could not do this just now: try again."
+    elif isinstance(error, Fault | OSError):
+        status, sentence = 503, _failure(request, error)
     else:
         status, sentence = next(s for kind, s in _STATUSES.items() if isinstance(error, kind)), str(error)
     if request.url.path.startswith(("/api/", "/healthz")):
@@ -127,9 +134,19 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         app.mount("/app", StaticFiles(directory=site, html=True))
     else:
         app.get("/app/", include_in_schema=False)(_no_app)
-    for kind in (OxitriageError, ModelError, HTTPException, RequestValidationError, ClientDisconnect):
+    for kind in (
+        OxitriageError,
+        ModelError,
+        HTTPException,
+        RequestValidationError,
+        ClientDisconnect,
+        OSError,
+    ):
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(login.NotLoggedIn, lambda *_: RedirectResponse("/login", 303))
+    app.exception_handler(packs.NeedsConfirmation)(pack_pages.ask_to_confirm)
+    app.exception_handler(submissions.AlreadyAnswered)(lambda _, repeat: repeat.response)
+    app.add_middleware(submissions.KeepReplies)
     app.add_middleware(Guard, https=(hub.settings.url or "").startswith("https:"))
     app.add_middleware(_ApiAcrossOrigins)
     app.openapi = lambda: _described(app)  # type: ignore[method-assign]

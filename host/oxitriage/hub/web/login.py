@@ -7,13 +7,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
 from oxitriage.errors import BadInput
 from oxitriage.hub import accounts
+from oxitriage.hub.names import folded
 from oxitriage.hub.refusals import TooOften
 from oxitriage.hub.web.context import TheHub, address_of
-from oxitriage.hub.web.pages import COOKIE, form_token, render
+from oxitriage.hub.web.pages import COOKIE, form_token, is_form_token, render
+from oxitriage.hub.web.submissions import AlreadyAnswered, require_first
+from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 
 MAX_FILES = 50
 
@@ -24,9 +28,13 @@ class NotLoggedIn(Exception):
     pass
 
 
-def _any_user(request: Request, hub: TheHub) -> str:
-    with hub.database.reading() as connection:
-        login = accounts.login_of(connection, request.cookies.get(COOKIE, ""))
+def _login_of(request: Request) -> accounts.Login | None:
+    with request.app.state.hub.database.reading() as connection:
+        return accounts.login_of(connection, request.cookies.get(COOKIE, ""))
+
+
+def _any_user(request: Request) -> str:
+    login = _login_of(request)
     if login is None:
         raise NotLoggedIn
     request.state.login = login
@@ -70,16 +78,25 @@ class Form:
         return [item for item in self.data.getlist(name) if isinstance(item, UploadFile) and item.filename]
 
 
+def _repeats_login(request: Request, form: Form) -> bool:
+    """The first click on "Log in" replaces the cookie that the second click's token was made for."""
+    login = _login_of(request) if request.url.path == "/login" else None
+    return login is not None and login.name == folded(form.text("user"))
+
+
 async def _own_form(request: Request) -> AsyncIterator[Form]:
     stale = HTTPException(
         403, "This form is too old, or came from another site: go back, reload it and try again."
     )
     if request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
         raise stale
-    async with request.form(max_files=MAX_FILES, max_fields=100) as data:
+    async with request.form(max_files=MAX_FILES, max_fields=100, max_part_size=MAX_PACK_BYTES) as data:
         form, cookie = Form(data), request.cookies.get(COOKIE)
-        if not (cookie and secrets.compare_digest(form.text("token").encode(), form_token(cookie).encode())):
+        if not (cookie and is_form_token(form.text("token"), cookie)):
+            if await run_in_threadpool(_repeats_login, request, form):
+                raise AlreadyAnswered(RedirectResponse("/", 303))
             raise stale
+        await require_first(request, data)
         yield form
 
 

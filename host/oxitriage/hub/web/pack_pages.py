@@ -1,9 +1,8 @@
 """The pages of model packs: what is in force, a new one, and the way back."""
 
-import tempfile
+import json
 from collections import Counter
 from decimal import Decimal, InvalidOperation
-from pathlib import Path as FilePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Request, Response
@@ -11,16 +10,19 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
 from oxitriage.errors import BadInput
+from oxitriage.files.scratch import scratch_folder
 from oxitriage.hub import packs, schema, tallies
 from oxitriage.hub.pack_changes import PackChange, is_silent, read_pack_or_model
+from oxitriage.hub.programme import Hub
 from oxitriage.hub.web.context import TheHub
 from oxitriage.hub.web.login import Form, Posted, User
 from oxitriage.hub.web.pages import render
-from oxitriage_models import Pack
+from oxitriage_models import Pack, load_pack
 
 router = APIRouter()
 Version = Annotated[int, Path(ge=0, le=10**12)]
 
+_LONGEST_NOTE = 2000
 _RULES = {"hypoxaemia": "Refer when SpO₂ is under", "low_oxygen": "Review when SpO₂ is under"}
 _THRESHOLDS = {"refer": "Refer from an admission risk of", "review": "Review from an admission risk of"}
 
@@ -59,11 +61,11 @@ def _changed_pct(form: Form, names: dict[str, str]) -> dict[str, Decimal]:
     raise BadInput("Each limit must be a percentage above 0 and up to 100.")
 
 
-def _weather(form: Form) -> list[dict[str, Any]]:
+def _weather(hub: Hub, form: Form) -> list[dict[str, Any]]:
     from oxitriage.hub.weather import read_weather
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = FilePath(folder, "the weather file")
+    with scratch_folder(hub.folder) as folder:
+        path = folder / "the weather file"
         path.write_bytes(form.files("weather")[0].file.read())
         return read_weather(path)
 
@@ -75,10 +77,39 @@ def publish(hub: TheHub, user: User, form: Posted) -> Response:
         files=[read_pack_or_model(upload.file.read()) for upload in form.files("file")],
         limits={rule: float(pct) for rule, pct in _changed_pct(form, _RULES).items()},
         settings={f"admission.thresholds.{name}": float(pct / 100) for name, pct in thresholds.items()},
-        weather=_weather(form) if form.files("weather") else (),
+        weather=_weather(hub, form) if form.files("weather") else (),
         hide_score=bool(form.text("hide_score")) if form.has_changed("hide_score") else None,
     )
     packs.publish(hub, change, note=packs.explained(change.describe(), form.text("note")), by=user)
+    return RedirectResponse("/packs", 303)
+
+
+def _identity(pack: Pack) -> str:
+    return f"{pack.name} {pack.version}"
+
+
+def ask_to_confirm(request: Request, error: packs.NeedsConfirmation) -> Response:
+    """The page carries the whole pack, since a browser cannot send the chosen files again."""
+    return render(
+        request,
+        "confirm_pack.html",
+        effects=error.effects,
+        document=json.dumps(error.pack.document, separators=(",", ":")),
+        replaces=_identity(error.replaces),
+        note=error.note,
+    )
+
+
+@router.post("/packs/confirmed")
+def publish_confirmed(hub: TheHub, user: User, form: Posted) -> Response:
+    def change(in_force: Pack) -> Pack:
+        if _identity(in_force) != form.text("replaces"):
+            raise BadInput("Nothing was published, since the pack in force has changed: start again.")
+        return load_pack(form.raw("pack"))
+
+    if not form.text("sure"):
+        raise BadInput("Nothing was published: tick the box to say that you mean it.")
+    packs.publish(hub, change, note=form.text("note")[:_LONGEST_NOTE], confirmed=True, by=user)
     return RedirectResponse("/packs", 303)
 
 

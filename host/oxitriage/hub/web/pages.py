@@ -1,5 +1,6 @@
 """Renders the dashboard's templates, in which every value is escaped, and words their figures."""
 
+import secrets
 import time
 from datetime import date, datetime
 from typing import Any
@@ -95,8 +96,14 @@ _templates.globals |= {
 }
 
 
-def form_token(cookie: str) -> str:
-    return digest(f"form {cookie}")
+def form_token(cookie: str, nonce: str | None = None) -> str:
+    """Ties a form to its browser. The nonce tells each showing of a page from the next."""
+    nonce = nonce or secrets.token_hex(16)
+    return f"{nonce}_{digest(f'form {cookie} {nonce}')}"
+
+
+def is_form_token(token: str, cookie: str) -> bool:
+    return secrets.compare_digest(token.encode(), form_token(cookie, token.partition("_")[0]).encode())
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> Response:
