@@ -2,10 +2,6 @@
 
 import polars as pl
 
-from oxitriage.files.formulas import column_as_text
-
-as_text = column_as_text
-
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 

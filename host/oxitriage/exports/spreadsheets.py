@@ -1,11 +1,9 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""Rows as CSV, in pieces. Pass text cells through `files.formulas.as_text` first."""
 
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-
-from oxitriage.files.formulas import as_text as as_text
 
 
 def csv_text(rows: Iterable[Sequence[str]]) -> Iterator[str]:

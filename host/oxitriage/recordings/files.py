@@ -17,10 +17,6 @@ MAX_BYTES = 200_000_000
 _SYNC_EVERY_S = 0.5
 
 
-def require_new(path: Path) -> None:
-    Output(path)
-
-
 @contextmanager
 def saving(path: Path, device: Device) -> Iterator[Callable[[Sequence[Event]], None]]:
     """Gives a function that appends events. They reach the system at once, and the disk within a second."""

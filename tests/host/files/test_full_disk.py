@@ -36,6 +36,14 @@ def test_an_export(kind, hub, phone, out):
     assert (stopped(done), contents(out)) == (f"{out / 'x'} was not written: {FULL}.", [])
 
 
+def test_score_keeps_the_earlier_file(out, tmp_path):
+    (cohort := tmp_path / "cohort.csv").write_text("muac_mm,breaths_per_min\n" + "110,50\n" * 5000)
+    (scored := out / "scored.csv").write_text("earlier")
+    done = with_room_for(5000, "score", "diarrhoea-mortality", cohort, "-o", scored)
+    assert stopped(done).splitlines()[-1] == f"{scored} is left as it was: {FULL}."
+    assert (contents(out), scored.read_text()) == (["scored.csv"], "earlier")
+
+
 def test_analyze_writes_all_of_its_files_or_none(out, tmp_path):
     (recording := tmp_path / "a.oxi").write_bytes(signal()[0])
     done = with_room_for(5000, "analyze", recording, "--readings", out / "r", "--samples", out / "s")
