@@ -19,12 +19,11 @@ NO_PYTHON = "window.Worker = class { postMessage() {} terminate() {} }"
 
 expect.set_options(timeout=PATIENCE_MS)
 
-# The footer ignores a screen's first moments, which only the test of double taps need wait for.
-_NO_SETTLING = """{
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync("footer { animation: none !important }");
-  document.adoptedStyleSheets = [sheet];
-}"""
+# The app ignores a tap that comes too soon to be meant. Stamping each a second late saves waiting that long.
+_UNHURRIED = """addEventListener("pointerdown", (event) => {
+  if (event.isTrusted && !window.hurried)
+    Object.defineProperty(event, "timeStamp", { value: event.timeStamp + 1000 });
+}, true)"""
 
 _STORAGE = """async () => {
   const done = (request) => new Promise((resolve) => { request.onsuccess = () => resolve(request.result); });
@@ -47,7 +46,7 @@ _STORE = """([name, piece]) => new Promise((stored) => {
 
 # A touch's time is stamped when the event is made, so making it on time is all that a steady hand needs.
 _TAPS = """async ([count, gapMs]) => {
-  const began = performance.now();
+  const began = performance.now() + 1000;
   for (let tap = 0; tap < count; tap++) {
     const touch = new PointerEvent("pointerdown", { bubbles: true });
     Object.defineProperty(touch, "timeStamp", { value: began + tap * gapMs });
@@ -65,7 +64,7 @@ class Handset:
         self.url, self.passcode, self.errors, self.page = url, PASSCODE, [], None
         self.language = language
         self.words = json.loads((WEB / f"messages/app.{language}.json").read_bytes())
-        self.context.add_init_script(_NO_SETTLING)
+        self.context.add_init_script(_UNHURRIED)
         if not python:
             self.context.add_init_script(NO_PYTHON)
 
@@ -98,12 +97,15 @@ class Handset:
             "button", name=re.compile(rf"^(\S+\s)??{self.text(key, **values).pattern}")
         ).first
 
+    def press(self, control):
+        control.click()
+
     def tap(self, *keys):
         for key in keys:
-            self.button(key).click()
+            self.press(self.button(key))
 
     def row(self, text):
-        self.page.locator(".row", has_text=text).first.click()
+        self.press(self.page.locator(".row", has_text=text).first)
 
     def fill(self, key, text):
         self.page.get_by_label(self.words[key], exact=True).fill(text)
@@ -125,6 +127,9 @@ class Handset:
 
     def field(self, name):
         return self.page.locator(f'[data-name="{name}"]')
+
+    def option(self, name, answer):
+        return self.field(name).get_by_role("button").nth(0 if answer else 1)
 
     def set_up(self):
         self.tap("welcome.set_up", "clock.right")
@@ -153,7 +158,7 @@ class Handset:
     def answer(self, **answers):
         for name, answer in answers.items():
             if isinstance(answer, bool):
-                self.field(name).get_by_role("button").nth(0 if answer else 1).click()
+                self.press(self.option(name, answer))
             else:
                 self.field(name).locator("input").fill(str(answer))
 
@@ -164,7 +169,7 @@ class Handset:
     def onward(self):
         """The footer's last button: "Next", or "Skip" where answers are missing."""
         title = self.page.locator("h1").inner_text()
-        self.page.locator("footer .button").last.click()
+        self.press(self.page.locator("footer .button").last)
         expect(self.page.locator("h1")).not_to_have_text(title)
 
     def examine(self, child):
@@ -202,7 +207,7 @@ class Handset:
         self.register(name, **details)
         self.tap("next")
         self.answer(convulsions=True)
-        self.page.locator(".refer-now").click()
+        self.press(self.page.locator(".refer-now"))
         self.finish()
 
     def download(self, key, folder):

@@ -110,26 +110,13 @@ def test_danger_signs_refer_without_python(handsets):
         phone.answer(**{sign: True})
         expect(phone.page.locator(".refer-now")).to_be_in_viewport()
         phone.answer(**{sign: False})
+        phone.tap("danger.take_back")
     phone.answer(unconscious=True)
     phone.page.locator(".refer-now").click()
     expect(phone.page.locator("main")).to_contain_text("Give nothing by mouth")
     phone.finish()
     [visit] = phone.pieces("visit")
     assert (visit["decision"]["action"], visit["consent"]) == ("refer", False)
-
-
-def test_a_double_tap_does_not_skip_the_danger_signs(handsets):
-    phone = handsets(python=False).open().set_up()
-    phone.register("Amina")
-    phone.page.evaluate("document.adoptedStyleSheets = []")
-    hit = phone.button("next").evaluate("""async (button) => {
-        const { x, y } = button.getBoundingClientRect();
-        button.click();
-        await Promise.resolve();
-        return document.elementFromPoint(x + 20, y + 30).closest("button");
-    }""")
-    phone.is_at("step.danger")
-    assert hit is None
 
 
 def test_without_bluetooth_she_types_and_is_held_to_what_can_be(handsets):

@@ -91,7 +91,8 @@ def _visiting(phone, radio):
     phone.answer(convulsions=False, unconscious=False, lethargic=True)
     yield "danger-found"
     phone.answer(lethargic=False)
-    phone.tap("danger.no_others")
+    yield "danger-take-back"
+    phone.tap("danger.take_back", "danger.no_others")
     yield "oximetry-first"
     phone.tap("probe.could_not")
     yield "oximetry-could-not"
@@ -99,7 +100,7 @@ def _visiting(phone, radio):
     phone.answer(spo2_pct="150")
     yield "oximetry-typed"
     phone.answer(spo2_pct="")
-    phone.page.locator("main .button").click()
+    phone.tap("probe.use_instead")
     radio.computer.typed_passkey = None
     phone.tap("probe.measure")
     phone.sees("probe.not_paired")

@@ -8,11 +8,13 @@ import { startEngine } from "./engine/engine";
 import { App } from "./screens/app";
 import { Unusable } from "./screens/entrance";
 import { readLocks } from "./session";
+import { guardTaps } from "./tap-guard";
 import { asTrouble, Trouble } from "./trouble";
 import { preferredLanguage, speak } from "./words";
 
 const stored = isSecureContext ? readLocks() : Promise.reject(new Trouble("trouble.not_secure"));
 const [storage] = await Promise.allSettled([stored, speak(preferredLanguage())]);
+guardTaps();
 render(
   storage.status === "fulfilled" ? <App /> : <Unusable trouble={asTrouble(storage.reason)} />,
   document.body,

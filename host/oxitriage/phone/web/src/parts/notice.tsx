@@ -66,10 +66,12 @@ export function useTask() {
 export function Sheet({
   title,
   onClose,
+  footer = <Button onClick={onClose}>{t("cancel")}</Button>,
   children,
 }: {
   title: string;
   onClose(): void;
+  footer?: ComponentChildren;
   children: ComponentChildren;
 }) {
   const dialog = useRef<HTMLDialogElement>(null);
@@ -80,7 +82,7 @@ export function Sheet({
         {title}
       </h2>
       {children}
-      <Button onClick={onClose}>{t("cancel")}</Button>
+      {footer}
     </dialog>
   );
 }

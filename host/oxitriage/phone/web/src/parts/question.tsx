@@ -1,14 +1,14 @@
 /** One question of the pack's form. Its kind, range and wording are all the pack's. */
 
 import { useSignal } from "@preact/signals";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { mixesDigits, typedNumber } from "../digits";
 import type { NumberQuestion, Question } from "../engine/types";
 import { withAnswer, withConfirmed } from "../visit/draft";
 import type { OpenVisit } from "../visit/open-visit";
 import { clinical, figure, sentence, t, tOr } from "../words";
 import { Button, Choice, YesNo } from "./controls";
-import { Notice } from "./notice";
+import { Notice, Sheet } from "./notice";
 
 const MEASURED = ["spo2_pct", "pulse_bpm", "breaths_per_min"];
 
@@ -32,15 +32,51 @@ export function Asked({ visit, question }: { visit: OpenVisit; question: Questio
     onChange: (answer?: boolean | string) => visit.update((draft) => withAnswer(draft, name, answer)),
   };
   if (question.kind === "yes_no") {
-    return (
-      <YesNo {...shared} value={value as boolean} alarming={question.refer_now.length ? true : undefined} />
-    );
+    const Answers = question.refer_now.length ? DangerSign : YesNo;
+    return <Answers {...shared} value={value as boolean} />;
   }
   const options = Object.entries(question.choices).map(([choice, key]): [string, string] => [
     choice,
     sentence(clinical(key)),
   ]);
   return <Choice {...shared} options={options} value={value as string} />;
+}
+
+interface DangerSignProps {
+  name: string;
+  label: string;
+  value: boolean | undefined;
+  onChange(answer?: boolean): unknown;
+}
+
+/** A "yes" here refers the child, so it is taken back only after a confirmation. */
+function DangerSign({ onChange, ...props }: DangerSignProps) {
+  const [pending, setPending] = useState<{ answer?: boolean }>();
+  const keep = () => setPending(undefined);
+  const takeBack = () => {
+    onChange(pending?.answer);
+    setPending(undefined);
+  };
+  // Yes and No are on the right, so a further tap in the same place can only keep the sign.
+  const footer = (
+    <div class="pair">
+      <Button onClick={takeBack}>{t("danger.take_back")}</Button>
+      <Button look="primary" onClick={keep}>
+        {t("danger.keep")}
+      </Button>
+    </div>
+  );
+  return (
+    <>
+      <YesNo {...props} alarming onChange={props.value ? (answer) => setPending({ answer }) : onChange} />
+      {pending && (
+        <Sheet title={t("danger.take_back_sure")} onClose={keep} footer={footer}>
+          <p>{props.label}</p>
+          <Notice tone="warning">{t("danger.take_back_means")}</Notice>
+        </Sheet>
+      )}
+    </>
+  );
 }
 
 function AskedNumber({ visit, question }: { visit: OpenVisit; question: NumberQuestion }) {

@@ -147,6 +147,7 @@ function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
       <button
         type="button"
         class="tap-target"
+        data-repeatable
         onPointerDown={tap}
         onClick={(event) => event.detail === 0 && tap(event)} // From a keyboard.
       >
