@@ -15,10 +15,8 @@ import typer
 from oxitriage import commands
 from oxitriage.errors import BadInput, Cancelled, OxitriageError, cause_of
 from oxitriage.files.scratch import sweep_everywhere
+from oxitriage.library_errors import converting_library_errors
 
-# The libraries refuse bad input with a root error of their own. They are named, not imported, so that a
-# command pays for loading only the libraries that it uses.
-_REFUSALS = {"oxitriage_models": "ModelError", "oxitriage_signal": "SignalError"}
 _EXTRAS = {
     "app": "pip rattler",
     "cluster": "dask distributed",
@@ -38,7 +36,7 @@ def _oxitriage() -> None:
 
 
 def _application(command: str) -> typer.Typer:
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__) if module.name != "options"]
     app = typer.Typer(
         callback=_oxitriage, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
@@ -55,8 +53,7 @@ def _extra_with(module: str, command: str) -> str | None:
 
 def _explain(error: BaseException, command: str) -> tuple[str, int] | None:
     """The sentence and exit status for an error that users can meet; None for a bug."""
-    refusals = (getattr(sys.modules[name], root) for name, root in _REFUSALS.items() if name in sys.modules)
-    if isinstance(error, (BadInput, *refusals)):
+    if isinstance(error, BadInput):
         return str(error), 2
     if isinstance(error, OxitriageError):
         return str(error), _CANCELLED if isinstance(error, Cancelled) else 1
@@ -74,7 +71,9 @@ def _explain(error: BaseException, command: str) -> tuple[str, int] | None:
 def _run(command: str, words: Sequence[str] | None) -> None:
     sweep_everywhere()
     try:
-        _application(command)(words, prog_name="oxitriage")  # With None, Windows gets its wildcards expanded.
+        with converting_library_errors():
+            # With None, Windows gets its wildcards expanded.
+            _application(command)(words, prog_name="oxitriage")
     finally:
         _flush_stdout()
 

@@ -10,6 +10,8 @@ four stand on `patients`, and that on `statistics`. A name is imported when it i
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from oxitriage_workers.pool import Workers as Workers
+
 if TYPE_CHECKING:
     from oxitriage_study.derivation.ahmed import derive_ahmed as derive_ahmed
     from oxitriage_study.derivation.brintz import derive_brintz as derive_brintz
@@ -24,12 +26,10 @@ if TYPE_CHECKING:
     from oxitriage_study.recalibration.update import recalibrate as recalibrate
     from oxitriage_study.reproduction.reruns import reproduce as reproduce
     from oxitriage_study.validation import validate as validate
-    from oxitriage_study.workers import Workers as Workers
 
 _MODULES = {
     "Cohort": "patients.cohort",
     "StudyError": "errors",
-    "Workers": "workers",
     "derive_ahmed": "derivation.ahmed",
     "derive_brintz": "derivation.brintz",
     "derive_colubri": "derivation.colubri",

@@ -20,7 +20,7 @@ from oxitriage_study.statistics.fitting import Regression, fit_regression
 from oxitriage_study.statistics.newton import Standardised
 from oxitriage_study.statistics.optimism import Optimism, bootstrap_optimism
 from oxitriage_study.statistics.performance import Performance, measure, usual_thresholds
-from oxitriage_study.workers import ALL_CORES, Workers
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 Subject = Model | str | Sequence[str]
 """A loaded model, or predictors: a list, or one text with commas."""

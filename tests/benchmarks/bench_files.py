@@ -11,9 +11,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
+from oxitriage.files.recordings import saving
+from oxitriage.files.tables import open_table
 from oxitriage.recordings.analysis import analyze_file
-from oxitriage.recordings.files import saving
-from oxitriage.tables import open_table
 from tests.benchmarks.report import best_times, print_table
 from tests.host.chain import PROBE, counts, samples
 
@@ -24,8 +24,8 @@ SAVINGS = {
     "every cell quoted": {"quoting": 1},
 }
 PEAK = """
-import sys, pathlib, oxitriage.tables
-table = oxitriage.tables.open_table(pathlib.Path(sys.argv[1]))
+import sys, pathlib, oxitriage.files.tables
+table = oxitriage.files.tables.open_table(pathlib.Path(sys.argv[1]))
 for batch in table.batches():
     table.numbers(batch.cells["temp_c"])
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))

@@ -25,12 +25,13 @@ from pathlib import Path
 
 import httpx
 
-from oxitriage.hub import schema
-from oxitriage.hub.programme import Settings, create_hub, open_hub
+from oxitriage.hub.creation import create_hub
 from oxitriage.hub.simulation import Clinic, Hands
+from oxitriage.hub.storage import schema
+from oxitriage.hub.storage.programme import Settings, open_hub
 from tests.benchmarks.report import print_table
-from tests.host.exports.redcap_stand_in import TOKEN, StandIn
 from tests.host.hub import postgres
+from tests.host.hub.exports.redcap_stand_in import TOKEN, StandIn
 from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, days_ago, serving, signal
 
 MILLISECOND = timedelta(milliseconds=1)

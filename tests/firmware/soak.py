@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oxitriage.links.device import Device
 from oxitriage.links.probe import connect
-from oxitriage.measuring.device import Device
 from oxitriage.measuring.meter import Meter
 from oxitriage_sim.child import VirtualChild
 from oxitriage_sim.chip import Flaws

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from oxitriage.links.device import Device
 from oxitriage.links.events import Identity, Samples
 from oxitriage.links.probe import connect
-from oxitriage.measuring.device import Device
-from oxitriage.measuring.session import spot_check_on
-from oxitriage.measuring.sources import Feed
+from oxitriage.terminal.session import spot_check_on
+from oxitriage.terminal.sources import Feed
 from oxitriage_signal import CURVES
 from oxitriage_sim.child import State, VirtualChild
 from oxitriage_sim.probe import VirtualProbe

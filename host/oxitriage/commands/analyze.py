@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.tables import DecimalOption, mark_of
+from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Content, Output, write_together
-from oxitriage.measuring.options import JsonOption
-from oxitriage.table_options import DecimalOption, mark_of
-from oxitriage.worker_options import ClusterOption, CoresOption, choose_workers
 
 app = typer.Typer()
 
@@ -79,7 +79,7 @@ def _analyze_one(
     from oxitriage.recordings.analysis import analyze_file
 
     if plot:
-        from oxitriage.figures import format_of
+        from oxitriage.files.figures import format_of
         from oxitriage.recordings.plot import plot as draw
 
         image_format = format_of(plot.path)
@@ -88,7 +88,7 @@ def _analyze_one(
         print(warning, file=sys.stderr)
     contents: dict[Output, Content] = {plot: draw(analysis, image_format)} if plot else {}
     if readings or samples:
-        from oxitriage.recordings.spreadsheets import readings_csv, samples_csv
+        from oxitriage.files.signal_csv import readings_csv, samples_csv
 
         if readings:
             contents[readings] = readings_csv(analysis.readings)

@@ -8,18 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oxitriage.clinical.child_file import read_child
-from oxitriage.clinical.decision_text import print_decision, referral_line
-from oxitriage.clinical.model_choice import PackOption, choose_pack
+from oxitriage.commands.options.models import PackOption
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.sources import LinkOption, OximeterOption, PortOption, SimulateOption
 from oxitriage.errors import BadInput
-from oxitriage.measuring.options import (
-    JsonOption,
-    LinkOption,
-    OximeterOption,
-    PortOption,
-    SimulateOption,
-    Source,
-)
+from oxitriage.links.source import Source
+from oxitriage.terminal.clinical.child_file import read_child
+from oxitriage.terminal.clinical.decision_text import print_decision, referral_line
+from oxitriage.terminal.clinical.model_choice import choose_pack
 from oxitriage_models import Action, Pack, consult
 
 if TYPE_CHECKING:
@@ -29,7 +25,7 @@ app = typer.Typer()
 
 
 def _measure(source: Source) -> "Oximetry":
-    from oxitriage.measuring.session import measure
+    from oxitriage.terminal.session import measure
 
     return measure(source)
 
@@ -89,7 +85,7 @@ def assess(
     if unknown := sorted(confirmed - pack.questions.keys()):
         raise BadInput(f"--confirm names {unknown[0]!r}, which is not a field.")
     if file is None:
-        from oxitriage.interview.visit import Visit
+        from oxitriage.terminal.interview.visit import Visit
 
         visit = Visit(pack, partial(_measure, source), measure_at_once=source.chosen)
         visit.conduct()

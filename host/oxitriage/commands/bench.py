@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from oxitriage.commands.options.output import JsonOption
 from oxitriage.errors import BadInput, reporting_state
 from oxitriage.files.output import Output
-from oxitriage.measuring.options import JsonOption, Link
+from oxitriage.links.source import Link
 
 if TYPE_CHECKING:
-    from oxitriage.bench.cases import Case
-    from oxitriage.bench.scoring import Score
+    from oxitriage.technician.bench.cases import Case
+    from oxitriage.technician.bench.scoring import Score
     from oxitriage.technician.health import Check
     from oxitriage_sim.child import VirtualChild
 
@@ -52,11 +53,11 @@ def bench(
     as_json: JsonOption = False,
 ) -> None:
     """Test the whole chain against known conditions, and write a pass or fail sheet. Exits 1 on a fail."""
-    from oxitriage.bench.cases import CASES, TESTER_CASES
-    from oxitriage.bench.procedure import Plan, Run, run_bench
-    from oxitriage.bench.sheet import scope, sheet
+    from oxitriage.links.device import Device
     from oxitriage.links.probe import connect
-    from oxitriage.measuring.device import Device
+    from oxitriage.technician.bench.cases import CASES, TESTER_CASES
+    from oxitriage.technician.bench.procedure import Plan, Run, run_bench
+    from oxitriage.technician.bench.sheet import scope, sheet
     from oxitriage_sim.child import State, VirtualChild
     from oxitriage_sim.chip import Flaws
     from oxitriage_sim.probe import VirtualProbe

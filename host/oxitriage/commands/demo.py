@@ -4,7 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from oxitriage.measuring.options import JsonOption, LinkOption, Source
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.sources import LinkOption
+from oxitriage.links.source import Source
 
 app = typer.Typer()
 
@@ -41,10 +43,10 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Take a simulated child from light to action, through the real firmware. No hardware is needed."""
-    from oxitriage.clinical.decision_text import print_decision
     from oxitriage.measuring.display import describe
-    from oxitriage.measuring.session import spot_check_on
-    from oxitriage.measuring.sources import open_feed
+    from oxitriage.terminal.clinical.decision_text import print_decision
+    from oxitriage.terminal.session import spot_check_on
+    from oxitriage.terminal.sources import open_feed
     from oxitriage_models import consult, default_pack
     from oxitriage_signal import tap_rate
     from oxitriage_sim.child import named_child

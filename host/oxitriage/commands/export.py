@@ -16,7 +16,7 @@ from oxitriage.errors import BadInput, Cancelled, reporting_state
 from oxitriage.files.output import Output, write_together
 
 if TYPE_CHECKING:
-    from oxitriage.exports.selection import Export
+    from oxitriage.hub.exports.selection import Export
 
 app = typer.Typer(
     name="export", help="Export a hub's visits: cohort, FHIR, REDCap, waveforms.", no_args_is_help=True
@@ -45,7 +45,7 @@ def _exporting(
     identifiers: bool = False,
     dates: bool = False,
 ) -> Iterator["Export"]:
-    from oxitriage.exports.selection import Selection, exporting
+    from oxitriage.hub.exports.selection import Selection, exporting
 
     first, last = (moment.date() if moment else None for moment in (since, until))
     selection = Selection(first, last, site, identifiers, dates)
@@ -68,7 +68,7 @@ def cohort(
     ] = False,
 ) -> None:
     """One row a visit, for `score` and `study`, with a data dictionary beside it."""
-    from oxitriage.exports.cohort import cohort_csv, dictionary_csv
+    from oxitriage.hub.exports.cohort import cohort_csv, dictionary_csv
 
     table = Output(out, private=True)
     dictionary = Output(out.parent / f"{out.stem}.dictionary.csv", private=True)
@@ -88,7 +88,7 @@ def fhir(
     identifiers: Identifiers = False,
 ) -> None:
     """FHIR R4 transaction bundles, which are safe to send twice."""
-    from oxitriage.exports.fhir import write_bundles
+    from oxitriage.hub.exports.fhir import write_bundles
 
     with (
         Output(out, private=True).draft() as draft,
@@ -101,7 +101,7 @@ def fhir(
 @app.command()
 def redcap_dictionary(folder: Folder, out: NewFile, identifiers: Identifiers = False) -> None:
     """The data dictionary to upload to a new REDCap project."""
-    from oxitriage.exports.redcap import dictionary_csv
+    from oxitriage.hub.exports.redcap import dictionary_csv
 
     dictionary = Output(out, private=True)
     with _exporting(folder, "REDCap's dictionary", identifiers=identifiers) as export:
@@ -129,9 +129,9 @@ def redcap(
     identifiers: Identifiers = False,
 ) -> None:
     """Import the cohort into a REDCap project. It is safe to run again."""
-    from oxitriage.exports.redcap import Objection, Project
-    from oxitriage.exports.spreadsheets import csv_text
     from oxitriage.files.formulas import as_text
+    from oxitriage.hub.exports.redcap import Objection, Project
+    from oxitriage.hub.exports.spreadsheets import csv_text
 
     project = Project(url, os.environ.get("REDCAP_TOKEN", "").strip(), event)
     held_back = held_back or Path(f"held-back-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
@@ -167,7 +167,7 @@ def waveforms(
     site: Site = None,
 ) -> None:
     """The raw signal of each try at oximetry, with an index."""
-    from oxitriage.exports.waveforms import write_waveforms
+    from oxitriage.hub.exports.waveforms import write_waveforms
 
     with (
         Output(out, private=True).draft() as draft,

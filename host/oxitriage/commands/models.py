@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.clinical.model_choice import PackOption, choose_model, choose_pack
+from oxitriage.commands.options.models import PackOption
+from oxitriage.commands.options.output import JsonOption
 from oxitriage.errors import BadInput
-from oxitriage.measuring.options import JsonOption
+from oxitriage.terminal.clinical.model_choice import choose_model, choose_pack
 from oxitriage_models.documents import shipped
 from oxitriage_models.messages import english
 
@@ -37,7 +38,7 @@ def models(
     as_json: JsonOption = False,
 ) -> None:
     """List the models, or print one's card: source, population, performance and limits."""
-    from oxitriage.clinical.model_card import card, listing, rule_sheet, summaries
+    from oxitriage.terminal.clinical.model_card import card, listing, rule_sheet, summaries
 
     if sum((name is not None, rules, export, schema)) > 1:
         raise BadInput("Give only one of MODEL, --rules, --export and --schema.")

@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.sources import LinkOption, PortOption, SimulateOption
 from oxitriage.errors import BadInput, Fault
 from oxitriage.files.output import Content, Output, write_together
-from oxitriage.measuring.options import JsonOption, LinkOption, PortOption, SimulateOption, Source
+from oxitriage.links.source import Source
 
 app = typer.Typer(name="probe", help="Flash, commission, inspect and calibrate probes.", no_args_is_help=True)
 
@@ -87,10 +89,10 @@ def commission(
     simulate: SimulateOption = None,
 ) -> None:
     """Check the LEDs and the sample rate, store serial number, passkey and curve, and make the label."""
-    from oxitriage.measuring.device import Device
-    from oxitriage.measuring.sources import open_probe
+    from oxitriage.links.device import Device
     from oxitriage.recordings.curve_files import load_curve
     from oxitriage.technician import commissioning
+    from oxitriage.terminal.sources import open_probe
 
     def ask(question: str) -> bool:
         return typer.confirm(question, default=None, err=True)
@@ -130,9 +132,9 @@ def info(
     as_json: JsonOption = False,
 ) -> None:
     """Show a probe's identity, battery and counters."""
-    from oxitriage.measuring.sources import open_probe
     from oxitriage.technician.health import settle
     from oxitriage.technician.info import in_words
+    from oxitriage.terminal.sources import open_probe
 
     with open_probe(Source(port, link, simulate)) as probe:
         status, identity = settle(probe), probe.identity

@@ -7,16 +7,11 @@ from typing import Annotated
 
 import typer
 
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.sources import LinkOption, OximeterOption, PortOption, SimulateOption
 from oxitriage.errors import BadInput, Fault
 from oxitriage.files.output import Output
-from oxitriage.measuring.options import (
-    JsonOption,
-    LinkOption,
-    OximeterOption,
-    PortOption,
-    SimulateOption,
-    Source,
-)
+from oxitriage.links.source import Source
 
 app = typer.Typer()
 
@@ -36,11 +31,11 @@ def record(
     as_json: JsonOption = False,
 ) -> None:
     """Show the live waveform, coloured by quality, and save it as it comes."""
+    from oxitriage.files.recordings import SUFFIX
     from oxitriage.measuring.display import describe
     from oxitriage.measuring.meter import Meter
-    from oxitriage.measuring.session import follow
-    from oxitriage.measuring.sources import open_feed
-    from oxitriage.recordings.files import SUFFIX
+    from oxitriage.terminal.session import follow
+    from oxitriage.terminal.sources import open_feed
 
     if seconds is not None and not 0 < seconds <= _LONGEST_S:
         raise BadInput(f"--seconds must be above 0 and at most {_LONGEST_S} (a day).")

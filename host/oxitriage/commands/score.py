@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.clinical.model_choice import ColumnOption, PackOption, ScaleOption, choose_model, read_scales
+from oxitriage.commands.options.models import ColumnOption, PackOption, ScaleOption, read_scales
+from oxitriage.commands.options.tables import DecimalOption, mark_of
 from oxitriage.files.output import Output
-from oxitriage.table_options import DecimalOption, mark_of
+from oxitriage.terminal.clinical.model_choice import choose_model
 
 app = typer.Typer()
 
@@ -29,7 +30,8 @@ def score(
     decimal: DecimalOption = None,
 ) -> None:
     """Print the table as CSV with each row's risk, or the reason why it has none."""
-    from oxitriage.cohorts.columns import (
+    from oxitriage.files.tables import open_table
+    from oxitriage.study.cohorts.columns import (
         assumptions,
         bind,
         fields_for,
@@ -37,8 +39,7 @@ def score(
         require_enough,
         spellings,
     )
-    from oxitriage.cohorts.scoring import score_table
-    from oxitriage.tables import open_table
+    from oxitriage.study.cohorts.scoring import score_table
 
     settings = {"fit": fit, "recalibration": recalibration, "scales": read_scales(scale or []), "site": site}
     model = choose_model(name, pack_file, {key: setting for key, setting in settings.items() if setting})

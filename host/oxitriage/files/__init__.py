@@ -1,1 +1,1 @@
-"""Writing files: whole or not at all, with no draft left behind, and safe to open in a spreadsheet."""
+"""Reading and writing files: tables, dates, recordings, figures, the formula guard and atomic writes."""

@@ -14,9 +14,11 @@ from sqlalchemy import Connection, Integer, Table, delete, func, insert, select,
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
 from oxitriage.files.scratch import scratch_folder
-from oxitriage.hub import accounts, audit, backup_file, erasure, migrations, schema
-from oxitriage.hub.database import Database
-from oxitriage.hub.programme import Hub, founding
+from oxitriage.hub.access import accounts
+from oxitriage.hub.patients import erasure
+from oxitriage.hub.storage import audit, backup_file, migrations, schema
+from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.programme import Hub, founding
 
 _TRANSIENT = schema.sessions, schema.submissions, schema.failures
 _KEPT = [table for table in schema.metadata.sorted_tables if table not in _TRANSIENT]

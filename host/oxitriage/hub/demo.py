@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import update
 
-from oxitriage.hub import intake, packs, phones, recordings, schema
-from oxitriage.hub.keys import from_base64
-from oxitriage.hub.messages import Heading, Message, PhoneState
-from oxitriage.hub.outcomes import CALL_DAY
-from oxitriage.hub.pack_changes import PackChange
-from oxitriage.hub.programme import Hub
+from oxitriage.hub.access import phones
+from oxitriage.hub.formats.keys import from_base64
+from oxitriage.hub.formats.messages import Heading, Message, PhoneState
+from oxitriage.hub.patients import intake, recordings
+from oxitriage.hub.patients.outcomes import CALL_DAY
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.simulation import Clinic, Hands
+from oxitriage.hub.storage import schema
+from oxitriage.hub.storage.programme import Hub
 
 _BY = "demo"
 _DAYS = 120

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from oxitriage.hub.outcomes import CALL_DAY
+from oxitriage.hub.patients.outcomes import CALL_DAY
+from oxitriage.links.device import PROBE, RED_AND_IR, Device
 from oxitriage.links.events import FULL_SCALE, RATE_HZ, Samples
-from oxitriage.measuring.device import PROBE, RED_AND_IR, Device
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.oximetry import Oximetry
-from oxitriage.recordings.format import Encoder
+from oxitriage.measuring.recording_format import Encoder
 from oxitriage_models import Pack, consult, default_pack
 from oxitriage_signal import CURVES
 from oxitriage_sim.child import FINGER_IR, State, VirtualChild

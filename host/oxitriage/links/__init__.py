@@ -1,1 +1,1 @@
-"""Links to oximeters. This file imports nothing, since the phone takes only some of the modules."""
+"""Bytes to events for every device. This file imports nothing, since the phone takes only some modules."""

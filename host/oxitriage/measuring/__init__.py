@@ -1,5 +1,1 @@
-"""From what a device sends to a spot check.
-
-`device`, `waveform`, `oximetry`, `meter`, `reported` and `display` import only numpy, the signal code and
-the link's events, because the phone runs these same files.
-"""
+"""From a device's events to a spot check, and our recording format. No input or output."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oxitriage.errors import Fault
+from oxitriage.links.device import Device, Event, Notice, Pleth, Report
 from oxitriage.links.events import Cause, Gap, Identity, Interrupted, LedStep, Samples, Status
-from oxitriage.measuring.device import Device, Event, Notice, Pleth, Report
 from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.measuring.reported import ReportGate, doubt_in
 from oxitriage.measuring.waveform import Waveform, waveform_of

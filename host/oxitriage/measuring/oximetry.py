@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oxitriage.measuring.device import Device, Report
+from oxitriage.links.device import Device, Report
 from oxitriage_signal import Readings, Reason, SpotCheck
 
 # The rules refuse less as a slip of the finger. From a device it is "below 70", and must still refer.

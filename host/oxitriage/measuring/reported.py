@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oxitriage.measuring.device import Report
+from oxitriage.links.device import Report
 from oxitriage_signal import Readings, Reason
 
 _PULSES_AGREE = 0.2  # wide, as the two average over different times; half and double are far outside it

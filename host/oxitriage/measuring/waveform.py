@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from oxitriage.links.device import Event, Pleth
 from oxitriage.links.events import Gap, LedStep, Samples
-from oxitriage.measuring.device import Event, Pleth
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,9 @@ OURS = {
     "oxitriage": [
         "__init__.py",
         "errors.py",
-        *(f"links/{name}.py" for name in ("__init__", "events", "receiver")),
-        *(f"measuring/{name}.py" for name in ("__init__", "device", "display", "meter")),
+        *(f"links/{name}.py" for name in ("__init__", "device", "events", "receiver")),
+        *(f"measuring/{name}.py" for name in ("__init__", "recording_format", "display", "meter")),
         *(f"measuring/{name}.py" for name in ("oximetry", "reported", "waveform")),
-        *(f"recordings/{name}.py" for name in ("__init__", "format")),
         "phone/__init__.py",
         "phone/engine/*.py",
     ],

@@ -1,1 +1,1 @@
-"""Recordings: our own format (`format`, which the phone also runs, and `files`) and other devices' tables."""
+"""Analysing recordings, ours and other devices' tables, and plotting them."""

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from oxitriage.errors import BadInput
-from oxitriage.measuring.device import RED_AND_IR, Device, Event
+from oxitriage.files.recordings import is_recording, open_recording
+from oxitriage.links.device import RED_AND_IR, Device, Event
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.oximetry import Oximetry
+from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import Waveform, waveform_of
-from oxitriage.recordings.files import is_recording, open_recording
-from oxitriage.recordings.format import Decoder
 from oxitriage_signal import CURVES, Curve, Readings, Reason
 
 _EVENTS_AT_ONCE = 200

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from oxitriage.errors import BadInput
-from oxitriage.measuring.device import Device
+from oxitriage.files.tables import DecimalMark, Table, open_table
+from oxitriage.links.device import Device
+from oxitriage.measuring.recording_format import LONGEST_S
 from oxitriage.measuring.waveform import Waveform
-from oxitriage.recordings.format import LONGEST_S
 from oxitriage.recordings.time_column import RATES_HZ, TIME_COLUMNS, NeedsRate, TimeColumn
 from oxitriage.recordings.timing import Floats
-from oxitriage.tables import DecimalMark, Table, open_table
 
 MAX_SAMPLES = 50_000_000  # 24 hours at 500 Hz
 _NEGATIVE_SHARE = 0.25  # a signed converter may dip under zero while it is dark

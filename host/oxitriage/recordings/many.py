@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from oxitriage.errors import BadInput, cause_of
 from oxitriage.files.formulas import column_as_text
+from oxitriage.files.recordings import MAX_BYTES, SUFFIX
 from oxitriage.files.scratch import scratch_folder
 from oxitriage.recordings.analysis import analyze_file
-from oxitriage.recordings.files import MAX_BYTES, SUFFIX
 from oxitriage_signal import Curve, SignalError
-from oxitriage_study.workers import Workers
+from oxitriage_workers.pool import Workers
 
 SUFFIXES = (SUFFIX, ".csv", ".tsv", ".xlsx")
 MAX_FILES = 1_000_000
@@ -103,7 +103,7 @@ def _with_its_device(row: Row) -> Row:
 def as_csv(rows: Iterable[Row]) -> str:
     import polars as pl
 
-    from oxitriage.cohorts.plain_text import for_terminal
+    from oxitriage.files.plain_text import for_terminal
 
     def cell(value: object) -> str | None:
         """A file's name need not be valid text."""

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from oxitriage.figures import AMBER, BLUE, GREEN, GREY, RED, figure, rendered
+from oxitriage.files.figures import AMBER, BLUE, GREEN, GREY, RED, figure, rendered
 from oxitriage.measuring.display import Grade, grades, printable, show_pulse, show_quality, show_spo2
 from oxitriage.measuring.waveform import levelled
 from oxitriage.recordings.analysis import Analysis

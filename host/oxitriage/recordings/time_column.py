@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oxitriage.errors import BadInput
+from oxitriage.files.tables import Batch, Table, is_blank, key
 from oxitriage.recordings.timing import Floats, keeps_time, spacing_of
-from oxitriage.tables import Batch, Table, is_blank, key
 
 RATES_HZ = (20, 2000)
 _RATE_TOLERANCE = 0.02

@@ -1,1 +1,1 @@
-"""The study toolkit on files: reading a cohort, and telling a result in a terminal or a report."""
+"""The study toolkit on files: reading or scoring a cohort, and reporting a result."""

@@ -24,7 +24,7 @@ _LABEL_CHARS = 34
 
 
 def _colours() -> "cycle[str]":
-    from oxitriage.figures import AMBER, BLUE, GREEN, RED
+    from oxitriage.files.figures import AMBER, BLUE, GREEN, RED
 
     return cycle((BLUE, AMBER, GREEN, RED, "#cc79a7", "#56b4e9", "#000000"))
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from oxitriage.figures import figure, rendered
+from oxitriage.files.figures import figure, rendered
 from oxitriage.study.blocks import Account, Item, Plot, Table
 
 # What only the study's authors can say.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from oxitriage.cohorts.agreement import disagreeing
-from oxitriage.cohorts.cells import read_cells, why_unread, yes_no
-from oxitriage.cohorts.columns import Binding, bind, bind_column, read_choices, spellings
-from oxitriage.cohorts.dates import SERIAL_DAYS, read_dates
 from oxitriage.errors import BadInput
-from oxitriage.tables import Batch, DecimalMark, is_blank, key, open_table
+from oxitriage.files.dates import SERIAL_DAYS, read_dates
+from oxitriage.files.tables import Batch, DecimalMark, is_blank, key, open_table
+from oxitriage.study.cohorts.agreement import disagreeing
+from oxitriage.study.cohorts.cells import read_cells, why_unread, yes_no
+from oxitriage.study.cohorts.columns import Binding, bind, bind_column, read_choices, spellings
 from oxitriage_models import Field, default_pack
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_labels

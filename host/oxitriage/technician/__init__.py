@@ -1,1 +1,1 @@
-"""The technician's tools: flashing, commissioning and calibrating probes."""
+"""The technician's tools: flashing, commissioning, calibrating and bench-testing probes."""

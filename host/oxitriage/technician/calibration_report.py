@@ -4,7 +4,7 @@ from itertools import cycle, product
 
 import numpy as np
 
-from oxitriage.figures import AMBER, BLUE, GREEN, GREY, RED, figure, rendered
+from oxitriage.files.figures import AMBER, BLUE, GREEN, GREY, RED, figure, rendered
 from oxitriage.measuring.display import printable
 from oxitriage.technician.calibration import (
     ARMS_LIMIT_PCT,

@@ -12,10 +12,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oxitriage.errors import BadInput
-from oxitriage.measuring.device import RED_AND_IR
+from oxitriage.files.tables import Batch, Table, is_blank, open_table
+from oxitriage.links.device import RED_AND_IR
 from oxitriage.progress import Progress
 from oxitriage.recordings.analysis import Analysis, analyze_file
-from oxitriage.tables import Batch, Table, is_blank, open_table
 
 MAX_PAIRS = 200_000
 NOT_GIVEN = "(not given)"

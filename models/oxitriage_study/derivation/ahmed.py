@@ -15,6 +15,7 @@ from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design, values_for
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.results import Derivation
+from oxitriage_study.seeds import generator, library_seed
 from oxitriage_study.statistics import forests
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.calibration import calibration_intercept, calibration_slope
@@ -24,7 +25,7 @@ from oxitriage_study.statistics.folds import stratified_folds
 from oxitriage_study.statistics.intervals import Interval
 from oxitriage_study.statistics.newton import CLOSE, Likelihood, Standardised
 from oxitriage_study.statistics.performance import measure, usual_thresholds
-from oxitriage_study.workers import ALL_CORES, Workers, generator, library_seed
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 # The paper's.
 SIZES = (*range(1, 11), 15, 20, 30, 40, 50)

@@ -16,6 +16,7 @@ from oxitriage_study.patients.design import Design, columns_read, values_for
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor
 from oxitriage_study.results import Derivation
+from oxitriage_study.seeds import generator
 from oxitriage_study.statistics.arrays import Flags, Floats, Values, gaps_in
 from oxitriage_study.statistics.discrimination import delong
 from oxitriage_study.statistics.fitting import INTERCEPT, Regression, fit_regression, risks_from
@@ -25,7 +26,7 @@ from oxitriage_study.statistics.newton import Standardised
 from oxitriage_study.statistics.optimism import MAX_RESAMPLES, resample_gaps
 from oxitriage_study.statistics.penalised import ELASTIC_NET, fit_penalised
 from oxitriage_study.statistics.performance import measure, usual_thresholds
-from oxitriage_study.workers import ALL_CORES, Workers, generator
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 IMPUTATIONS = 100  # The paper's.
 KEPT_FROM = 0.5

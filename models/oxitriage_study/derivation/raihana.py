@@ -15,6 +15,7 @@ from oxitriage_study.patients.design import Design, values_for
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor, Shunt
 from oxitriage_study.results import Derivation
+from oxitriage_study.seeds import generator
 from oxitriage_study.statistics import decisions
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.discrimination import AucDifference, auc, compare_aucs
@@ -25,7 +26,7 @@ from oxitriage_study.statistics.optimism import Optimism, bootstrap_optimism
 from oxitriage_study.statistics.penalised import LASSO, fit_penalised
 from oxitriage_study.statistics.performance import measure, usual_thresholds
 from oxitriage_study.statistics.stepwise import Criterion, Stepwise
-from oxitriage_study.workers import ALL_CORES, Workers, generator
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 SPO2 = "spo2_pct"
 # The paper's limits for collinearity, its threshold, and its weights for a missed admission.

@@ -24,6 +24,7 @@ from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor
 from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study
+from oxitriage_study.seeds import generator, library_seed
 from oxitriage_study.statistics.arrays import Flags, Floats, Indices
 from oxitriage_study.statistics.decisions import best_weighted_threshold
 from oxitriage_study.statistics.discrimination import AucDifference, auc, compare_aucs
@@ -31,7 +32,7 @@ from oxitriage_study.statistics.folds import stratified_folds
 from oxitriage_study.statistics.newton import Standardised, expit
 from oxitriage_study.statistics.penalised import RIDGE, fit_penalised
 from oxitriage_study.statistics.performance import Performance, measure
-from oxitriage_study.workers import ALL_CORES, Workers, generator, library_seed
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 FOLDS, TREES = 10, 200
 NETWORKS: dict[str, malaria.Structure] = {

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
 from oxitriage_study.reproduction.brintz_recipe import NRD, NRD0, bandwidth
+from oxitriage_study.seeds import generator
 from oxitriage_study.statistics.arrays import Floats
 from oxitriage_study.statistics.discrimination import auc
-from oxitriage_study.workers import generator
 
 ROWS, TRAINING_ROWS, VIRAL_SHARE = 3366, 2693, 1 / 3
 _GRID_POINTS = 64

@@ -16,7 +16,7 @@ from oxitriage_study.reproduction import brintz_recipe, dependence, gems
 from oxitriage_study.statistics.discrimination import auc, compare_aucs
 from oxitriage_study.statistics.newton import logit
 from oxitriage_study.validation import validate
-from oxitriage_study.workers import ALL_CORES, Workers
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 # Brintz 2021, Table 2: the patient alone, with pre-test odds, and with the season.
 _BY_SITE = {

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oxitriage_study.errors import StudyError
+from oxitriage_study.seeds import generator
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.calibration import brier
 from oxitriage_study.statistics.discrimination import auc, weighted_aucs
 from oxitriage_study.statistics.newton import CLOSE, Likelihood, expit
 from oxitriage_study.statistics.stepwise import Stepwise
-from oxitriage_study.workers import ALL_CORES, Workers, generator
+from oxitriage_workers.pool import ALL_CORES, Workers
 
 MAX_RESAMPLES = 100_000
 _CELLS_AT_ONCE = 50_000  # Resamples times rows: a batch that stays in the processor's cache.

@@ -12,11 +12,13 @@ from unittest import mock
 from fastapi.testclient import TestClient
 
 from oxitriage.files.output import Output
-from oxitriage.hub import intake, packs
 from oxitriage.hub.backup import back_up
-from oxitriage.hub.pack_changes import PackChange
-from oxitriage.hub.programme import Settings, create_hub, open_hub
+from oxitriage.hub.creation import create_hub
+from oxitriage.hub.patients import intake
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.simulation import Clinic, Hands
+from oxitriage.hub.storage.programme import Settings, open_hub
 from oxitriage.hub.web.application import create_app
 from tests.benchmarks.scale import Case, command
 from tests.host.hub.stage import PASSWORD, Phone, Supervisor, days_ago, signal

@@ -8,18 +8,18 @@ import numpy as np
 import openpyxl
 import polars as pl
 
+from oxitriage.files.recordings import saving
 from oxitriage.links.events import Samples
+from oxitriage.links.oximeters.bci import BciDecoder
+from oxitriage.links.oximeters.nonin import NoninDecoder
 from oxitriage.links.receiver import Receiver
 from oxitriage.measuring.meter import Meter
-from oxitriage.oximeters.bci import BciDecoder
-from oxitriage.oximeters.nonin import NoninDecoder
 from oxitriage.recordings.analysis import analyze_file
-from oxitriage.recordings.files import saving
 from oxitriage_sim.child import named_child
 from oxitriage_sim.probe import VirtualProbe
 from tests.benchmarks.scale import Case, command
 from tests.host.chain import PROBE
-from tests.host.other_makers import bci, nonin, real_pleth
+from tests.host.links.oximeters.other_makers import bci, nonin, real_pleth
 from tests.shared import shared
 
 

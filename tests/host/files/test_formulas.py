@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oxitriage.files.formulas import as_text, column_as_text
-from oxitriage.hub import audit
+from oxitriage.hub.storage import audit
 from tests.host.hub.stage import make_visit
 
 GUARDED = {

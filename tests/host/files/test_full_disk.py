@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from oxitriage.errors import Fault
-from oxitriage.hub import backup_file
-from oxitriage.hub.database import Database
-from oxitriage.recordings.files import open_recording
+from oxitriage.files.recordings import open_recording
+from oxitriage.hub.storage import backup_file
+from oxitriage.hub.storage.database import Database
 from tests.host.files.mishaps import contents, with_room_for
 from tests.host.hub.stage import PASSWORD, count, make_visit, signal
 

@@ -4,12 +4,12 @@ from signal import SIGINT, SIGKILL
 
 import pytest
 
-from oxitriage.hub import erasure
+from oxitriage.hub.patients import erasure
 from tests.host.files.mishaps import contents, signalled
 from tests.host.hub.stage import make_visit, signal
 
 NAME = "Zzprivate"
-A_VISIT_IS_READ = "oxitriage.hub.visits._outcome"
+A_VISIT_IS_READ = "oxitriage.hub.patients.visits._outcome"
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def kill(after, *words):
     [
         ("cohort", A_VISIT_IS_READ),
         ("fhir", A_VISIT_IS_READ),
-        ("waveforms", "oxitriage.exports.waveforms.waveform_of"),
+        ("waveforms", "oxitriage.hub.exports.waveforms.waveform_of"),
     ],
 )
 def test_ctrl_c_in_an_export(kind, after, hub, visit, out):
@@ -48,7 +48,9 @@ def test_ctrl_c_in_an_export(kind, after, hub, visit, out):
 
 
 def test_ctrl_c_before_anything_is_written(hub, out):
-    done = signalled(SIGINT, "oxitriage.hub.audit.shell_user", "export", "cohort", hub.folder, out / "x")
+    done = signalled(
+        SIGINT, "oxitriage.hub.storage.audit.shell_user", "export", "cohort", hub.folder, out / "x"
+    )
     assert (done.returncode, done.stderr, contents(out)) == (130, "Interrupted.\n", [])
 
 

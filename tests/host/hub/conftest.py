@@ -2,8 +2,9 @@ import argon2
 import pytest
 from fastapi.testclient import TestClient
 
-from oxitriage.hub import accounts
-from oxitriage.hub.programme import Settings, create_hub, open_hub
+from oxitriage.hub.access import accounts
+from oxitriage.hub.creation import create_hub
+from oxitriage.hub.storage.programme import Settings, open_hub
 from oxitriage.hub.web.application import create_app
 from tests.host.hub import postgres
 from tests.host.hub.stage import PASSWORD, Phone, Supervisor

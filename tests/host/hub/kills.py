@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from sqlalchemy import select
 
-from oxitriage.hub import schema
+from oxitriage.hub.storage import schema
 from tests.host.hub.stage import Phone, attempt, make_visit, serving, signal
 
 

@@ -22,9 +22,11 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from sqlalchemy import func, select
 
-from oxitriage.hub import packs, phones, schema
-from oxitriage.hub.pack_changes import PackChange
+from oxitriage.hub.access import phones
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.simulation import Clinic, Hands, record
+from oxitriage.hub.storage import schema
 from oxitriage_models import consult, default_pack
 from oxitriage_sim.child import State
 

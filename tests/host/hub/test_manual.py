@@ -4,8 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+from tests.host.hub.publishing.test_packs import weather_text
 from tests.host.hub.stage import PASSWORD, Phone, real_visits
-from tests.host.hub.test_packs import weather_text
 
 DOCS = Path(__file__).parents[3] / "docs"
 # These wait for ever or need another server, and have tests of their own.

@@ -11,15 +11,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from oxitriage.errors import BadInput
-from oxitriage.hub import backup_file, intake
-from oxitriage.hub.messages import MAX_FILE_BYTES
-from oxitriage.hub.records import Outcome
-from oxitriage.hub.weather import read_weather
+from oxitriage.hub.formats.messages import MAX_FILE_BYTES
+from oxitriage.hub.formats.records import Outcome
+from oxitriage.hub.patients import intake
+from oxitriage.hub.publishing.weather import read_weather
+from oxitriage.hub.storage import backup_file
 from tests.capped import refusal
+from tests.host.hub.access.test_access import routes_of
 from tests.host.hub.conftest import on_one_database
+from tests.host.hub.publishing.test_packs import weather_text
 from tests.host.hub.stage import PASSWORD, make_visit, signal
-from tests.host.hub.test_access import routes_of
-from tests.host.hub.test_packs import weather_text
 
 BACKUP = (Path(__file__).parents[2] / "fixtures" / "hub-v2.backup").read_bytes()
 FIELDS = [

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from oxitriage.hub.programme import open_hub
+from oxitriage.hub.storage.programme import open_hub
 from tests.host.hub.stage import count, wait_for
 
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from oxitriage.links.events import Gap
-from oxitriage.recordings.format import Decoder
+from oxitriage.measuring.recording_format import Decoder
 from oxitriage_sim.child import named_child
 from oxitriage_sim.probe import VirtualProbe
 from tests.host.hub.stage import signal

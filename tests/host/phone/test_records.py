@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from oxitriage.hub.records import Revision
+from oxitriage.hub.formats.records import Revision
 from tests.host.phone import sealed
 from tests.host.phone.browser import SMALL_PHONE, chromium
 from tests.host.phone.caseload import caseload

@@ -7,7 +7,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from oxitriage.hub.records import Revision
+from oxitriage.hub.formats.records import Revision
 from oxitriage_sim.child import State, VirtualChild
 from oxitriage_sim.probe import VirtualProbe
 from tests.host.phone.radio import ABOUT_87, PASSKEY

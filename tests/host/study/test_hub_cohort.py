@@ -3,8 +3,8 @@
 import json
 
 from oxitriage_models import load_pack
-from tests.host.exports.conftest import crowd, database_url, http, hub, phone  # noqa: F401
 from tests.host.hub.conftest import on_one_database
+from tests.host.hub.exports.conftest import crowd, database_url, http, hub, phone  # noqa: F401
 
 
 @on_one_database

@@ -10,8 +10,8 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oxitriage.cohorts.dates import clear_dates, read_dates
 from oxitriage.errors import BadInput
+from oxitriage.files.dates import clear_dates, read_dates
 from oxitriage.study.accounts import account_of
 from oxitriage.study.table_columns import TableColumns
 from oxitriage.study.terminal import as_text

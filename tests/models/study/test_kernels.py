@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from oxitriage_study.seeds import generator
 from oxitriage_study.statistics.discrimination import auc, weighted_aucs
 from oxitriage_study.statistics.newton import Likelihood, Standardised
 from oxitriage_study.statistics.optimism import bootstrap_optimism
 from oxitriage_study.statistics.stepwise import Stepwise
-from oxitriage_study.workers import generator
 from tests.models.study.cohorts import ONE_CORE
 
 

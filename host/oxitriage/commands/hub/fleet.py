@@ -14,8 +14,8 @@ from oxitriage.errors import BadInput, reporting_state
 from oxitriage.files.output import Output
 
 if TYPE_CHECKING:
-    from oxitriage.hub.intake import Delivery
-    from oxitriage.hub.messages import Receipt
+    from oxitriage.hub.formats.messages import Receipt
+    from oxitriage.hub.patients.intake import Delivery
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def invite(
     """Print the single-use link and QR code with which a phone enrols."""
     import segno
 
-    from oxitriage.hub import phones
+    from oxitriage.hub.access import phones
 
     picture = Output(qr, private=True) if qr else None
     with opened(folder) as (hub, by):
@@ -50,7 +50,7 @@ def invite(
 @app.command()
 def revoke(folder: Folder, worker: Annotated[str, typer.Argument(help="The worker's name.")]) -> None:
     """Turn a lost phone away from now on. Its visits stay."""
-    from oxitriage.hub import phones
+    from oxitriage.hub.access import phones
 
     with opened(folder) as (hub, by), hub.database.writing() as connection:
         phone = phones.named(connection, worker)
@@ -59,7 +59,7 @@ def revoke(folder: Folder, worker: Annotated[str, typer.Argument(help="The worke
 
 
 def _read(path: Path) -> bytes:
-    from oxitriage.hub.messages import MAX_FILE_BYTES
+    from oxitriage.hub.formats.messages import MAX_FILE_BYTES
 
     with path.open("rb") as file:
         return file.read(MAX_FILE_BYTES + 1)
@@ -91,7 +91,7 @@ def import_files(
     ] = None,
 ) -> None:
     """Take in phones' files, and write a receipt to carry back for each. Importing twice is safe."""
-    from oxitriage.hub.intake import receive_file
+    from oxitriage.hub.patients.intake import receive_file
 
     failed, taken = 0, {path.resolve() for path in files}
     with opened(folder) as (hub, by):
@@ -117,7 +117,7 @@ def salvage(
     worker: Annotated[str, typer.Option(help="Whose visits they are.")],
 ) -> None:
     """Take the visits from the last file of a phone that has since been revoked or replaced."""
-    from oxitriage.hub.intake import salvage_file
+    from oxitriage.hub.patients.intake import salvage_file
 
     with opened(folder) as (hub, by):
         _report(salvage_file(hub, _read(file), worker, by=by), f"as {worker}'s")
@@ -131,7 +131,7 @@ def recover(
     ],
 ) -> None:
     """Print the code that unlocks a phone whose passcode is forgotten."""
-    from oxitriage.hub import phones
+    from oxitriage.hub.access import phones
 
     with opened(folder) as (hub, by):
         with hub.database.reading() as connection:
@@ -148,7 +148,9 @@ def erase(
     """Erase a child for good, here and on the phone. No later import brings the data back."""
     from sqlalchemy import select
 
-    from oxitriage.hub import erasure, records, schema
+    from oxitriage.hub.formats import records
+    from oxitriage.hub.patients import erasure
+    from oxitriage.hub.storage import schema
 
     if not re.fullmatch(records.ID, child := child.strip().lower()):
         raise BadInput("A child's ID looks like 0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f.")

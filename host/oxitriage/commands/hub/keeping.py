@@ -18,7 +18,7 @@ PASSPHRASE = "OXITRIAGE_BACKUP_PASSPHRASE"
 @app.command()
 def upgrade(folder: Folder) -> None:
     """Bring the database up to this version of oxitriage."""
-    from oxitriage.hub.programme import open_hub
+    from oxitriage.hub.storage.programme import open_hub
 
     with open_hub(folder, upgrade=True):
         print("The database is up to date.")
@@ -52,9 +52,9 @@ def restore(
     """Make a hub from a backup, on either database."""
     from contextlib import nullcontext
 
-    from oxitriage.hub import audit
     from oxitriage.hub.backup import Lost, restore
-    from oxitriage.hub.programme import open_hub, require_empty
+    from oxitriage.hub.storage import audit
+    from oxitriage.hub.storage.programme import open_hub, require_empty
 
     if bool(after) == hub_lost:
         raise BadInput(

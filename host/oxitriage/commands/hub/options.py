@@ -12,7 +12,7 @@ import typer
 from oxitriage.errors import BadInput
 
 if TYPE_CHECKING:
-    from oxitriage.hub.programme import Hub
+    from oxitriage.hub.storage.programme import Hub
 
 PASSWORD = "OXITRIAGE_HUB_PASSWORD"
 
@@ -29,8 +29,8 @@ DatabaseUrl = Annotated[
 @contextmanager
 def opened(folder: Path) -> Iterator[tuple["Hub", str]]:
     """The hub, and the name under which this account's deeds are logged."""
-    from oxitriage.hub.audit import shell_user
-    from oxitriage.hub.programme import open_hub
+    from oxitriage.hub.storage.audit import shell_user
+    from oxitriage.hub.storage.programme import open_hub
 
     with open_hub(folder) as hub:
         yield hub, shell_user()

@@ -22,7 +22,7 @@ def user(
     remove: Annotated[bool, typer.Option("--remove", help="Remove it, and end its sessions.")] = False,
 ) -> None:
     """Add a login, change its role, or set its password anew. Prints the logins."""
-    from oxitriage.hub import accounts
+    from oxitriage.hub.access import accounts
     from oxitriage.hub.names import folded
 
     with opened(folder) as (hub, by):
@@ -47,9 +47,9 @@ def log(
     """Print who viewed, exported or changed what, as CSV, newest first."""
     from itertools import chain
 
-    from oxitriage.exports.spreadsheets import csv_text
     from oxitriage.files.formulas import as_text
-    from oxitriage.hub import audit
+    from oxitriage.hub.exports.spreadsheets import csv_text
+    from oxitriage.hub.storage import audit
 
     with opened(folder) as (hub, _), hub.database.reading() as connection:
         rows = (

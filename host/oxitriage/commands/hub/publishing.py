@@ -15,7 +15,7 @@ app = typer.Typer()
 
 def _assignments(words: list[str] | None) -> dict[str, Any]:
     """A value is JSON, a bare word, or @FILE for JSON in a file."""
-    from oxitriage.clinical.model_choice import read_json_file
+    from oxitriage.terminal.clinical.model_choice import read_json_file
     from oxitriage_models import ModelError
     from oxitriage_models.documents import parse
 
@@ -65,14 +65,14 @@ def publish(
     ] = None,
 ) -> None:
     """Sign the next model pack, and print its version. What is not named stays as it was."""
-    from oxitriage.clinical.model_choice import read_json_file
     from oxitriage.files.output import Output
-    from oxitriage.hub import packs
-    from oxitriage.hub.pack_changes import PackChange, read_pack_or_model
+    from oxitriage.hub.publishing import packs
+    from oxitriage.hub.publishing.pack_changes import PackChange, read_pack_or_model
+    from oxitriage.terminal.clinical.model_choice import read_json_file
 
     days = []
     if weather:
-        from oxitriage.hub.weather import read_weather
+        from oxitriage.hub.publishing.weather import read_weather
 
         days = read_weather(weather)
     change = PackChange(
@@ -113,7 +113,7 @@ def pack(
     signed: Annotated[bool, typer.Option("--signed", help="Print the signed file for phones.")] = False,
 ) -> None:
     """Print a pack, to edit or to give to `assess --pack` and `score --pack`."""
-    from oxitriage.hub import packs
+    from oxitriage.hub.publishing import packs
 
     with opened(folder) as (hub, _), hub.database.reading() as connection:
         if signed:

@@ -35,7 +35,8 @@ def init(
     database: DatabaseUrl = None,
 ) -> None:
     """Make a programme: its keys, its first login and its database."""
-    from oxitriage.hub.programme import Settings, create_hub, require_empty
+    from oxitriage.hub.creation import create_hub
+    from oxitriage.hub.storage.programme import Settings, require_empty
 
     is_trial = not (url or app_url)
     url = f"http://localhost:{_PORT}" if is_trial else url
@@ -113,8 +114,9 @@ def demo(
     import tempfile
 
     from oxitriage.files.scratch import scratch_folder
+    from oxitriage.hub.creation import create_hub
     from oxitriage.hub.demo import fill
-    from oxitriage.hub.programme import Settings, create_hub
+    from oxitriage.hub.storage.programme import Settings
     from oxitriage.hub.web import server
 
     if not keep:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from oxitriage.clinical.model_choice import ColumnOption, choose_model
+from oxitriage.commands.options.models import ColumnOption
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.tables import DecimalOption, mark_of
+from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.running import Outputs, read_cohort
-from oxitriage.measuring.options import JsonOption
-from oxitriage.table_options import DecimalOption, mark_of
-from oxitriage.worker_options import ClusterOption, CoresOption, choose_workers
+from oxitriage.terminal.clinical.model_choice import choose_model
 
 if TYPE_CHECKING:
     from oxitriage_study.results import Derivation

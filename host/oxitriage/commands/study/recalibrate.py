@@ -2,12 +2,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from oxitriage.clinical.model_choice import ColumnOption, ScaleOption, choose_model, read_scales
+from oxitriage.commands.options.models import ColumnOption, ScaleOption, read_scales
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.tables import DecimalOption
 from oxitriage.commands.study import options
 from oxitriage.commands.study.running import Outputs, read_cohort
 from oxitriage.errors import BadInput
-from oxitriage.measuring.options import JsonOption
-from oxitriage.table_options import DecimalOption
+from oxitriage.terminal.clinical.model_choice import choose_model
 
 
 def _by_threshold(words: list[str] | None, option: str) -> dict[str, float]:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
-from oxitriage.measuring.options import JsonOption
-from oxitriage.worker_options import ClusterOption, CoresOption, choose_workers
 
 
 def reproduce(

@@ -7,9 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oxitriage.commands.options.tables import Decimal, mark_of
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
-from oxitriage.table_options import Decimal, mark_of
 
 if TYPE_CHECKING:
     from oxitriage_models import Field

@@ -2,13 +2,14 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.clinical.model_choice import ColumnOption, PackOption, ScaleOption, choose_model, read_scales
+from oxitriage.commands.options.models import ColumnOption, PackOption, ScaleOption, read_scales
+from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.tables import DecimalOption
+from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.running import Outputs, read_cohort
 from oxitriage.errors import BadInput
-from oxitriage.measuring.options import JsonOption
-from oxitriage.table_options import DecimalOption
-from oxitriage.worker_options import ClusterOption, CoresOption, choose_workers
+from oxitriage.terminal.clinical.model_choice import choose_model
 from oxitriage_models import Model
 
 

@@ -11,9 +11,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
 from oxitriage.errors import BadInput
-from oxitriage.hub import intake, lockout, packs, phones, recordings
-from oxitriage.hub.messages import CREDENTIAL, MAX_MESSAGE_VISITS, Heading, Message, Receipt
-from oxitriage.hub.records import Id, Sha256, Visit
+from oxitriage.hub.access import lockout, phones
+from oxitriage.hub.formats.messages import CREDENTIAL, MAX_MESSAGE_VISITS, Heading, Message, Receipt
+from oxitriage.hub.formats.records import Id, Sha256, Visit
+from oxitriage.hub.patients import intake, recordings
+from oxitriage.hub.publishing import packs
 from oxitriage.hub.refusals import NotEnrolled, TooOften
 from oxitriage.hub.web.context import TheHub, address_of
 

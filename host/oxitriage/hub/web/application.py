@@ -19,23 +19,19 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from oxitriage.errors import BadInput, Fault, OxitriageError, cause_of
-from oxitriage.hub import packs
-from oxitriage.hub.programme import Hub, open_hub
+from oxitriage.hub.publishing import packs
 from oxitriage.hub.refusals import NotEnrolled, NotFound, TooLarge, TooOften
-from oxitriage.hub.web import (
-    api,
-    call_pages,
-    chart_pages,
-    file_pages,
-    login,
-    pack_pages,
-    phone_pages,
-    submissions,
-    visit_pages,
-)
+from oxitriage.hub.storage.programme import Hub, open_hub
+from oxitriage.hub.web import api, login, submissions
 from oxitriage.hub.web.context import TheHub
 from oxitriage.hub.web.guard import Guard
-from oxitriage.hub.web.pages import render
+from oxitriage.hub.web.pages import calls as call_pages
+from oxitriage.hub.web.pages import charts as chart_pages
+from oxitriage.hub.web.pages import files as file_pages
+from oxitriage.hub.web.pages import packs as pack_pages
+from oxitriage.hub.web.pages import phones as phone_pages
+from oxitriage.hub.web.pages import visits as visit_pages
+from oxitriage.hub.web.rendering import render
 from oxitriage_models import ModelError
 
 FOLDER_VARIABLE, SITE_VARIABLE = "OXITRIAGE_HUB_FOLDER", "OXITRIAGE_HUB_SITE"

@@ -9,11 +9,11 @@ from itertools import groupby
 
 import numpy as np
 
-from oxitriage.hub.tallies import Tally
+from oxitriage.hub.patients.tallies import Tally
 from oxitriage.measuring.display import grades
 from oxitriage.measuring.meter import Meter
+from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import levelled
-from oxitriage.recordings.format import Decoder
 
 _LABELS = 8
 _STRIP_S = 15

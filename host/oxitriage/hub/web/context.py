@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from oxitriage.hub.programme import Hub
-from oxitriage.hub.tallies import Scope
+from oxitriage.hub.patients.tallies import Scope
+from oxitriage.hub.storage.programme import Hub
 
 PAGE_ROWS = 50
 

@@ -4,8 +4,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from oxitriage.hub.messages import MAX_FILE_BYTES, MAX_MESSAGE_BYTES
-from oxitriage.hub.recordings import MAX_RECORDING_BYTES
+from oxitriage.hub.formats.messages import MAX_FILE_BYTES, MAX_MESSAGE_BYTES
+from oxitriage.hub.patients.recordings import MAX_RECORDING_BYTES
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 
 _FORM_BYTES = 20_000

@@ -11,11 +11,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
 from oxitriage.errors import BadInput
-from oxitriage.hub import accounts
+from oxitriage.hub.access import accounts
 from oxitriage.hub.names import folded
 from oxitriage.hub.refusals import TooOften
 from oxitriage.hub.web.context import TheHub, address_of
-from oxitriage.hub.web.pages import COOKIE, form_token, is_form_token, render
+from oxitriage.hub.web.rendering import COOKIE, form_token, is_form_token, render
 from oxitriage.hub.web.submissions import AlreadyAnswered, require_first
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 

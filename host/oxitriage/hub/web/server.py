@@ -9,7 +9,7 @@ from pathlib import Path
 import uvicorn
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.programme import LOOPBACK, Hub
+from oxitriage.hub.storage.programme import LOOPBACK, Hub
 from oxitriage.hub.web.application import FOLDER_VARIABLE, SITE_VARIABLE, worker_app
 
 

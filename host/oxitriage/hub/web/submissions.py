@@ -21,11 +21,11 @@ from starlette.datastructures import FormData, Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oxitriage.errors import Fault
-from oxitriage.hub.accounts import SESSION_S
-from oxitriage.hub.database import Database
+from oxitriage.hub.access.accounts import SESSION_S
 from oxitriage.hub.names import digest
-from oxitriage.hub.schema import submissions
-from oxitriage.hub.web.pages import COOKIE
+from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.schema import submissions
+from oxitriage.hub.web.rendering import COOKIE
 
 _PATIENCE_S, _POLL_S = 120, 0.05
 # These change nothing, so they are simply answered again, and no child's name is kept in a reply.

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from oxitriage.links.device import Device, Event
 from oxitriage.links.events import RATE_HZ, Identity
 from oxitriage.links.receiver import Receiver
-from oxitriage.measuring.device import Device, Event
 from oxitriage.measuring.display import LOWEST_SHOWN_PCT, grades
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.oximetry import Oximetry
+from oxitriage.measuring.recording_format import Decoder, Encoder
 from oxitriage.measuring.waveform import levelled
-from oxitriage.recordings.format import Decoder, Encoder
 from oxitriage_signal import Readings, analyze, count_rate, needs_recount, tap_rate
 
 TRACE_S = 5

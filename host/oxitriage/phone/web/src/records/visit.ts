@@ -1,4 +1,4 @@
-/** The visit as it is stored and sent. oxitriage/hub/records.py is the definition that the hub checks. */
+/** The visit as it is stored and sent. oxitriage/hub/formats/records.py is the definition that the hub checks. */
 
 import { ACTIONS, type Action, type Answers, type Decision, type Oximetry } from "../engine/types";
 

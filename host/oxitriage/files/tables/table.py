@@ -1,0 +1,113 @@
+"""A table: its columns by any spelling, its rows in batches, and its cells as numbers."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oxitriage.errors import BadInput
+from oxitriage.files.tables.delimited import DelimitedSheet
+from oxitriage.files.tables.header import MAX_COLUMNS, column_names, distinct, key
+from oxitriage.files.tables.numbers import DecimalMark, Notation, is_blank, marks_shown
+from oxitriage.files.tables.rows import Batch, Sheet
+
+
+class Table:
+    def __init__(self, name: str, sheet: Sheet, notation: Notation) -> None:
+        written = column_names(sheet.header, sheet.first_rows)
+        if len(written) > MAX_COLUMNS:
+            raise BadInput(f"{name} has more than {MAX_COLUMNS:,} columns.")
+        self.name = name
+        self.columns = tuple(distinct(written))
+        self._keys = [key(column) for column in written]
+        self._sheet = sheet
+        self._notation = notation
+
+    def find(self, *names: str) -> str | None:
+        """The column that has the first of these names to be there, in any case, spacing or punctuation."""
+        for wanted in map(key, names):
+            found = [column for column, its in zip(self.columns, self._keys, strict=True) if its == wanted]
+            if len(found) > 1:
+                raise BadInput(
+                    f"{self.name} has more than one column called {found[0]!r}: rename all but one."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str) -> str:
+        if (column := self.find(*names)) is None:
+            raise BadInput(f"{self.name} has no column called {names[0]!r}; it has {self.listing()}.")
+        return column
+
+    def listing(self) -> str:
+        """The first columns, for a message."""
+        shown = ", ".join(repr(column[:40]) for column in self.columns[:12])
+        return shown + (f" and {len(self.columns) - 12} more" if len(self.columns) > 12 else "")
+
+    def most_rows(self) -> int:
+        """A quick count that includes empty rows, to refuse a table or make room for it before it is read."""
+        return self._sheet.most_rows()
+
+    def batches(self) -> Iterator[Batch]:
+        """Every row that is not empty, in order. Each call starts again from the top."""
+        return (batch for batch in self._sheet.batches(self.columns) if batch.cells.height)
+
+    def batches_below_units(self) -> Iterator[Batch]:
+        """For a table of measurements, in which a first row with words and no digit can only give units."""
+        for place, batch in enumerate(self.batches()):
+            first = pl.Series(batch.cells.row(0), dtype=pl.String)
+            if place or first.str.contains(r"\d").any() or is_blank(first).all():
+                yield batch
+            elif batch.cells.height > 1:
+                yield Batch(batch.cells[1:], batch.lines[1:])
+
+    def numbers(self, cells: pl.Series) -> pl.Series:
+        """The cells' values; null where a cell is blank, not a finite number, or ambiguous."""
+        return self._notation.read(cells)
+
+    def why_not(self, text: str) -> str:
+        """Why a filled cell has no value, to follow the cell's text in a sentence."""
+        return self._notation.why_not(text)
+
+    def strict_numbers(self, batch: Batch, column: str) -> NDArray[np.float64]:
+        """A column of a batch, NaN where blank. Any other cell without a value is an error."""
+        values = self.numbers(batch.cells[column])
+        self.refuse_unread(batch, column, values)
+        return values.to_numpy()
+
+    def refuse_unread(self, batch: Batch, column: str, values: pl.Series, why: str | None = None) -> None:
+        """Raise an error that names the first filled cell for which `values` is null."""
+        cells = batch.cells[column]
+        if values.null_count() > cells.null_count() and len(
+            unread := (values.is_null() & ~is_blank(cells)).arg_true()
+        ):
+            text, line = cells[unread[0]], batch.lines[unread[0]]
+            raise BadInput(
+                f"Line {line} of {self.name}, column {column!r}: {text[:40]!r} {why or self.why_not(text)}."
+            )
+
+
+def open_table(path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark | None = None) -> Table:
+    """Open a CSV file or .xlsx workbook.
+
+    `expect` names the columns by which the header is known under any title rows, and the sheet among several.
+    `decimal` settles what 1,234 and 1.234 mean where the file's other numbers do not.
+    """
+    path = Path(path)
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{path} is a folder or a pipe, not a file.")
+    with path.open("rb") as file:
+        zipped = file.read(4) == b"PK\x03\x04"
+    keys = set(map(key, expect))
+    if zipped:
+        from oxitriage.files.tables.workbook import WorkbookSheet
+
+        # Real numbers come out of a workbook with points, whatever was typed into its text cells.
+        return Table(path.name, WorkbookSheet(path, keys), Notation("." if decimal == "." else None, True))
+    sheet = DelimitedSheet(path, keys)
+    marks = {decimal} if decimal else marks_shown({cell.strip() for row in sheet.first_rows for cell in row})
+    mark = marks.pop() if len(marks) == 1 else None
+    return Table(path.name, sheet, Notation(mark, point_is_decimal=sheet.separator == ","))

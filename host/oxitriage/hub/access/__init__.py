@@ -1,0 +1,1 @@
+"""Who may use the hub: dashboard logins, enrolled phones, and the lockout after failed attempts."""

@@ -1,0 +1,113 @@
+"""The dashboard's logins and their sessions."""
+
+import secrets
+import threading
+import time
+from functools import cache
+from typing import Literal, NamedTuple
+
+import argon2
+from sqlalchemy import Connection, delete, insert, select, update
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.access import lockout
+from oxitriage.hub.names import digest, folded, tidy_name
+from oxitriage.hub.refusals import NotFound
+from oxitriage.hub.storage import audit
+from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.schema import sessions, users
+
+SESSION_S = 8 * 3600
+SHORTEST_PASSWORD = 12
+_WRONG_FROM_PAIR, _WRONG_FROM_ADDRESS, _WRONG_FOR_NAME = 5, 20, 50
+
+_HASHER = argon2.PasswordHasher()
+_HASHING = threading.Semaphore(2)  # Each hash takes 64 MB.
+
+
+Role = Literal["caller", "supervisor"]
+
+
+class Login(NamedTuple):
+    name: str
+    role: Role
+    """A caller finds children and records their follow-up, and can do nothing else."""
+
+
+def logins(connection: Connection) -> list[Login]:
+    return [Login(*row) for row in connection.execute(select(users.c.name, users.c.role).order_by("name"))]
+
+
+def set_password(connection: Connection, user: str, password: str, *, by: str) -> None:
+    """Add a caller's login, or change any login's password, which ends its sessions."""
+    name = folded(tidy_name(user, "The user's name"))
+    if len(password) < SHORTEST_PASSWORD:
+        raise BadInput(f"The password must have at least {SHORTEST_PASSWORD} characters.")
+    hashed = {"password_hash": _HASHER.hash(password)}
+    if not connection.execute(update(users).where(users.c.name == name), hashed).rowcount:
+        connection.execute(insert(users), {"name": name, **hashed})
+    connection.execute(delete(sessions).where(sessions.c.user_name == name))
+    lockout.forgive(connection, f"user {name}")
+    audit.log(connection, by, "set a password", name)
+
+
+def set_role(connection: Connection, user: str, role: Role | None, *, by: str) -> None:
+    """None removes the login."""
+    change = update(users).values(role=role) if role else delete(users)
+    if not connection.execute(change.where(users.c.name == folded(user))).rowcount:
+        raise NotFound("There is no such user.")
+    if not any(login.role == "supervisor" for login in logins(connection)):
+        raise BadInput("That is the only supervisor: add another first.")
+    audit.log(connection, by, f"made a {role}" if role else "removed a login", folded(user))
+
+
+def add_supervisor(connection: Connection, user: str, password: str, *, by: str) -> None:
+    set_password(connection, user, password, by=by)
+    set_role(connection, user, "supervisor", by=by)
+
+
+@cache
+def _nobodys_hash() -> str:
+    """An unknown name takes as long to refuse as a wrong password."""
+    return _HASHER.hash(secrets.token_hex())
+
+
+def log_in(database: Database, user: str, password: str, *, address: str) -> str:
+    """A new session's token. One address cannot use up a name's allowance, and so lock its owner out."""
+    name = folded(user)
+    allowances = {
+        f"pair {address} {name}": _WRONG_FROM_PAIR,
+        f"address {address}": _WRONG_FROM_ADDRESS,
+        f"user {name}": _WRONG_FOR_NAME,
+    }
+    lockout.require_allowance(database, allowances)
+    # Counted before the slow check and forgiven after it, so that tries sent at once are limited too.
+    lockout.count_failure(database, allowances)
+    lockout.require_allowance(database, allowances, counted=1)
+    with database.reading() as connection:
+        stored = connection.scalar(select(users.c.password_hash).where(users.c.name == name))
+    try:
+        with _HASHING:
+            _HASHER.verify(stored or _nobodys_hash(), password)
+    except argon2.exceptions.VerificationError:
+        audit.log_reading(database, name if stored else "(unknown name)", "gave a wrong password", address)
+        raise BadInput("The name or the password is wrong.") from None
+    token, now_s = secrets.token_urlsafe(32), int(time.time())
+    with database.writing() as connection:
+        for source in allowances:
+            lockout.forgive(connection, source)
+        connection.execute(delete(sessions).where(sessions.c.expires_s <= now_s))
+        session = {"digest": digest(token), "user_name": name, "expires_s": now_s + SESSION_S}
+        connection.execute(insert(sessions), session)
+        audit.log(connection, name, "logged in", address)
+    return token
+
+
+def login_of(connection: Connection, token: str) -> Login | None:
+    is_live = sessions.c.digest == digest(token), sessions.c.expires_s > int(time.time())
+    row = connection.execute(select(users.c.name, users.c.role).join(sessions).where(*is_live)).first()
+    return Login(*row) if row else None
+
+
+def log_out(connection: Connection, token: str) -> None:
+    connection.execute(delete(sessions).where(sessions.c.digest == digest(token)))

@@ -1,0 +1,39 @@
+"""One row a visit, with the models' own field names, and a dictionary of its columns."""
+
+from collections.abc import Iterator
+
+from oxitriage.files.formulas import as_text
+from oxitriage.hub.exports.columns import Column, columns_of, rows_of
+from oxitriage.hub.exports.selection import Export
+from oxitriage.hub.exports.spreadsheets import csv_text
+
+
+def cohort_csv(export: Export) -> Iterator[str]:
+    columns = columns_of(export)
+    texts = [place for place, column in enumerate(columns) if column.kind == "text"]
+
+    def rows() -> Iterator[list[str]]:
+        yield [column.name for column in columns]
+        for row in rows_of(export, columns):
+            for place in texts:
+                row[place] = as_text(row[place])
+            yield row
+
+    # Without the mark, Excel garbles names in any other alphabet.
+    yield "\N{BYTE ORDER MARK}" * export.identifiers
+    yield from csv_text(rows())
+
+
+def _values(column: Column) -> str:
+    if column.range:
+        return "from {:g} to {:g}".format(*column.range)
+    return {"yes_no": "1 yes; 0 no", "date": "YYYY-MM-DD"}.get(column.kind, "; ".join(column.choices))
+
+
+def dictionary_csv(export: Export) -> Iterator[str]:
+    rows = [
+        [c.name, c.meaning, c.kind, c.unit, _values(c), "not asked or not known", str(int(c.is_identifier))]
+        for c in columns_of(export)
+    ]
+    header = ["column", "meaning", "kind", "unit", "values", "blank", "identifier"]
+    return csv_text([header, *([as_text(cell) for cell in row] for row in rows)])

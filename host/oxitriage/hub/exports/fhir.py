@@ -1,0 +1,311 @@
+"""FHIR R4 bundles that are safe to send twice.
+
+A Patient is found by its identifier. Every other resource is a PUT to an ID made from the visit's.
+"""
+
+import base64
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, select
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.exports.columns import reading_of
+from oxitriage.hub.exports.selection import Export
+from oxitriage.hub.formats.records import Child
+from oxitriage.hub.patients.visits import Case
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage.schema import corrections, revisions, visits
+from oxitriage_models import Answer, Pack
+
+# Medplum refuses a transaction of over 50 updates, and a visit is 8. It also refuses one of over 8 entries
+# if any is conditional, so Patients go ahead in a batch.
+VISITS_PER_TRANSACTION = 6
+VISITS_PER_BATCH = 10 * VISITS_PER_TRANSACTION
+
+Resource = dict[str, Any]
+Answers = Mapping[str, Answer]
+
+_TERMS = "http://terminology.hl7.org/CodeSystem"
+_PROFILES = "http://hl7.org/fhir/StructureDefinition"
+_URI = "urn:ietf:rfc:3986"
+_UCUM = "http://unitsofmeasure.org"
+_CONTROLS = re.compile(r"[\0-\x1f]")
+_UNKNOWN = {"extension": [{"url": f"{_PROFILES}/data-absent-reason", "valueCode": "unknown"}]}
+_ACTIONS = {"refer": "Refer", "review": "Review", "home": "Home care"}
+
+
+class _Measure(NamedTuple):
+    text: str
+    loinc: Sequence[str]
+    ucum: str
+    profile: str | None
+
+
+_MEASURES = {
+    "spo2_pct": _Measure("Oxygen saturation by pulse oximetry", ("2708-6", "59408-5"), "%", "oxygensat"),
+    "pulse_bpm": _Measure("Pulse", ("8867-4",), "/min", "heartrate"),
+    "breaths_per_min": _Measure("Breathing rate", ("9279-1",), "/min", "resprate"),
+    "temp_c": _Measure("Temperature, axillary", ("8310-5",), "Cel", "bodytemp"),
+    "weight_kg": _Measure("Weight", ("29463-7",), "kg", "bodyweight"),
+    # LOINC's codes for it name an arm, and a visit does not record which.
+    "muac_mm": _Measure("Mid-upper arm circumference", (), "mm", None),
+}
+
+
+def _concept(system: str, code: str) -> Resource:
+    return {"coding": [{"system": f"{_TERMS}/{system}", "code": code}]}
+
+
+def _filled(value: Any) -> Any:
+    """FHIR forbids nulls, blank strings and empty lists and objects, and control characters in text."""
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := _filled(item)) is not None} or None
+    if isinstance(value, list):
+        return [kept for item in value if (kept := _filled(item)) is not None] or None
+    if isinstance(value, str):
+        return _CONTROLS.sub(" ", value).strip() or None
+    return value
+
+
+def _heading(kind: str, identity: str | None, case: Case, profile: str | None = None) -> Resource:
+    meta: Resource = {"profile": [f"{_PROFILES}/{profile}"]} if profile else {}
+    if case.summary.simulated:
+        meta["security"] = [{"system": f"{_TERMS}/v3-ActReason", "code": "HTEST"}]
+    return {"resourceType": kind} | ({"id": identity} if identity else {}) | ({"meta": meta} if meta else {})
+
+
+def _resource(kind: str, identity: str | None, case: Case, /, **elements: Any) -> Resource:
+    """Empty elements are left out. One that holds a user's text has been through `_filled`."""
+    return _heading(kind, identity, case) | {name: value for name, value in elements.items() if value}
+
+
+def _part_id(case: Case, name: str) -> str:
+    return str(uuid.uuid5(uuid.UUID(case.visit.id), name))
+
+
+def _patient_search(child_id: str) -> str:
+    return f"identifier={_URI}|urn:uuid:{child_id}"
+
+
+def _about(case: Case) -> Resource:
+    return {
+        "subject": {"reference": f"Patient?{_patient_search(case.visit.child.id)}"},
+        "encounter": {"reference": f"Encounter/{case.visit.id}"},
+    }
+
+
+def _time(time: datetime) -> str:
+    """FHIR's offsets stop at 14 hours, and a phone's settings need not."""
+    is_usual = abs(time.utcoffset() or timedelta()) <= timedelta(hours=14)
+    return (time if is_usual else time.astimezone(UTC)).isoformat(timespec="seconds")
+
+
+def _started(case: Case, element: str) -> Resource:
+    """A date that cannot be right is sent as unknown."""
+    return {element: _time(case.visit.started_at)} if case.day else {f"_{element}": _UNKNOWN}
+
+
+def _birth_date(child: Child) -> str | None:
+    """An estimate is given to the month, as FHIR's dates allow."""
+    return child.born_on.isoformat()[: 7 if child.born_on_estimated else 10] if child.born_on else None
+
+
+def _patient(case: Case, answers: Answers, *, has_died: bool, identifiers: bool) -> Resource:
+    child = case.visit.child
+    telecom = [{"system": "phone", "value": child.telephone}] if _filled(child.telephone) else []
+    personal = {
+        "name": [{"text": child.name}],
+        "birthDate": _birth_date(child),
+        "address": [{"city": child.village}],
+        "contact": [{"name": {"text": child.caregiver}, "telecom": telecom}],
+    }
+    return _resource(
+        "Patient",
+        None,
+        case,
+        identifier=[{"system": _URI, "value": f"urn:uuid:{child.id}"}],
+        gender=answers.get("sex"),
+        **(_filled(personal) or {} if identifiers else {}),
+        deceasedBoolean=has_died,
+    )
+
+
+def _encounter(case: Case) -> Resource:
+    visit = case.visit
+    end = visit.finished_at if visit.finished_at and visit.finished_at >= visit.started_at else None
+    return _resource(
+        "Encounter",
+        visit.id,
+        case,
+        status="finished",
+        type=[{"text": "Community assessment of a sick child"}],
+        subject=_about(case)["subject"],
+        period=case.day and _filled({"start": _time(visit.started_at), "end": end and _time(end)}),
+        **{"class": {"system": f"{_TERMS}/v3-ActCode", "code": "FLD", "display": "field"}},
+    )
+
+
+@cache
+def _what(name: str, *, is_coded: bool) -> Resource:
+    measure = _MEASURES[name]
+    coding = [{"system": "http://loinc.org", "code": code} for code in measure.loinc if is_coded]
+    return {
+        "category": [_concept("observation-category", "vital-signs" if measure.profile else "exam")],
+        "code": _filled({"coding": coding, "text": measure.text}),
+    }
+
+
+def _result(case: Case, name: str, value: Answer | None) -> Resource:
+    """An absent value is sent too, so that a correction that removes one overwrites it."""
+    visit, ucum = case.visit, _MEASURES[name].ucum
+    if value is None:
+        was_tried = name in (visit.not_measured or {}) or (
+            name in ("spo2_pct", "pulse_bpm") and visit.attempts
+        )
+        return {"dataAbsentReason": _concept("data-absent-reason", "error" if was_tried else "not-performed")}
+    # A decimal's zeros state its precision, and 33 breaths are not 33.0.
+    number = int(value) if isinstance(value, float) and value.is_integer() else value
+    result = {"valueQuantity": {"value": number, "unit": ucum, "system": _UCUM, "code": ucum}}
+    if name == "spo2_pct" and (reading := reading_of(case)):
+        result |= (
+            _filled({"device": {"display": f"{reading.device.model} {reading.device.serial or ''}"}}) or {}
+        )
+    return result
+
+
+def _observations(case: Case, status: str, answers: Answers) -> Iterator[Resource]:
+    shared = {"status": status, **_started(case, "effectiveDateTime"), **_about(case)}
+    if case.summary.clock_doubtful:
+        shared["note"] = [{"text": "The phone's clock may have been wrong."}]
+    # The vital-sign profiles need a date (invariant vs-1). HL7's validator applies them to any Observation
+    # with one of their LOINC codes, so an undated one has neither the profile nor the code.
+    is_dated = case.day is not None
+    for name, measure in _MEASURES.items():
+        heading = _heading("Observation", _part_id(case, name), case, measure.profile if is_dated else None)
+        yield heading | _what(name, is_coded=is_dated) | shared | _result(case, name, answers.get(name))
+
+
+def _risk_assessment(case: Case, status: str, basis: Sequence[Resource], pack: Pack) -> Resource:
+    """A hidden score stays out: a patient's record would show it to the clinicians of a silent study."""
+    visit, decision, wording = case.visit, case.visit.decision, pack.english
+    predictions = [
+        {
+            "outcome": {"text": packs.outcome_of(pack, name)},
+            "probabilityDecimal": round(100 * risk, 4),  # FHIR's probability is a percentage.
+            "rationale": f"oxitriage model {name}, version {score.version}",
+        }
+        for name, score in decision.models.items()
+        if (risk := visit.risk(name)) is not None
+    ]
+    raised = " (raised by the health worker)" * (visit.action != decision.action)
+    # The advice of a raised action was written for the lower one.
+    advice = [] if raised else [said.text(wording) for said in decision.advice]
+    used = f", pack {decision.pack.name} version {decision.pack.version}" if decision.pack else ""
+    return _resource(
+        "RiskAssessment",
+        _part_id(case, "risk"),
+        case,
+        status=status,
+        method=_filled({"text": f"oxitriage {visit.app_version}{used}"}),
+        basis=[{"reference": f"Observation/{one['id']}"} for one in basis if "valueQuantity" in one],
+        prediction=_filled(predictions),
+        mitigation=_filled(" ".join([f"{_ACTIONS[visit.action]}{raised}.", *advice])),
+        note=_filled([{"text": said.text(wording)} for said in decision.reasons]),
+        **_started(case, "occurrenceDateTime"),
+        **_about(case),
+    )
+
+
+def _deaths(connection: Connection, cases: Sequence[Case]) -> dict[str, bool]:
+    """The children whose death was ever reported, at any of their visits, and whether that report stands."""
+    theirs = visits.c.child_id.in_({case.visit.child.id for case in cases})
+    children = select(visits.c.child_id).where(theirs)
+    reported = children.join(revisions).where(revisions.c.document.contains('"died":true'))
+    entered = children.join(corrections).where(corrections.c.facts.contains('"died": true'))
+    dead = connection.scalars(children.where(visits.c.died.is_(True)))
+    return dict.fromkeys(connection.scalars(reported.union(entered)), False) | dict.fromkeys(dead, True)
+
+
+def _corrected_visits(connection: Connection, cases: Sequence[Case]) -> set[str]:
+    """Only the revision that makes a correction says so, and a call or an outcome can follow it."""
+    theirs = revisions.c.visit_id.in_({case.visit.id for case in cases})
+    corrects = revisions.c.document.contains('"correction":"')
+    return set(connection.scalars(select(revisions.c.visit_id).where(theirs, corrects)))
+
+
+def _bundle(kind: str, entries: Sequence[Resource]) -> Resource:
+    return {"resourceType": "Bundle", "type": kind, "entry": entries}
+
+
+def _conditional_entry(child_id: str, resource: Resource, method: str) -> Resource:
+    search = _patient_search(child_id)
+    request = {"url": "Patient", "ifNoneExist": search} if method == "POST" else {"url": f"Patient?{search}"}
+    # Not the child's own UUID: a server replaces a full URL wherever it stands, even in the identifier.
+    full_url = uuid.uuid5(uuid.UUID(child_id), "entry").urn
+    return {"fullUrl": full_url, "resource": resource, "request": {"method": method, **request}}
+
+
+def _death_patch(has_died: bool) -> Resource:
+    patch = to_json([{"op": "add", "path": "/deceasedBoolean", "value": has_died}])
+    data = base64.b64encode(patch).decode()
+    return {"resourceType": "Binary", "contentType": "application/json-patch+json", "data": data}
+
+
+def _patient_batches(export: Export, answered: Sequence[tuple[Case, Answers]]) -> Iterator[Resource]:
+    """Without identifiers, a Patient that the server holds is kept, and only a death is patched into it."""
+    deaths = _deaths(export.connection, [case for case, _ in answered])
+    method, entries = "PUT" if export.identifiers else "POST", {}
+    for case, answers in answered:
+        child_id = case.visit.child.id
+        patient = _patient(
+            case, answers, has_died=deaths.get(child_id, False), identifiers=export.identifiers
+        )
+        entries[child_id] = _conditional_entry(child_id, patient, method)
+    yield _bundle("batch", list(entries.values()))
+    if deaths and not export.identifiers:  # In a batch of their own, whose entries must be independent.
+        patches = [
+            _conditional_entry(child, _death_patch(deaths[child]), "PATCH") for child in sorted(deaths)
+        ]
+        yield _bundle("batch", patches)
+
+
+def _update_entry(resource: Resource, base_url: str) -> Resource:
+    url = f"{resource['resourceType']}/{resource['id']}"
+    return {"fullUrl": f"{base_url}/{url}", "resource": resource, "request": {"method": "PUT", "url": url}}
+
+
+def bundles(export: Export, *, base_url: str | None = None) -> Iterator[Resource]:
+    """In the order to send them: Patients come before their visits, and visits in order of time."""
+    # Relative references need a full URL on each entry. A server ignores a base that it does not know.
+    base = base_url or f"https://{export.hub.settings.id}.invalid/fhir"
+    connection, remaining, used = export.connection, export.cases(), dict[object, Pack]()
+    while cases := list(islice(remaining, VISITS_PER_BATCH)):
+        answered = [(case, export.answers(case)) for case in cases]
+        yield from _patient_batches(export, answered)
+        corrected = _corrected_visits(connection, cases)
+        for start in range(0, len(answered), VISITS_PER_TRANSACTION):
+            resources: list[Resource] = []
+            for case, answers in answered[start : start + VISITS_PER_TRANSACTION]:
+                if (pack := case.visit.decision.pack) not in used:
+                    used[pack] = packs.used_by(connection, case.visit)
+                status = "amended" if case.visit.id in corrected else "final"
+                observations = list(_observations(case, status, answers))
+                risk = _risk_assessment(case, status, observations, used[pack])
+                resources += [_encounter(case), *observations, risk]
+            yield _bundle("transaction", [_update_entry(resource, base) for resource in resources])
+
+
+def write_bundles(export: Export, folder: Path, *, base_url: str | None = None) -> None:
+    if base_url and not re.fullmatch(r"https?://[^\s?#]+", base_url):
+        raise BadInput("A FHIR server's address must look like https://fhir.example.org/r4.")
+    folder.mkdir()
+    for number, bundle in enumerate(bundles(export, base_url=base_url), start=1):
+        (folder / f"bundle-{number:06}.json").write_bytes(to_json(bundle))

@@ -1,0 +1,108 @@
+"""Which visits an export holds, and what it had to leave out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from itertools import groupby
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.names import folded
+from oxitriage.hub.patients import visits
+from oxitriage.hub.patients.visits import Case
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage import audit, schema
+from oxitriage.hub.storage.programme import Hub
+from oxitriage_models import Answer, Field
+
+
+def monday(day: date) -> date:
+    return day - timedelta(day.weekday())
+
+
+@dataclass(frozen=True)
+class Selection:
+    since: date | None = None
+    until: date | None = None
+    site: str | None = None
+    identifiers: bool = False
+    dates: bool = False
+    """The day of each visit, and no other identifier."""
+
+    def describe(self) -> str:
+        parts = [f"{name} {value}" for name in ("since", "until", "site") if (value := getattr(self, name))]
+        told = (
+            "with identifiers" if self.identifiers else "with dates" if self.dates else "without identifiers"
+        )
+        return ", ".join([*parts, told])
+
+
+@dataclass
+class Export:
+    """One moment of a hub's data."""
+
+    hub: Hub
+    connection: Connection
+    identifiers: bool
+    dates: bool
+    conditions: list[ColumnElement[bool]]
+    questions: dict[str, tuple[Field, str]]
+    """Every question that any of the programme's packs can ask, with its English label."""
+    count: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def cases(self) -> Iterator[Case]:
+        for case in visits.cases(self.connection, *self.conditions):
+            self.count += 1
+            yield case
+
+    def weeks(self) -> Iterator[Iterator[Case]]:
+        """A row's place in its week would give the day away, so sort each week's rows by their random IDs."""
+        return (week for _, week in groupby(self.cases(), lambda case: monday(case.summary.day)))
+
+    def answers(self, case: Case) -> dict[str, Answer]:
+        """Those that can be right. An impossible value must not reach a model or a patient's record."""
+        usable: dict[str, Answer] = {"sex": case.visit.child.sex} if case.visit.child.sex else {}
+        for name, answer in case.visit.answers.items():
+            if answer is None:
+                continue
+            if name not in self.questions:
+                self.left_out["answers to questions that no pack here asks"] += 1
+            elif self.questions[name][0].objection(answer) is not None:
+                self.left_out[f"impossible values of {name}"] += 1
+            else:
+                usable[name] = answer
+        return usable
+
+
+def _conditions(connection: Connection, selection: Selection) -> list[ColumnElement[bool]]:
+    day, conditions = schema.visits.c.day, list[ColumnElement[bool]]()
+    if selection.since and selection.until and selection.since > selection.until:
+        raise BadInput("--since is after --until.")
+    conditions += [day >= selection.since] if selection.since else []
+    conditions += [day <= selection.until] if selection.until else []
+    if selection.site:
+        sites = connection.execute(select(schema.phones.c.id, schema.phones.c.site)).all()
+        if not (there := [number for number, site in sites if folded(site) == folded(selection.site)]):
+            known = ", ".join(sorted({site for _, site in sites if site})) or "none"
+            raise BadInput(f"No site is called {selection.site!r}; the sites are: {known}.")
+        conditions.append(schema.visits.c.phone_id.in_(there))
+    return conditions
+
+
+@contextmanager
+def exporting(hub: Hub, selection: Selection, what: str, *, by: str) -> Iterator[Export]:
+    """Logs the export before any of it is read."""
+    audit.log_reading(hub.database, by, f"exported {what}", selection.describe())
+    with hub.database.reading() as connection:
+        conditions = _conditions(connection, selection)
+        questions = packs.every_question(connection)
+        export = Export(hub, connection, selection.identifiers, selection.dates, conditions, questions)
+        if not hub.settings.demo:  # Made-up children must not reach a real programme's model.
+            simulated = select(func.count()).where(*conditions, schema.visits.c.simulated.is_(True))
+            export.left_out += Counter({"simulated visits": connection.execute(simulated).scalar_one()})
+            conditions.append(schema.visits.c.simulated.is_(False))
+        yield export

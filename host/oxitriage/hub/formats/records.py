@@ -1,0 +1,219 @@
+"""The visit record, as a phone sends it. The hub keeps each revision whole, and reads these parts of it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.formats.documents import Part, canonical, require_format, validated
+from oxitriage_models import Message
+
+MAX_VISIT_BYTES = 256_000
+ID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL's text cannot hold a NUL, which is no reason to lose a visit."""
+    return text.replace("\0", "\ufffd")
+
+
+def _in_calendar(time: AwareDatetime) -> AwareDatetime:
+    """A reset clock is believed and flagged, short of years that date arithmetic cannot reach."""
+    if not 1900 <= time.year <= 9000:
+        raise ValueError("the year must be from 1900 to 9000")
+    return time
+
+
+Id = Annotated[str, StringConstraints(pattern=ID)]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+Key = Annotated[str, StringConstraints(max_length=100)]
+Name = Annotated[Key, AfterValidator(_storable)]
+Text = Annotated[str, StringConstraints(max_length=200), AfterValidator(_storable)]
+Note = Annotated[str, StringConstraints(max_length=2000)]
+Time = Annotated[AwareDatetime, AfterValidator(_in_calendar)]
+Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Action = Literal["home", "review", "refer"]
+LabResult = Literal["positive", "negative"]
+
+ACTIONS: tuple[Action, ...] = ("home", "review", "refer")
+
+
+class Child(Part):
+    id: Id
+    name: Text
+    sex: Literal["female", "male"] | None = None
+    born_on: date | None = None
+    born_on_estimated: bool | None = None
+    caregiver: Text | None = None
+    telephone: Text | None = None
+    village: Text | None = None
+
+
+class Oximeter(Part):
+    model: Name
+    serial: Name | None = None
+    firmware: Name | None = None
+    simulated: bool = False
+
+
+class Attempt(Part):
+    """One try at oximetry, whether or not it gave a reading."""
+
+    device: Oximeter
+    spo2_pct: float | None = None
+    pulse_bpm: float | None = None
+    sqi: float | None = None
+    reason: Name | None = None
+    recording: Sha256 | None = None
+
+
+class PackName(Part):
+    name: Name
+    version: Annotated[int, Field(ge=0, le=10**12)]
+
+
+class Said(Part):
+    """A message as its key and values, to be worded in the reader's language."""
+
+    key: Annotated[str, StringConstraints(max_length=200)]
+    values: "dict[str, str | list[Said]]" = Field(default_factory=dict)
+
+    def text(self, wording: Mapping[str, str]) -> str:
+        """A key that the wording lacks, from a newer app, is shown as it is."""
+        return self._message().text(_OrItsKey(wording))
+
+    def _message(self) -> Message:
+        values = {
+            name: value if isinstance(value, str) else tuple(item._message() for item in value)
+            for name, value in self.values.items()
+        }
+        return Message(self.key, **values)
+
+
+class _OrItsKey(dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        return key
+
+
+class Score(Part):
+    version: Name
+    risk: Share | None = None
+    fit: Name | None = None
+    advice: list[Said] = Field(default_factory=list)
+
+
+class Decision(Part):
+    action: Action
+    reasons: list[Said] = Field(default_factory=list)
+    advice: list[Said] = Field(default_factory=list)
+    models: dict[Name, Score] = Field(default_factory=dict)
+    hidden_models: dict[Name, Score] = Field(default_factory=dict)
+    pack: PackName | None = None
+    """Absent where a danger sign ended the visit before the phone's models had loaded."""
+
+
+class Call(Part):
+    at: Time
+    result: Literal["reached", "no_answer", "unreachable"]
+
+
+class Outcome(Part):
+    """What became of the child. These are facts, None where not known; labels are derived from them."""
+
+    known_on: date | None = None
+    admitted: Literal["no", "at_once", "later"] | None = None
+    admitted_on: date | None = None
+    stayed_over_24h: bool | None = None
+    admission_refused: bool | None = None
+    transferred: bool | None = None
+    died: bool | None = None
+    died_on: date | None = None
+    malaria_lab: LabResult | None = None
+    stool_lab: Literal["viral", "other"] | None = None
+    ebola_lab: LabResult | None = None
+
+
+class Visit(Part):
+    """One revision of a visit. Keys that are not listed here are kept and not read."""
+
+    format: Literal["oxitriage-visit"]
+    format_version: Literal[1]
+    id: Id
+    revision: Annotated[int, Field(ge=1, le=10_000)]
+    saved_at: Time
+    correction: Note | None = None
+    started_at: Time
+    finished_at: Time | None = None
+    clock_doubtful: bool | None = None
+    simulated: bool | None = None
+    child: Child
+    consent: bool
+    answers: Annotated[dict[Key, bool | float | Text | None], Field(max_length=1000)]
+    sources: dict[Key, Key | None] | None = None
+    oximetry: Annotated[list[Attempt], Field(max_length=20)] | None = None
+    not_measured: dict[Name, Note | None] | None = None
+    tap_times_s: Annotated[list[float], Field(max_length=1000)] | None = None
+    decision: Decision
+    raised_to: Action | None = None
+    app_version: Name
+    calls: Annotated[list[Call], Field(max_length=100)] | None = None
+    outcome: Outcome | None = None
+
+    @property
+    def day(self) -> date:
+        """By the phone's own calendar."""
+        return self.started_at.date()
+
+    @property
+    def action(self) -> Action:
+        """The one that stood. A worker can raise an action, and never lower it."""
+        return max(self.decision.action, self.raised_to or "home", key=ACTIONS.index)
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return self.oximetry or []
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.simulated) or any(attempt.device.simulated for attempt in self.attempts)
+
+    def risk(self, model: str) -> float | None:
+        """A model's figure, if it is this child's own: not a programme's average, nor outdated by a test."""
+        score = self.decision.models.get(model) or self.decision.hidden_models.get(model)
+        is_tested = self.answers.get("malaria_test") in ("positive", "negative")
+        if score is None or (model == "malaria" and (is_tested or score.fit == "positivity")):
+            return None
+        return score.risk
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A visit with the text in which it is stored."""
+
+    visit: Visit
+    text: str
+    digest: str
+    saved_at: str
+    """As the phone wrote it, for its receipt."""
+
+    @classmethod
+    def of(cls, document: Any) -> Self:
+        what = "The visit"
+        require_format(document, "oxitriage-visit", what=what)
+        if document.get("consent") is not True:
+            raise BadInput("A visit without consent stays on the phone.")
+        text = canonical(document, what=what)
+        if len(text) > MAX_VISIT_BYTES:
+            raise BadInput(f"The visit is larger than the limit of {MAX_VISIT_BYTES // 1000} kB.")
+        visit = validated(Visit, text, what=what)
+        return cls(visit, text, hashlib.sha256(text.encode()).hexdigest(), document["saved_at"])
+
+    @property
+    def rank(self) -> tuple[int, float, str]:
+        """The highest is current, in whatever order they came. A restored phone can use a number twice."""
+        return self.visit.revision, self.visit.saved_at.timestamp(), self.digest

@@ -1,8 +1,0 @@
-"""Alembic runs this file, inside the transaction that `upgrade` was given."""
-
-from alembic import context
-
-from oxitriage.hub.schema import metadata
-
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
-context.run_migrations()

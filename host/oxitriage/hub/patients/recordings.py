@@ -1,0 +1,65 @@
+"""A visit's raw signal, which follows its summary and is named by its SHA-256."""
+
+import hashlib
+from collections import deque
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, insert, select
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.access import phones
+from oxitriage.hub.refusals import NotFound, TooLarge
+from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.schema import recordings, revisions, visits
+from oxitriage.measuring.recording_format import Decoder
+
+MAX_RECORDING_BYTES = 4_000_000
+MAX_RECORDING_SAMPLES = 1_000_000  # Gaps count: a few bytes can stand for hours.
+
+
+class Recording:
+    """Bytes that decode, within the limits. Check them before taking a phone's lock, since that is slow."""
+
+    def __init__(self, visit_id: str, data: bytes) -> None:
+        if len(data) > MAX_RECORDING_BYTES:
+            raise TooLarge(f"The recording is larger than the limit of {MAX_RECORDING_BYTES // 10**6} MB.")
+        decoder = Decoder(data)
+        deque(decoder.events(), maxlen=0)
+        if decoder.sample_count > MAX_RECORDING_SAMPLES:
+            raise TooLarge(f"The recording is longer than the limit of {MAX_RECORDING_SAMPLES:,} samples.")
+        self.visit_id, self.data, self.sha256 = visit_id, data, hashlib.sha256(data).hexdigest()
+
+
+def save(database: Database, sender: phones.Sender, arrived: Sequence[Recording]) -> list[BadInput | None]:
+    """Commit together those that the phone's visits name, and give the objection to each of the others."""
+    with database.writing() as connection:
+        phone_id = phones.admit(connection, sender).id
+        return [_store(connection, phone_id, recording) for recording in arrived]
+
+
+def _store(connection: Connection, phone_id: int, recording: Recording) -> BadInput | None:
+    visit_id, sha256 = recording.visit_id, recording.sha256
+    if not connection.scalar(
+        select(visits.c.id).where(visits.c.id == visit_id, visits.c.phone_id == phone_id)
+    ):
+        return NotFound("The hub has no such visit from this phone: send the visit first.")
+    names_it = revisions.c.visit_id == visit_id, revisions.c.document.contains(f'"recording":"{sha256}"')
+    if not connection.scalar(select(revisions.c.digest).where(*names_it).limit(1)):
+        return BadInput("The visit names no recording with this SHA-256.")
+    is_it = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
+    if not connection.scalar(select(recordings.c.sha256).where(*is_it)):
+        connection.execute(
+            insert(recordings), {"visit_id": visit_id, "sha256": sha256, "data": recording.data}
+        )
+    return None
+
+
+def held_for(connection: Connection, visit_ids: Collection[str]) -> list[tuple[str, str]]:
+    """Each as its visit's ID and its SHA-256."""
+    theirs = select(recordings.c.visit_id, recordings.c.sha256).where(recordings.c.visit_id.in_(visit_ids))
+    return [(row.visit_id, row.sha256) for row in connection.execute(theirs)] if visit_ids else []
+
+
+def find(connection: Connection, visit_id: str, sha256: str | None) -> bytes | None:
+    is_it = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
+    return connection.scalar(select(recordings.c.data).where(*is_it)) if sha256 else None

@@ -1,0 +1,139 @@
+"""The dashboard's counts. Each is one pass over a narrow table, and none opens a visit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, desc, func, select
+
+from oxitriage.hub.formats.records import ACTIONS
+from oxitriage.hub.patients.outcomes import CALL_DAY, WEEK_DAYS
+from oxitriage.hub.patients.visits import today
+from oxitriage.hub.storage.schema import attempts, phones, visits
+
+# Fixed, so that the counts mean the same whatever limits a pack has set.
+HYPOXAEMIA_PCT, LOW_OXYGEN_PCT = 90, 94
+
+Tally = Counter[str]
+
+
+def kinds() -> dict[str, ColumnElement[bool]]:
+    """Every kind of visit that can be counted or listed."""
+    is_open = visits.c.follow_up == "open"
+    called_by, week_ago = today() - timedelta(CALL_DAY), today() - timedelta(WEEK_DAYS)
+    return {
+        **{action: visits.c.action == action for action in ACTIONS},
+        "hypoxaemia": visits.c.spo2_pct < HYPOXAEMIA_PCT,
+        "low_oxygen": (visits.c.spo2_pct >= HYPOXAEMIA_PCT) & (visits.c.spo2_pct < LOW_OXYGEN_PCT),
+        "no_spo2": visits.c.spo2_pct.is_(None),
+        "hypoxaemia_not_referred": (visits.c.spo2_pct < HYPOXAEMIA_PCT) & (visits.c.action != "refer"),
+        "waiting": is_open & (visits.c.day > called_by),
+        "due": is_open & visits.c.day.between(week_ago, called_by),
+        "overdue": is_open & (visits.c.day < week_ago),
+        "lost": visits.c.follow_up == "lost",
+        "done": visits.c.follow_up == "done",
+        "admission": visits.c.admission.is_(True),
+        "admission_not_referred": visits.c.admission.is_(True) & (visits.c.action != "refer"),
+        "died": visits.c.died.is_(True),
+        "clock_doubtful": visits.c.clock_doubtful.is_(True),
+    }
+
+
+def call_state(summary: Row[Any]) -> str:
+    """Which of the five kinds of follow-up one visit is."""
+    if summary.follow_up != "open":
+        return str(summary.follow_up)
+    days = (today() - summary.day).days
+    return "waiting" if days < CALL_DAY else "due" if days <= WEEK_DAYS else "overdue"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which visits count."""
+
+    days: int = 0
+    """The last so many; 0 for all."""
+    phone: int = 0
+    with_simulated: bool = False
+
+    @property
+    def first_day(self) -> date | None:
+        return today() - timedelta(self.days - 1) if self.days else None
+
+    def on(self, table: Table) -> list[ColumnElement[bool]]:
+        conditions: list[ColumnElement[bool]] = [] if self.with_simulated else [table.c.simulated.is_(False)]
+        conditions += [table.c.day >= self.first_day] if self.first_day else []
+        return conditions + ([table.c.phone_id == self.phone] if self.phone else [])
+
+
+def _tallies(
+    connection: Connection, scope: Scope, by: ColumnElement[Any], names: Sequence[str]
+) -> dict[Any, Tally]:
+    conditions = kinds()
+    counts = [func.count().filter(conditions[name]) for name in names]
+    rows = connection.execute(select(by, func.count(), *counts).where(*scope.on(visits)).group_by(by))
+    return {key: Counter(dict(zip(("visits", *names), row, strict=True))) for key, *row in rows}
+
+
+def total(connection: Connection, scope: Scope, *names: str) -> Tally:
+    return sum(_tallies(connection, scope, visits.c.simulated, names).values(), Counter[str]())
+
+
+def by_day(connection: Connection, scope: Scope, *names: str) -> dict[date, Tally]:
+    return _tallies(connection, scope, visits.c.day, names)
+
+
+def by_worker(connection: Connection, scope: Scope, *names: str) -> list[tuple[Row[Any], Tally]]:
+    """The busiest first."""
+    tallies = _tallies(connection, scope, visits.c.phone_id, names)
+    seen = [(phone, tallies[phone.id]) for phone in fleet(connection) if phone.id in tallies]
+    return sorted(seen, key=lambda pair: -pair[1]["visits"])
+
+
+def fleet(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(select(phones).order_by(phones.c.worker_key)).all()
+
+
+def latest_probes(connection: Connection) -> dict[int, list[Any]]:
+    """By phone, each probe and firmware that it used on its last day of oximetry."""
+    keys = attempts.c.phone_id, attempts.c.probe, attempts.c.firmware
+    used = select(*keys, func.max(attempts.c.day).label("day")).group_by(*keys)
+    found = defaultdict[int, list[Any]](list)
+    for row in connection.execute(used.order_by(desc("day"), *keys)):
+        if all(row.day == later.day for later in found[row.phone_id]):
+            found[row.phone_id].append(row)
+    return found
+
+
+@dataclass
+class Tries:
+    """The tries at oximetry of one worker or one probe."""
+
+    count: int
+    failures: Tally
+    firmware: set[str]
+
+    @property
+    def failed(self) -> int:
+        return self.failures.total()
+
+
+def tries(connection: Connection, scope: Scope) -> tuple[dict[int, Tries], dict[str, Tries]]:
+    """By phone and by probe, the worst first. A worker fails with any probe; a probe fails in any hands."""
+    keys = attempts.c.phone_id, attempts.c.probe, attempts.c.firmware, attempts.c.failure
+    by_phone: dict[Any, Tries] = {}
+    by_probe: dict[Any, Tries] = {}
+    grouped = select(*keys, func.count()).where(*scope.on(attempts)).group_by(*keys)
+    for phone_id, probe, firmware, failure, count in connection.execute(grouped):
+        for found, key in ((by_phone, phone_id), (by_probe, probe)):
+            tally = found.setdefault(key, Tries(0, Counter(), set()))
+            tally.count += count
+            tally.failures.update({failure: count} if failure else {})
+            tally.firmware.update([firmware] if firmware else [])
+
+    def worst_first(found: dict[Any, Tries]) -> dict[Any, Tries]:
+        return dict(sorted(found.items(), key=lambda pair: -pair[1].failed / pair[1].count))
+
+    return worst_first(by_phone), worst_first(by_probe)

@@ -1,0 +1,1 @@
+"""Model packs: changing, checking and signing them."""

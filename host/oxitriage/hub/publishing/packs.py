@@ -1,0 +1,131 @@
+"""The programme's signed model packs. Versions only rise, so going back is a new pack with old content."""
+
+import json
+import time
+from collections.abc import Callable
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.formats.records import Visit
+from oxitriage.hub.publishing import pack_checks
+from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
+from oxitriage.hub.refusals import NotFound
+from oxitriage.hub.storage import audit
+from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.storage.schema import packs, programme
+from oxitriage_models import SHIPPED, Field, Pack, default_pack, load_pack
+
+_LONGEST_WHY = 200
+
+
+class NeedsConfirmation(BadInput):
+    """The pack has a limit far from the shipped one, and was not published."""
+
+    def __init__(self, effects: list[str], pack: Pack, *, replaces: Pack, note: str) -> None:
+        super().__init__(f"Nothing was published. {' '.join(effects)}")
+        self.effects, self.pack, self.replaces, self.note = effects, pack, replaces, note
+
+
+def newest_version(connection: Connection) -> int:
+    return connection.scalar(select(func.max(packs.c.version))) or 0
+
+
+def envelope(connection: Connection, version: int | None = None) -> str:
+    """The signed file of this version, or of the newest."""
+    wanted = newest_version(connection) if version is None else version
+    text: str | None = connection.scalar(select(packs.c.envelope).where(packs.c.version == wanted))
+    if text is None:
+        raise NotFound("No pack has been published." if version is None else f"There is no pack {version}.")
+    return text
+
+
+def published(connection: Connection, version: int) -> Pack:
+    """Version 0 is the shipped pack, which phones use until the first is published."""
+    return load_pack(json.loads(envelope(connection, version))["payload"]) if version else default_pack()
+
+
+def newest(connection: Connection) -> Pack:
+    return published(connection, newest_version(connection))
+
+
+def every_question(connection: Connection) -> dict[str, tuple[Field, str]]:
+    """All that the programme's phones may ever have asked, as the newest pack to ask it words it."""
+    found: dict[str, tuple[Field, str]] = {}
+
+    def add(pack: Pack) -> None:
+        for name, field in pack.questions.items():
+            found[name] = field, pack.english.get(f"label.{name}", name)
+
+    add(default_pack().switched(on=SHIPPED))
+    earlier = None
+    for text in connection.scalars(
+        select(packs.c.envelope).order_by(packs.c.version).execution_options(yield_per=5)
+    ):
+        document = json.loads(json.loads(text)["payload"])
+        asked = (
+            document["rules"]["questions"],
+            [(e["model"]["inputs"], e.get("on", True)) for e in document["models"]],
+        )
+        if asked != earlier:  # Most packs change only a threshold or the weather.
+            add(load_pack(document))
+        earlier = asked
+    return found
+
+
+def used_by(connection: Connection, visit: Visit) -> Pack:
+    """The pack whose wording and limits explain a visit, or the shipped one where that is not known here."""
+    used = visit.decision.pack
+    is_ours = used and used.name != default_pack().name
+    known = (
+        used and is_ours and connection.scalar(select(packs.c.version).where(packs.c.version == used.version))
+    )
+    return published(connection, known or 0)
+
+
+def outcome_of(pack: Pack, model: str) -> str:
+    """What a model's risk is the risk of. Its title will not do: "Confirmed Ebola" predicts a death."""
+    outcomes = {entry["model"]["name"]: entry["model"]["outcome"] for entry in pack.document["models"]}
+    return str(outcomes.get(model, f"The outcome of the model {model}"))
+
+
+def go_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, by: str) -> int:
+    """A silent study neither starts nor ends by this."""
+
+    def change(now: Pack) -> Pack:
+        return old if is_silent(old) == is_silent(now) else PackChange(hide_score=is_silent(now))(old)
+
+    with hub.database.reading() as connection:
+        old = published(connection, version)
+    back = f"back to pack {version}" if version else "back to the shipped pack"
+    return publish(hub, change, note=explained(back, note), confirmed=confirmed, by=by)
+
+
+def explained(change: str, why: str) -> str:
+    return f"{change}: {why[:_LONGEST_WHY]}" if why else change
+
+
+def publish(hub: Hub, change: Callable[[Pack], Pack], *, note: str, confirmed: bool = False, by: str) -> int:
+    """Sign what `change` makes of the newest pack, once it has passed the hub's checks and a phone's."""
+    with hub.database.writing() as connection:
+        # Taking the number locks its row: of two supervisors at once, the second builds on the first.
+        taking = update(programme).values(last_pack_number=programme.c.last_pack_number + 1)
+        version: int = connection.execute(taking.returning(programme.c.last_pack_number)).scalar_one()
+        in_force = newest(connection)
+        pack = change(in_force)
+        # Numbers are skipped after a hub was lost. Phones may then hold a pack that is not known here.
+        is_known = version == newest_version(connection) + 1
+        if is_known and pack_checks.behaviour(pack) == pack_checks.behaviour(in_force):
+            raise BadInput("Nothing was published, since this is the same as the pack in force.")
+        pack_checks.require_consistent(pack)
+        if not confirmed and (effects := pack_checks.far_changes(pack, in_force)):
+            raise NeedsConfirmation(effects, pack, replaces=in_force, note=note)
+        document = {**pack.document, "version": version}
+        if document["name"] == default_pack().name:  # A visit's pack name and version must tell them apart.
+            document["name"] = "programme"
+        payload = json.dumps(document, separators=(",", ":"))
+        load_pack(payload)
+        row = {"version": version, "user_name": by, "at_s": int(time.time()), "note": note}
+        connection.execute(insert(packs), row | {"envelope": json.dumps(hub.keys.sign(payload))})
+        audit.log(connection, by, "published a pack", version)
+    return version

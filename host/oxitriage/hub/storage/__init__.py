@@ -1,0 +1,1 @@
+"""The hub's folder and database: tables, migrations, the audit log and the backup file."""

@@ -1,0 +1,75 @@
+"""The pages that count: visits and oxygen, follow-up, and failed readings. They name no child."""
+
+from collections import Counter
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from oxitriage.hub.patients import tallies
+from oxitriage.hub.patients.tallies import Scope
+from oxitriage.hub.patients.visits import today
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage import audit
+from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.web.charts import Timeline
+from oxitriage.hub.web.context import Chosen, TheHub
+from oxitriage.hub.web.login import AnyUser, User, is_supervisor
+from oxitriage.hub.web.pages.phones import troubles_of
+from oxitriage.hub.web.rendering import render
+
+router = APIRouter()
+
+_ACTIONS = ("refer", "review", "home")
+_OXYGEN = ("hypoxaemia", "low_oxygen", "no_spo2")
+_FOLLOW_UP = ("done", "lost", "overdue", "due", "waiting")
+
+
+def _counts(hub: Hub, scope: Scope, *kinds: str) -> dict[str, Any]:
+    with hub.database.reading() as connection:
+        by_day = tallies.by_day(connection, scope, *kinds)
+        return {
+            "scope": scope,
+            "fleet": tallies.fleet(connection),
+            "newest_pack": packs.newest_version(connection),
+            "total": sum(by_day.values(), Counter[str]()),
+            "timeline": Timeline.of(by_day, scope.first_day, today()),
+            "workers": tallies.by_worker(connection, scope, *kinds),
+        }
+
+
+@router.get("/")
+def overview(request: Request, hub: TheHub, user: AnyUser, scope: Chosen) -> Response:
+    if not is_supervisor(request):
+        return RedirectResponse("/calls", 303)
+    audit.log_reading(hub.database, user, "viewed the overview")
+    counts = _counts(
+        hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "due", "overdue", "lost", "done"
+    )
+    troubled = sum(bool(troubles_of(phone, counts["newest_pack"])) for phone in counts["fleet"])
+    return render(request, "overview.html", troubled=troubled, **counts)
+
+
+@router.get("/follow-up")
+def follow_up(request: Request, hub: TheHub, user: User, scope: Chosen) -> Response:
+    audit.log_reading(hub.database, user, "viewed follow-up")
+    counts = _counts(hub, scope, *_FOLLOW_UP, "admission", "admission_not_referred", "died")
+    return render(request, "follow_up.html", **counts)
+
+
+@router.get("/readings")
+def readings(request: Request, hub: TheHub, user: User, scope: Chosen) -> Response:
+    audit.log_reading(hub.database, user, "viewed failed readings")
+    with hub.database.reading() as connection:
+        fleet, (by_phone, by_probe) = tallies.fleet(connection), tallies.tries(connection, scope)
+    workers = {phone.id: phone.worker for phone in fleet}
+    return render(
+        request,
+        "readings.html",
+        scope=scope,
+        fleet=fleet,
+        by_worker={workers[phone_id]: tries for phone_id, tries in by_phone.items()},
+        by_probe=by_probe,
+        count=sum(tries.count for tries in by_phone.values()),
+        causes=sum((tries.failures for tries in by_phone.values()), Counter[str]()),
+    )

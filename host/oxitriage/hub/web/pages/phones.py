@@ -1,0 +1,98 @@
+"""The fleet's pages: each phone's state, enrolment codes, revocation and recovery."""
+
+import time
+from typing import Annotated, Any
+
+import segno
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import RedirectResponse
+
+from oxitriage.hub.access import phones
+from oxitriage.hub.patients import tallies
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage import audit
+from oxitriage.hub.web.context import TheHub
+from oxitriage.hub.web.login import Posted, User
+from oxitriage.hub.web.rendering import render
+
+SILENT_DAYS = 7
+WRONG_CLOCK_S = 600
+
+router = APIRouter()
+Number = Annotated[int, Path(ge=1, lt=2**31)]
+
+
+def troubles_of(phone: phones.Phone, newest_pack: int) -> set[str]:
+    """What calls for the supervisor."""
+    silent_from_s = time.time() - SILENT_DAYS * 86400
+    if not phone.credential_digest:  # She may be seeing children all the same, since enrolling needs no hub.
+        is_silent = phone.code_digest and phone.code_expires_s - phones.CODE_DAYS * 86400 < silent_from_s
+        return {"silent"} if is_silent else set()
+    if phone.contact_s is None:
+        return set()
+    found = {
+        "silent": phone.contact_s < silent_from_s,
+        "clock": abs(phone.clock_error_s or 0) > WRONG_CLOCK_S,
+        "pack": phone.pack_version != newest_pack,
+        "refused": bool(phone.refused),
+    }
+    return {trouble for trouble, is_so in found.items() if is_so}
+
+
+@router.get("/phones")
+def fleet_page(request: Request, hub: TheHub, user: User) -> Response:
+    audit.log_reading(hub.database, user, "viewed the phones")
+    with hub.database.reading() as connection:
+        newest_pack = packs.newest_version(connection)
+        fleet = [(phone, troubles_of(phone, newest_pack)) for phone in tallies.fleet(connection)]
+        probes = tallies.latest_probes(connection)
+    fleet.sort(key=lambda pair: not pair[1])
+    return render(request, "phones.html", fleet=fleet, probes=probes, now_s=time.time())
+
+
+def _invitation(request: Request, worker: str, link: str) -> Response:
+    image = segno.make(link, error="l").svg_data_uri(scale=5, light="white")
+    return render(request, "invitation.html", worker=worker, link=link, image=image, days=phones.CODE_DAYS)
+
+
+@router.post("/phones")
+def invite(request: Request, hub: TheHub, user: User, form: Posted) -> Response:
+    worker = form.text("worker")
+    return _invitation(request, worker, phones.invite(hub, worker, site=form.text("site"), by=user))
+
+
+def _phone_page(request: Request, hub: TheHub, number: int, recovery_code: str | None = None) -> Response:
+    with hub.database.reading() as connection:
+        phone, newest_pack = phones.numbered(connection, number), packs.newest_version(connection)
+    values: dict[str, Any] = {
+        "troubles": troubles_of(phone, newest_pack),
+        "recovery_code": recovery_code,
+        "now_s": time.time(),
+    }
+    return render(request, "phone.html", phone=phone, **values)
+
+
+@router.get("/phones/{number}")
+def phone_page(request: Request, hub: TheHub, _: User, number: Number) -> Response:
+    return _phone_page(request, hub, number)
+
+
+@router.post("/phones/{number}/code")
+def invite_again(request: Request, hub: TheHub, user: User, _: Posted, number: Number) -> Response:
+    with hub.database.reading() as connection:
+        worker = phones.numbered(connection, number).worker
+    return _invitation(request, worker, phones.invite(hub, worker, again=True, by=user))
+
+
+@router.post("/phones/{number}/revoke")
+def revoke(hub: TheHub, user: User, _: Posted, number: Number) -> Response:
+    with hub.database.writing() as connection:
+        phones.revoke(connection, phones.numbered(connection, number), by=user)
+    return RedirectResponse(f"/phones/{number}", 303)
+
+
+@router.post("/phones/{number}/recover")
+def recover(request: Request, hub: TheHub, user: User, _: Posted, number: Number) -> Response:
+    with hub.database.reading() as connection:
+        phone = phones.numbered(connection, number)
+    return _phone_page(request, hub, number, phones.recovery_code(hub, phone, by=user))

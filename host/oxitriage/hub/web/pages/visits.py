@@ -1,0 +1,182 @@
+"""The pages that name children: the list of visits, one visit, and a child's erasure."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection, func, select
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.formats.records import Id, Outcome, Revision, Visit
+from oxitriage.hub.names import folded
+from oxitriage.hub.patients import erasure, recordings, tallies, visits
+from oxitriage.hub.patients.tallies import Scope
+from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage import audit, schema
+from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.web.charts import Trace
+from oxitriage.hub.web.context import PAGE_ROWS, Days, PageNumber, PhoneNumber, TheHub
+from oxitriage.hub.web.login import AnyPosted, AnyUser, Posted, User, is_supervisor
+from oxitriage.hub.web.rendering import render
+from oxitriage_models import Pack, default_pack
+from oxitriage_models.messages import percent
+
+router = APIRouter()
+
+_SEARCH_WORDS = 8
+
+
+def _list(request: Request, hub: Hub, user: str, scope: Scope, kind: str, words: str, page: int) -> Response:
+    conditions = scope.on(schema.visits)
+    if kind:
+        if kind not in tallies.kinds():
+            raise BadInput("There is no such kind of visit.")
+        conditions.append(tallies.kinds()[kind])
+    for word in folded(words).split()[:_SEARCH_WORDS]:
+        conditions.append(schema.visits.c.search_text.contains(word, autoescape=True))
+    first, counting = page * PAGE_ROWS, select(func.count()).select_from(schema.visits)
+    with hub.database.reading() as connection:
+        count = connection.scalar(counting.where(*conditions))
+        found = list(visits.cases(connection, *conditions, newest_first=True, count=PAGE_ROWS, skip=first))
+        fleet = tallies.fleet(connection)
+    shown = " ".join(case.visit.id for case in found)
+    audit.log_reading(hub.database, user, "searched the visits" if words else "listed visits", shown)
+    return render(
+        request,
+        "visits.html",
+        cases=found,
+        count=count,
+        first=first,
+        page=page,
+        scope=scope,
+        kind=kind,
+        words=words,
+        fleet=fleet,
+    )
+
+
+@router.get("/visits")
+def visit_list(
+    request: Request,
+    hub: TheHub,
+    user: AnyUser,
+    days: Days = 0,
+    phone: PhoneNumber = 0,
+    kind: str = "",
+    page: PageNumber = 0,
+) -> Response:
+    return _list(request, hub, user, Scope(days, phone, with_simulated=True), kind, "", page)
+
+
+@router.post("/visits")
+def search(request: Request, hub: TheHub, user: AnyUser, form: AnyPosted) -> Response:
+    """Posted, so that a child's name is in no address, history or proxy's log."""
+    return _list(request, hub, user, Scope(with_simulated=True), "", form.text("words"), 0)
+
+
+def _answers(visit: Visit, pack: Pack) -> Iterator[tuple[str, str, str]]:
+    """Each answer's label, value and source, in the order of the questions."""
+    for name in dict.fromkeys([*pack.questions, *visit.answers]):
+        value, field = visit.answers.get(name), pack.questions.get(name)
+        label = pack.english.get(f"label.{name}", name)
+        if isinstance(value, bool):
+            yield label, "yes" if value else "no", ""
+        elif isinstance(value, float) and field and field.kind == "number":
+            unit = {"C": " °C", "%": "%", "/min": "/min"}.get(field.unit, f" {field.unit}")
+            yield label, f"{value:.10g}{unit}", (visit.sources or {}).get(name) or ""
+        elif value is not None:
+            yield label, str(value).replace("_", " "), ""
+        elif name in (visit.not_measured or {}):
+            yield label, "not measured", (visit.not_measured or {})[name] or ""
+
+
+def _scores(visit: Visit, pack: Pack, *, with_hidden: bool) -> Iterator[dict[str, Any]]:
+    """In a silent study, whoever asks for the outcome must not know the score."""
+    limits = {model.name: [threshold.at_least for threshold in model.thresholds] for model in pack.models}
+    for name, score in (
+        visit.decision.models | (visit.decision.hidden_models if with_hidden else {})
+    ).items():
+        risk = visit.risk(name)
+        yield {
+            "title": pack.english.get(f"model.{name}.title", name),
+            "outcome": packs.outcome_of(pack, name),
+            "version": score.version,
+            "is_hidden": name in visit.decision.hidden_models,
+            "risk": "" if risk is None else f"{percent(risk, limits.get(name, ()))}%",
+            "advice": " ".join(said.text(pack.english) for said in score.advice) if risk is None else "",
+        }
+
+
+def _history(connection: Connection, visit_id: str) -> dict[str, Any]:
+    stored = connection.execute(select(schema.revisions).where(schema.revisions.c.visit_id == visit_id))
+    arrivals = sorted(
+        ((Revision.of(json.loads(row.document)), row.received_s) for row in stored), key=lambda a: a[0].rank
+    )
+    corrections = select(schema.corrections).where(schema.corrections.c.visit_id == visit_id).order_by("id")
+    befores = [None, *(revision.visit for revision, _ in arrivals)]
+    return {
+        "revisions": [
+            (revision.visit, received_s, _changes(before, revision.visit) if before else [])
+            for before, (revision, received_s) in zip(befores, arrivals, strict=False)
+        ],
+        "corrections": [(row, json.loads(row.facts)) for row in connection.execute(corrections)],
+    }
+
+
+def _changes(before: Visit, after: Visit) -> list[str]:
+    def shown(value: object) -> str:
+        return "nothing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+    was, now = ({**visit.answers, "action": visit.action} for visit in (before, after))
+    changes = [
+        f"{name}: {shown(was.get(name))} → {shown(now.get(name))}"
+        for name in was | now
+        if was.get(name) != now.get(name)
+    ]
+    return changes + [
+        part for part in ("child", "calls", "outcome") if getattr(before, part) != getattr(after, part)
+    ]
+
+
+def _as_form(facts: Outcome) -> dict[str, str]:
+    spelled: Mapping[object, str] = {None: "", True: "true", False: "false"}
+    return {name: spelled.get(value, str(value)) for name, value in facts}
+
+
+@router.get("/visits/{visit_id}")
+def visit_page(request: Request, hub: TheHub, user: AnyUser, visit_id: Id) -> Response:
+    with hub.database.reading() as connection:
+        case = visits.case(connection, visit_id)
+        visit, pack = case.visit, packs.used_by(connection, case.visit)
+        signals = [recordings.find(connection, visit_id, attempt.recording) for attempt in visit.attempts]
+        history = _history(connection, visit_id)
+        is_sibling = schema.visits.c.child_id == visit.child.id, schema.visits.c.id != visit_id
+        others = connection.execute(select(schema.visits).where(*is_sibling).order_by("day")).all()
+    audit.log_reading(hub.database, user, "viewed a visit", visit_id)
+    return render(
+        request,
+        "visit.html",
+        case=case,
+        visit=visit,
+        reasons=[said.text(pack.english) for said in visit.decision.reasons],
+        answers=list(_answers(visit, pack)),
+        scores=list(_scores(visit, pack, with_hidden=is_supervisor(request))),
+        tries=[
+            (attempt, data, data and Trace.of(data))
+            for attempt, data in zip(visit.attempts, signals, strict=True)
+        ],
+        facts=_as_form(case.facts),
+        others=others,
+        shipped_name=default_pack().name,
+        **history,
+    )
+
+
+@router.post("/children/{child_id}/erase")
+def erase(request: Request, hub: TheHub, user: User, form: Posted, child_id: Id) -> Response:
+    if not form.text("sure"):
+        raise BadInput("Nothing was erased: tick the box to say that you mean it.")
+    return render(
+        request, "erased.html", child_id=child_id, gone=erasure.erase_child(hub.database, child_id, by=user)
+    )

@@ -1,0 +1,164 @@
+"""The Bluetooth Pulse Oximeter Service. It has no waveform, so the oximeter's own flags are the only gate."""
+
+import math
+import struct
+from dataclasses import dataclass
+from datetime import datetime
+
+from oxitriage.links.device import Device, Event, Notice, Report
+from oxitriage_signal import Reason
+
+SERVICE_UUID = "00001822-0000-1000-8000-00805f9b34fb"
+SPOT_CHECK_UUID = "00002a5e-0000-1000-8000-00805f9b34fb"
+CONTINUOUS_UUID = "00002a5f-0000-1000-8000-00805f9b34fb"
+DEVICE = Device("Bluetooth oximeter", rate_hz=1, channels=(), reports=True)
+
+# The optional fields in order, with their sizes. Each is there if the flag at its place in the list is set.
+_CONTINUOUS = {"fast": 4, "slow": 4, "measurement": 2, "sensor": 3, "amplitude": 2}
+_SPOT_CHECK = {"time": 7, "measurement": 2, "sensor": 3, "amplitude": 2}
+_CLOCK_NOT_SET = 0x10
+
+# Bits of the measurement status and of the device and sensor status.
+_ONGOING = 1 << 5
+_NOT_LIVE = 1 << 9 | 1 << 10 | 1 << 11  # from storage, demonstration, test data
+_BROKEN = (
+    1 << 1 | 1 << 2 | 1 << 12 | 1 << 14 | 1 << 15
+)  # equipment, processing, sensor unknown, faulty, unplugged
+_MEASUREMENT_TROUBLES = {
+    Reason.STARTING: 1 << 6 | 1 << 12 | 1 << 13,  # early estimate, calibrating, unavailable
+    Reason.UNCLEAR_PULSE: 1 << 14 | 1 << 15,  # questionable, invalid
+}
+_SENSOR_TROUBLES = {
+    Reason.NO_FINGER: 1 << 11 | 1 << 13,  # not on the user, displaced
+    Reason.MOTION: 1 << 6 | 1 << 10,  # erratic, interference
+    Reason.WEAK_PULSE: 1 << 3 | 1 << 5 | 1 << 7,  # inadequate signal, low perfusion, not pulsatile
+    Reason.UNCLEAR_PULSE: 1 << 4 | 1 << 8,  # poor signal, questionable pulse
+    Reason.STARTING: 1 << 0 | 1 << 9,  # display update extended, still analysing
+}
+
+_FRESH_S = 3  # a running value stands for this long
+_OWN_CLOCK_WITHIN_S = 120
+_FAULT = Notice("oximeter_fault", "The oximeter reports a fault: check its sensor and cable.")
+_OLD = Notice(
+    "not_live",
+    "The oximeter sent a stored or test value, or its clock is wrong: measure again, or type what it shows.",
+)
+
+
+def sfloat(word: int) -> float | None:
+    """IEEE 11073's 16-bit decimal float; None for its NaN, infinities and reserved values."""
+    if 0x07FE <= word <= 0x0802:
+        return None
+    mantissa, exponent = (word & 0xFFF ^ 0x800) - 0x800, (word >> 12 ^ 0x8) - 0x8
+    return float(f"{mantissa}e{exponent}")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    spo2_pct: float | None
+    pulse_bpm: float | None
+    amplitude_pct: float | None
+    measurement_status: int
+    sensor_status: int
+    spot_check: bool
+    taken: datetime | None  # by the oximeter's clock; the earliest possible if that is not set
+
+    @classmethod
+    def parse(cls, value: bytes, *, spot_check: bool) -> "Measurement | None":
+        """None if the value is shorter than its flags say."""
+        if len(value) < 5:
+            return None
+        flags, spo2, pulse = struct.unpack_from("<BHH", value)
+        fields, at = {}, 5
+        for bit, (name, size) in enumerate((_SPOT_CHECK if spot_check else _CONTINUOUS).items()):
+            if flags >> bit & 1:
+                fields[name], at = value[at : at + size], at + size
+        if at > len(value):
+            return None
+        number = {name: int.from_bytes(field, "little") for name, field in fields.items()}
+        return cls(
+            sfloat(spo2),
+            sfloat(pulse),
+            sfloat(number["amplitude"]) if "amplitude" in number else None,
+            number.get("measurement", 0),
+            number.get("sensor", 0),
+            spot_check,
+            _time(fields["time"], flags) if "time" in fields else None,
+        )
+
+    @property
+    def trouble(self) -> Reason | None:
+        for status, troubles in (
+            (self.sensor_status, _SENSOR_TROUBLES),
+            (self.measurement_status, _MEASUREMENT_TROUBLES),
+        ):
+            for reason, bits in troubles.items():
+                if status & bits:
+                    return reason
+        return Reason.STARTING if self.spot_check and self.measurement_status & _ONGOING else None
+
+    def notice(self, now: datetime) -> Notice:
+        """An oximeter sends the spot checks that it could not send before, which are other children's."""
+        if self.sensor_status & _BROKEN:
+            return _FAULT
+        old = self.taken is not None and abs((now - self.taken).total_seconds()) > _OWN_CLOCK_WITHIN_S
+        return _OLD if old or self.measurement_status & _NOT_LIVE else Notice()
+
+
+def _time(field: bytes, flags: int) -> datetime:
+    try:
+        return datetime.min if flags & _CLOCK_NOT_SET else datetime(*struct.unpack("<H5B", field))
+    except ValueError:
+        return datetime.min
+
+
+class PlxDecoder:
+    """Turns measurements, which come when they like, into one report for each second of the host's clock."""
+
+    def __init__(self) -> None:
+        self._second = 0
+        self._heard: list[Measurement] = []
+        self._running: Measurement | None = None
+        self._running_age_s = 0
+        self._notice = Notice()
+
+    def feed(self, value: bytes, *, spot_check: bool, now: datetime) -> list[Event]:
+        if (measurement := Measurement.parse(value, spot_check=spot_check)) is None:
+            return []
+        notice = measurement.notice(now)
+        changed, self._notice = notice != self._notice, notice
+        if notice.reason:
+            self._heard, self._running = [], None
+        else:
+            # Of a second's measurements the last stands, unless an earlier one was in doubt or was final.
+            self._heard = [*[old for old in self._heard if old.trouble or old.spot_check][-1:], measurement]
+        return [notice] if changed else []
+
+    def tick(self, elapsed_s: float) -> list[Event]:
+        """The reports of the seconds that have ended."""
+        events: list[Event] = []
+        while self._second < math.floor(elapsed_s):
+            heard, self._heard = self._heard, []
+            self._running_age_s += 1
+            if heard:
+                self._running, self._running_age_s = None if heard[-1].spot_check else heard[-1], 0
+            elif self._running and self._running_age_s < _FRESH_S:
+                heard = [self._running]
+            events += [
+                Report(
+                    self._second,
+                    each.spo2_pct,
+                    each.pulse_bpm,
+                    each.amplitude_pct,
+                    each.trouble,
+                    each.spot_check,
+                )
+                for each in heard
+            ] or [
+                Report(
+                    self._second,
+                    trouble=Reason.GAP if self._running or self._notice.reason else Reason.STARTING,
+                )
+            ]
+            self._second += 1
+        return events

@@ -1,0 +1,69 @@
+"""Why a row has no risk, in words."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oxitriage.files.tables import Table
+from oxitriage.study.cohorts.cells import why_unread
+from oxitriage.study.cohorts.columns import Binding
+from oxitriage_models import Model
+from oxitriage_models.cohort import Mask, Scores
+
+_QUOTED_CHARS = 30
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str
+    rows: Mask
+    told: pl.Series | str
+    """For each of those rows, or for them all."""
+
+
+def unreadable(table: Table, binding: Binding, cells: pl.Series, rows: Mask) -> Problem:
+    name, texts = binding.field.name, cells.filter(rows)
+    told = f"{name} '" + texts.str.head(_QUOTED_CHARS) + "' " + why_unread(table, binding, texts)
+    return Problem(f"{name} unreadable", rows, told)
+
+
+def out_of_range(binding: Binding, cells: pl.Series, rows: Mask) -> Problem:
+    field = binding.field
+    unit = f" {binding.unit}" if binding.unit != field.unit else ""
+    wanted = "a whole number " * field.whole + "from {lowest} to {highest}".format(**field.span())
+    told = f"{field.name} " + cells.filter(rows).str.head(_QUOTED_CHARS) + f"{unit} is not {wanted}"
+    return Problem(f"{field.name} out of range", rows, told)
+
+
+def contradicted(binding: Binding, twin: Binding, cells: pl.DataFrame, rows: Mask) -> Problem:
+    one, other = (
+        f"{own.column!r} " + cells[own.column].filter(rows).str.head(_QUOTED_CHARS) for own in (binding, twin)
+    )
+    told = one + " and " + other + f" disagree: give {binding.field.name} in one column"
+    return Problem(f"{binding.column!r} and {twin.column!r} disagree", rows, told)
+
+
+def unscored(model: Model, scores: Scores, unread: dict[str, Mask]) -> Iterator[Problem]:
+    for name, rows in scores.lacking.items():
+        yield Problem(f"{name} missing", rows & ~unread.get(name, np.False_), f"{name} is missing")
+    yield Problem("not applicable", scores.not_applicable, f"{model.name} does not apply to this patient")
+
+
+def _nothing(count: int) -> pl.Series:
+    return pl.repeat(None, count, dtype=pl.String, eager=True)
+
+
+def reasons(problems: Iterable[Problem], is_empty: Mask) -> pl.Series:
+    """Each row's problems in one cell. The work is done on the rows without a risk alone."""
+    places = np.flatnonzero(is_empty)
+    if not len(places):
+        return _nothing(len(is_empty))
+    parts = {"": _nothing(len(places))}
+    for problem in problems:
+        parts[problem.cause] = _nothing(len(places)).scatter(
+            np.flatnonzero(problem.rows[places]), problem.told
+        )
+    told = pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True)).to_series()
+    return _nothing(len(is_empty)).scatter(places, told.replace("", "the model rules out these answers"))

@@ -1,8 +1,0 @@
-"""The one reader of tables as people save them: CSV with any usual separator, and .xlsx."""
-
-from oxitriage.tables.header import key
-from oxitriage.tables.numbers import DecimalMark, is_blank
-from oxitriage.tables.rows import Batch
-from oxitriage.tables.table import Table, open_table
-
-__all__ = ["Batch", "DecimalMark", "Table", "is_blank", "key", "open_table"]

@@ -1,0 +1,133 @@
+"""Running the bench on a simulated probe or a real one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
+
+from oxitriage.errors import Fault
+from oxitriage.links.device import Device
+from oxitriage.links.events import Gap, Samples, Status
+from oxitriage.links.probe import Probe
+from oxitriage.measuring.display import show_pulse, show_spo2
+from oxitriage.measuring.meter import Meter
+from oxitriage.technician import health
+from oxitriage.technician.bench.cases import Case
+from oxitriage.technician.bench.scoring import Score, score
+from oxitriage.technician.health import Check
+from oxitriage_sim.child import VirtualChild
+
+FINGER_CHECK = "A healthy finger"
+_RATE_S = 10
+_EMPTY_S = 10
+_FINGER_S = 20
+_IN_FLIGHT_S = 0.5  # what the probe saw before a change is still on its way for this long
+_HEALTHY_PCT = 92
+
+
+@dataclass
+class Run:
+    """Everything that a sheet records."""
+
+    device: Device
+    link: str
+    quick: bool
+    fault: str | None = None  # one that was put into a simulated probe on purpose
+    started: datetime = field(default_factory=lambda: datetime.now().astimezone())
+    checks: list[Check] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks) and all(each.passed for each in self.scores)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "simulated": self.device.simulated,
+            "link": self.link,
+            "quick": self.quick,
+            "started": self.started.isoformat(timespec="seconds"),
+            "device": self.device.as_json(),
+            "checks": [asdict(check) for check in self.checks],
+            "cases": [each.as_json() for each in self.scores],
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: Sequence[Case]
+    present: Callable[[Case, VirtualChild], None]  # returns once that child, or its like, is on the sensor
+    ask_for_finger: Callable[[], None] | None = None
+    seed: int = 0
+
+
+def run_bench(
+    probe: Probe, run: Run, plan: Plan, progress: Callable[[Check | Score], None] = lambda _: None
+) -> None:
+    """Fill in the run. The sensor must be empty at the start. A probe that stops answering fails."""
+
+    def checked(*checks: Check) -> None:
+        for check in checks:
+            run.checks.append(check)
+            progress(check)
+
+    try:
+        checked(health.check_commissioned(probe.identity), sensor := health.check_sensor(probe))
+        if not sensor.passed:
+            return
+        before = probe.status.counters
+        checked(*health.check_rates(probe, _RATE_S), _check_empty(probe, run.device))
+        # Before any prompt: while the computer waits for a person, it is not listening.
+        if not run.device.simulated:
+            checked(health.check_losses(before, probe.status.counters))
+        if plan.ask_for_finger:
+            plan.ask_for_finger()
+            checked(_check_finger(probe, run.device))
+        for number, case in enumerate(plan.cases):
+            child = case.child(plan.seed + number)
+            plan.present(case, child)
+            meter, began_s = _watch(probe, run.device, case.seconds)
+            run.scores.append(score(case, child, meter.readings, meter.result(), began_s=began_s))
+            progress(run.scores[-1])
+        if run.device.simulated:
+            checked(health.check_losses(before, probe.status.counters))
+        checked(health.check_battery(probe.status))
+    except Fault as fault:
+        checked(Check("Link", False, str(fault)))
+
+
+def _watch(probe: Probe, device: Device, seconds: float) -> tuple[Meter, float]:
+    """A fresh measurement, and how long after the call it began."""
+    called_s, meter = probe.now_s(), Meter(device)
+    list(probe.events(_IN_FLIGHT_S))
+    if not device.simulated:
+        _catch_up(probe)
+    began_s = probe.now_s() - called_s
+    meter.feed(list(probe.events(seconds)))
+    return meter, began_s
+
+
+def _catch_up(probe: Probe) -> None:
+    """While a person was asked, the probe may have stopped talking or slept. That gap is no fault of its."""
+    for awaited in (Status, (Samples, Gap)):  # The gap is known from the first samples after a status.
+        next(event for event in probe.events() if isinstance(event, awaited))
+
+
+def _check_empty(probe: Probe, device: Device) -> Check:
+    readings = _watch(probe, device, _EMPTY_S)[0].readings
+    shown_s = int(((readings.pulse_bpm > 0) | (readings.spo2_pct >= 0)).sum())
+    found = (
+        f"numbers for {shown_s} s: is something on the sensor?" if shown_s else f"no numbers in {_EMPTY_S} s"
+    )
+    return Check("Empty sensor", not shown_s, found)
+
+
+def _check_finger(probe: Probe, device: Device) -> Check:
+    """Swapped LEDs turn a healthy ratio of 0.5 into 2, which reads far too low or not at all."""
+    result = _watch(probe, device, _FINGER_S)[0].result()
+    found = f"SpO2 {show_spo2(result.spo2_pct)}, pulse {show_pulse(result.pulse_bpm)}"
+    found += f"; SpO2 must be {_HEALTHY_PCT}% or more"
+    return Check(
+        FINGER_CHECK, (result.spo2_pct or 0) >= _HEALTHY_PCT, f"{found}. {result.advice or ''}".strip()
+    )

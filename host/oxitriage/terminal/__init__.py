@@ -1,0 +1,1 @@
+"""A visit in a terminal: measuring, asking the questions, and showing the decision."""

@@ -1,0 +1,49 @@
+"""Finds the pack or the model that a command was given."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+from oxitriage.errors import BadInput
+from oxitriage_models import SHIPPED, Model, ModelError, Pack, default_pack, load_model, load_pack
+from oxitriage_models.documents import MAX_BYTES, Document
+
+_Read = TypeVar("_Read")
+
+
+def read_json_file(path: Path, read: Callable[[bytes], _Read]) -> _Read:
+    with path.open("rb") as file:
+        text = file.read(MAX_BYTES + 1)
+    try:
+        return read(text)
+    except ModelError as error:
+        raise BadInput(f"{path.name}: {error}") from None
+
+
+def _is_file(word: str) -> bool:
+    return word not in SHIPPED and (word.lower().endswith(".json") or Path(word).is_file())
+
+
+def choose_pack(path: Path | None, *, on: Collection[str] = (), off: Collection[str] = ()) -> Pack:
+    pack = read_json_file(path, load_pack) if path else default_pack()
+    models = [read_json_file(Path(word), load_model) if _is_file(word) else word for word in on]
+    return pack.switched(on=models, off=off) if on or off else pack
+
+
+def choose_model(word: str, pack_path: Path | None, settings: Document) -> Model:
+    """A model file, a pack's model with the pack's settings, or a shipped model."""
+    if _is_file(word):
+        if pack_path:
+            raise BadInput("Give either a model file or --pack with the name of one of its models.")
+        return read_json_file(Path(word), lambda text: load_model(text, **settings))
+    if pack_path:
+        entries = {entry["model"]["name"]: entry for entry in choose_pack(pack_path).document["models"]}
+        if word not in entries:
+            raise BadInput(f"{pack_path.name} has no model called {word!r}; it has {', '.join(entries)}.")
+        own = {name: setting for name, setting in entries[word].items() if name not in ("model", "on")}
+        return load_model(entries[word]["model"], **{**own, **settings})
+    if word not in SHIPPED:
+        raise BadInput(
+            f"There is no model called {word!r}: give a model file, or one of {', '.join(SHIPPED)}."
+        )
+    return load_model(word, **settings)

@@ -1,0 +1,111 @@
+"""The questions of one visit: danger signs first, each once, and only those that the answers call for."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import typer
+
+from oxitriage.errors import BadInput, OxitriageError
+from oxitriage.measuring.display import describe
+from oxitriage.measuring.oximetry import Oximetry
+from oxitriage.terminal.clinical.decision_text import referral_line
+from oxitriage.terminal.interview.replies import hint, read_reply, tell, understand, yes_or_no
+from oxitriage.terminal.interview.tapping import tap_breaths
+from oxitriage_models import Action, Answer, Field, Message, Pack, consult
+from oxitriage_signal import needs_recount
+
+BREATHS, SPO2, PULSE = "breaths_per_min", "spo2_pct", "pulse_bpm"
+_NOT_ASSESSED = ("", "?")
+
+
+class Visit:
+    def __init__(self, pack: Pack, measure: Callable[[], Oximetry], *, measure_at_once: bool) -> None:
+        self.pack = pack
+        self.answers: dict[str, Answer] = {}
+        self.confirmed: set[str] = set()
+        self.oximetry: Oximetry | None = None
+        self._asked: set[str] = set()
+        self._measure, self._measure_at_once = measure, measure_at_once
+
+    def conduct(self) -> None:
+        """Ctrl-C, or the end of the input, keeps the answers so far and leaves the rest not assessed."""
+        tell("Enter alone skips what you could not assess. Ctrl-C decides on the answers so far.\n")
+        is_referred = False
+        with suppress(EOFError, KeyboardInterrupt):
+            while field := self._next_question():
+                self._asked.add(field.name)
+                self._ask(field)
+                decision = consult(self.answers, self.pack)
+                if decision.action is Action.REFER and not is_referred:
+                    is_referred = True
+                    tell(f"\n{referral_line(decision)}")
+                    if not yes_or_no("Go on with the questions, for the referral note?"):
+                        break
+        tell("")
+
+    def _next_question(self) -> Field | None:
+        return next(
+            (field for field in self.pack.applicable(self.answers) if field.name not in self._asked), None
+        )
+
+    def _ask(self, field: Field) -> None:
+        if field.name == SPO2 and self._measure_at_once and self._take_oximetry():
+            return
+        can_tap = field.name == BREATHS and sys.stdin.isatty()
+        others = ", t to tap, c to count a minute" * can_tap + ", p to use the probe" * (field.name == SPO2)
+        question = Message(f"question.{field.name}").text(self.pack.english)
+        prompt = f"{question} {typer.style(f'[{hint(field, self.pack)}{others}]', dim=True)}"
+        while (reply := read_reply(prompt)) not in _NOT_ASSESSED:
+            answer: Answer | None = None
+            if field.name == SPO2 and reply == "p":
+                if self._take_oximetry():
+                    return
+            elif can_tap and reply in ("t", "c"):
+                answer = tap_breaths(for_a_minute=reply == "c", show=partial(self.pack.shown, BREATHS))
+            else:
+                try:
+                    answer = understand(field, reply, self.pack)
+                except BadInput as objection:
+                    tell(f"  {objection}")
+            if answer is not None and self._accept(field, answer):
+                return
+
+    def _accept(self, field: Field, answer: Answer) -> bool:
+        if objection := field.objection(answer):
+            tell(f"  That is not possible: {objection.text(self.pack.english)}.")
+            return False
+        # Only a plain no takes it back: an SpO2 of 60 must still refer if she skips this or stops here.
+        self.answers[field.name] = answer
+        self.confirmed.discard(field.name)
+        if field.kind == "number" and field.is_unusual(float(answer)):
+            shown = self.pack.shown(field.name, float(answer))
+            is_right = yes_or_no(f"  {shown} {field.unit} is unusual. Is it right?")
+            if is_right is False:
+                del self.answers[field.name]
+                return False
+            if is_right:
+                self.confirmed.add(field.name)
+        return True
+
+    def _take_oximetry(self) -> bool:
+        """Whether it gave an SpO2. A missing probe must not end the visit: she can still type a value."""
+        try:
+            self.oximetry = oximetry = self._measure()
+        except OxitriageError as error:
+            tell(f"  {error}")
+            return False
+        tell("\n".join(f"  {line}" for line in describe(oximetry)))
+        for name, value in ((PULSE, oximetry.pulse_bpm), (SPO2, oximetry.spo2_pct)):
+            if (
+                value is not None
+                and name in self.pack.questions
+                and self._accept(self.pack.questions[name], value)
+            ):
+                self._asked.add(name)
+        counted = self.answers.get(BREATHS)
+        if counted is not None and needs_recount(float(counted), oximetry.breaths_per_min):
+            tell("  The pulse wave suggests another breathing rate: count again, or skip to keep your count.")
+            self._asked.discard(BREATHS)
+        return SPO2 in self.answers

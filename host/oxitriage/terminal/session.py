@@ -1,0 +1,70 @@
+"""Measuring from a live device: read, save, judge and draw, until there is a result."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from oxitriage.files.output import Output
+from oxitriage.files.recordings import saving
+from oxitriage.links.source import Source
+from oxitriage.measuring.meter import Meter
+from oxitriage.measuring.oximetry import Oximetry
+from oxitriage.terminal.sources import Feed, open_feed
+
+SPOT_CHECK_LIMIT_S = 60
+_WATCHED_SPEED = 4.0  # a simulated child is this much faster than life, where somebody is watching
+
+
+def measure(source: Source, *, save_to: Path | None = None, limit_s: float = SPOT_CHECK_LIMIT_S) -> Oximetry:
+    """A spot check. It stops when there is enough steady signal, or else at the limit."""
+    if save_to:
+        Output(save_to)  # Refuses a bad name before the probe is sought.
+    with open_feed(source) as feed:
+        return spot_check_on(feed, save_to=save_to, limit_s=limit_s)
+
+
+def spot_check_on(
+    feed: Feed, *, save_to: Path | None = None, limit_s: float = SPOT_CHECK_LIMIT_S
+) -> Oximetry:
+    meter = Meter(feed.device)
+    speed = _WATCHED_SPEED if sys.stderr.isatty() else None
+    follow(feed, meter, limit_s=limit_s, until_done=True, save_to=save_to, speed=speed)
+    return meter.result()
+
+
+def follow(
+    feed: Feed,
+    meter: Meter,
+    *,
+    limit_s: float,
+    until_done: bool = False,
+    save_to: Path | None = None,
+    speed: float | None = None,
+) -> None:
+    """Feed the meter, showing the waveform if stderr is a terminal. `speed` holds a simulator back."""
+    with ExitStack() as stack:
+        save = stack.enter_context(saving(save_to, feed.device)) if save_to else None
+        view = None
+        if sys.stderr.isatty():
+            from oxitriage.terminal.live import LiveView
+
+            view = stack.enter_context(LiveView(meter, saving=save_to))
+        for elapsed_s in _ticks(feed, limit_s, speed if feed.device.simulated else None):
+            events = feed.read()
+            if save:
+                save(events)
+            readings = meter.feed(events)
+            if view:
+                view.show(readings, elapsed_s)
+            if until_done and len(readings) and meter.done:
+                break
+
+
+def _ticks(feed: Feed, limit_s: float, speed: float | None) -> Iterator[float]:
+    began_s, wall_began_s = feed.now_s(), time.monotonic()
+    while (elapsed_s := feed.now_s() - began_s) < limit_s:
+        if speed:
+            time.sleep(max(0, wall_began_s + elapsed_s / speed - time.monotonic()))
+        yield elapsed_s

@@ -1,0 +1,1 @@
+"""Runs independent tasks in threads, in processes or on a Dask cluster, for studies and batch analysis."""

@@ -1,0 +1,190 @@
+"""Every form of the dashboard, sent twice: at once, one after the other, and by a double click."""
+
+import errno
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import select, update
+
+from oxitriage.hub.storage import schema
+from oxitriage.hub.storage.programme import open_hub
+from oxitriage.hub.web import submissions
+from oxitriage.hub.web.application import create_app
+from tests.host.hub.access.test_access import routes_of
+from tests.host.hub.conftest import on_one_database
+from tests.host.hub.stage import (
+    PASSWORD,
+    Phone,
+    b64,
+    count,
+    hidden_fields,
+    make_visit,
+    publish_a_pack,
+    serving,
+)
+from tests.host.phone.browser import launched
+
+
+def deeds(hub):
+    with hub.database.reading() as connection:
+        return list(connection.scalars(select(schema.audit.c.deed).order_by("id")))
+
+
+def code_on(page):
+    return re.search(r">(http[^<]+)</textarea>", page)[1]
+
+
+def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, http, phone, supervisor):
+    phone.state = {"recovery": b64(phone.seal(b"ABCD-1234"))}
+    phone.sync(visit := make_visit())
+    publish_a_pack(hub)
+    far = hidden_fields(supervisor.post("/packs", hypoxaemia="50").text, "/packs/confirmed")
+    values = {"visit_id": visit["id"], "child_id": visit["child"]["id"], "number": 1, "version": 0}
+    forms = {
+        "/packs/confirmed": (far | {"sure": "on"}, None, "published a pack"),
+        "/packs": ({"hypoxaemia": "88"}, None, "published a pack"),
+        "/packs/{version}/again": ({}, None, "published a pack"),
+        "/visits/{visit_id}/calls": ({}, None, "noted a call"),
+        "/visits/{visit_id}/outcome": ({"stool_lab": "viral"}, None, "corrected an outcome"),
+        "/files/import": ({}, {"files": ("a.age", phone.file(make_visit()))}, "imported a file"),
+        "/files/recover": ({}, {"file": ("a", phone.seal(b"ABCD-1234"))}, "read a recovery code"),
+        "/children/{child_id}/erase": ({"sure": "on"}, None, "erased a child"),
+        "/phones": ({"worker": "Worker B"}, None, "made an enrolment code"),
+        "/phones/{number}/recover": ({}, None, "read a recovery code"),
+        "/phones/{number}/code": ({}, None, "made an enrolment code"),
+        "/phones/{number}/revoke": ({}, None, "revoked a phone"),
+        "/login": ({"user": "admin", "password": PASSWORD}, None, "logged in"),
+    }
+    posts = {path for method, path in routes_of(http.app.routes) if method == "POST"}
+    assert posts - set(forms) == {"/api/v1/sync", "/visits", "/files/export", "/logout"}  # Tested below.
+
+    cookies = dict(http.cookies)
+    with open_hub(hub.folder) as second, ThreadPoolExecutor(2) as pool:
+        apps = http.app, create_app(second)  # As two of the server's processes.
+        for path, (fields, files, deed) in forms.items():
+            sent = {
+                "url": path.format(**values),
+                "data": fields | {"token": supervisor.token()},
+                "files": files,
+            }
+
+            def send(app, sent=sent):
+                reply = TestClient(app, cookies=cookies, follow_redirects=False).post(**sent)
+                return reply.status_code, dict(reply.headers), reply.text
+
+            before = deeds(hub)
+            first, *repeats = *pool.map(send, apps), send(apps[0])
+            assert (first[0] in (200, 303), repeats, deeds(hub)) == (True, [first] * 2, [*before, deed]), path
+
+
+@on_one_database
+def test_a_search_an_export_and_a_logout_are_simply_answered_again(hub, http, phone, supervisor):
+    phone.sync(visit := make_visit(name="Zzprivate"))
+    form, kept = {"token": supervisor.token(), "words": "zzp", "identifiers": "on"}, count(hub, "submissions")
+    for address in ["/visits", "/files/export"] * 2:
+        assert visit["id"] in http.post(address, data=form).text
+    assert count(hub, "submissions") == kept
+    assert [http.post("/logout", data=form).headers["location"] for _ in range(2)] == ["/login"] * 2
+
+
+@on_one_database
+def test_a_reply_is_for_its_own_form_and_ends_with_the_session(hub, http, supervisor):
+    form = {"token": supervisor.token(), "worker": "Worker B"}
+    link, cookies = code_on(http.post("/phones", data=form).text), dict(http.cookies)
+    assert code_on(http.post("/phones", data=form | {"worker": "Worker C"}).text) != link
+    assert "already here" in supervisor.post("/phones", worker="Worker B").text  # From a fresh page.
+    supervisor.post("/logout")
+    late = TestClient(http.app, cookies=cookies, follow_redirects=False).post("/phones", data=form)
+    assert late.headers["location"] == "/login"
+    with hub.database.writing() as connection:
+        connection.execute(update(schema.submissions).values(at_s=0))
+    supervisor.log_in()
+    assert count(hub, "submissions") == 1
+
+
+@on_one_database
+def test_a_login_sent_again_after_its_cookie_came_is_no_error_and_a_wrong_one_counts_once(hub, http):
+    form = hidden_fields(http.get("/login").text, "/login") | {"user": "admin", "password": "wrong"}
+    assert {http.post("/login", data=form).status_code for _ in range(7)} == {401}
+    form["password"] = PASSWORD
+    assert [http.post("/login", data=form).headers["location"] for _ in range(2)] == ["/", "/"]
+    assert deeds(hub)[-2:] == ["gave a wrong password", "logged in"]
+
+
+@on_one_database
+def test_a_form_whose_first_sending_never_ended_is_not_acted_on_again(hub, http, supervisor, monkeypatch):
+    form = {"token": supervisor.token(), "hypoxaemia": "88"}
+    http.post("/packs", data=form)
+    with hub.database.writing() as connection:
+        connection.execute(update(schema.submissions).values(reply=None))
+    monkeypatch.setattr(submissions, "_PATIENCE_S", 0)
+    assert ("may have been acted on" in http.post("/packs", data=form).text, count(hub, "packs")) == (True, 1)
+
+
+@on_one_database
+def test_a_full_disk_gets_one_sentence_and_the_form_can_be_sent_again(hub, http, supervisor, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    weather = {"weather": ("w.csv", "date,temp_c,rain_mm\n2027-01-01,3,4\n")}
+    sent = {"data": {"token": supervisor.token()}, "files": weather}
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", full)
+        refusal = http.post("/packs", **sent)
+    assert (refusal.status_code, "disk failed: no space left on device." in refusal.text) == (503, True)
+    assert (http.post("/packs", **sent).status_code, count(hub, "packs")) == (303, 1)
+
+
+@on_one_database
+@pytest.mark.parametrize("latency_ms", [0, 250], ids=["second click on the next page", "both clicks sent"])
+def test_a_double_click_in_chromium_acts_once(hub, http, phone, latency_ms):
+    phone.sync(make_visit(ago=5), make_visit(ago=5))
+    with serving("serve", hub.folder, "--no-app") as (_, url), launched() as browser:
+        page, posts = browser.new_page(base_url=url), []
+        page.on("request", lambda request: posts.append(request.url) if request.method == "POST" else None)
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Network.enable")
+        speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
+        devtools.send("Network.emulateNetworkConditions", {"offline": False, "latency": latency_ms, **speeds})
+
+        def double_click(name):
+            button = page.get_by_role("button", name=name).first
+            button.click(trial=True)
+            box = button.bounding_box()
+            # Not by page.mouse, which may wait for the navigation that the first click starts.
+            place = {"x": box["x"] + 10, "y": box["y"] + 10, "button": "left"}
+            for clicks in (1, 2):
+                for kind in ("mousePressed", "mouseReleased"):
+                    devtools.send("Input.dispatchMouseEvent", {"type": kind, "clickCount": clicks, **place})
+                time.sleep(0.15)
+            page.wait_for_load_state("networkidle")
+
+        page.goto("/login")
+        page.get_by_label("Name").fill("admin")
+        page.get_by_label("Password").fill(PASSWORD)
+        double_click("Log in")
+        page.get_by_role("link", name="Phones", exact=True).click()
+        page.get_by_label("New worker").fill("Worker Z")
+        double_click("Make her code")
+        Phone(page.locator("#link").input_value(), http).sync()
+
+        page.goto("/packs")
+        page.get_by_label("Refer when SpO₂").fill("88")
+        double_click("Sign and publish")
+        page.get_by_text("In force: pack 1").wait_for()
+        page.get_by_label("Refer when SpO₂").fill("50")
+        double_click("Sign and publish")
+        page.get_by_label("I mean this").check()
+        double_click("Confirm and publish")
+        page.get_by_text("In force: pack 2").wait_for()
+
+        page.goto("/calls")
+        double_click("Give up")  # The next child's button takes its place.
+        page.get_by_role("option", name="Lost (1)").wait_for(state="attached")
+    assert posts.count(f"{url}/phones") == 2 or not latency_ms
+    assert (count(hub, "packs"), count(hub, "calls"), deeds(hub).count("logged in")) == (2, 1, 1)
