@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oxitriage_sim.child import FINGER_IR, Floats, Light
+from oxitriage_sim.child import FINGER_IR, Light
+from oxitriage_sim.waveforms import Floats
 
 
 class Replay:

@@ -26,16 +26,34 @@ def test_the_ratio_inverts_maxims_curve():
 
 @pytest.mark.parametrize(("spo2_pct", "pulse_bpm"), [(100, 30), (90, 140), (70, 250)])
 def test_light_carries_the_saturation_pulse_and_perfusion(spo2_pct, pulse_bpm):
-    light = VirtualChild(State(spo2_pct=spo2_pct, pulse_bpm=pulse_bpm, breathing_swing=0)).light(MINUTE)
+    state = State(spo2_pct=spo2_pct, pulse_bpm=pulse_bpm, breathing_swing=0, beat_variation_pct=0)
+    light = VirtualChild(state).light(MINUTE)
     ratio = plain_ratio(light.red, light.ir)
     assert 1.5958422 * ratio**2 - 34.6596622 * ratio + 112.6898759 == pytest.approx(spo2_pct, abs=0.05)
     assert 60 / np.diff(beats_s(light)).mean() == pytest.approx(pulse_bpm, abs=0.1)
     assert np.ptp(light.ir) / light.ir.mean() == pytest.approx(0.02, rel=0.02)
 
 
-def test_each_beat_has_a_second_hump():
+def test_each_beat_has_a_dicrotic_wave():
     light = VirtualChild(State(pulse_bpm=60, breathing_swing=0)).light(MINUTE)
     assert len(find_peaks(-light.ir)[0]) == pytest.approx(120, abs=1)
+
+
+@pytest.mark.parametrize("variation_pct", [0, 2, 5])
+def test_beat_lengths_vary_as_asked_around_the_mean_rate(variation_pct):
+    state = State(pulse_bpm=120, beat_variation_pct=variation_pct, breathing_swing=0)
+    gaps_s = np.diff(beats_s(VirtualChild(state).light(np.arange(480 * RATE_HZ) / RATE_HZ)))
+    assert 60 / gaps_s.mean() == pytest.approx(120, abs=0.3)
+    assert 100 * gaps_s.std() / gaps_s.mean() == pytest.approx(variation_pct, rel=0.1, abs=0.05)
+
+
+def test_a_damped_pulse_is_nearly_a_sine_of_the_same_size_and_ratio():
+    state = State(spo2_pct=80, pulse_bpm=120, damping=1, breathing_swing=0, beat_variation_pct=0)
+    light = VirtualChild(state).light(MINUTE)
+    power = np.abs(np.fft.rfft(light.ir - light.ir.mean())) ** 2
+    assert power[120] / power.sum() > 0.9
+    assert np.ptp(light.ir) / light.ir.mean() == pytest.approx(0.02, rel=0.02)
+    assert plain_ratio(light.red, light.ir) == pytest.approx(ratio_for(80), rel=0.001)
 
 
 def test_an_irregular_rhythm_keeps_its_mean_rate_and_has_no_jumps():
@@ -55,7 +73,7 @@ def test_breathing_and_motion_move_less_saturated_blood(moved):
     assert plain_ratio(moving.red / still.red, moving.ir / still.ir) == pytest.approx(ratio_for(75), rel=0.01)
 
 
-def test_a_slipping_probe_changes_both_lights_alike():
+def test_contact_noise_is_the_same_in_both_channels():
     light = VirtualChild(State(perfusion_pct=0, slip_pct=1)).light(MINUTE)
     assert plain_ratio(light.red, light.ir) == pytest.approx(1)
     assert light.ir.std() / light.ir.mean() == pytest.approx(0.01, rel=0.1)
@@ -86,7 +104,7 @@ def test_impossible_children_and_changes_out_of_order_are_refused():
 @settings(max_examples=25)
 @given(st.lists(st.integers(0, 20 * RATE_HZ), max_size=8), st.sampled_from(sorted(CHILDREN)))
 def test_light_is_the_same_however_the_times_are_chunked(cuts, name):
-    child = named_child(name, seed=3).change(16, 2, irregularity=0.7)
+    child = named_child(name, seed=3).change(16, 2, irregularity=0.7, patting=1, slips_per_min=20, crying=1)
     times_s = MINUTE[: 20 * RATE_HZ]
     parts = [child.light(part) for part in np.split(times_s, sorted(cuts))]
     for channel in ("red", "ir", "room_na"):
@@ -94,8 +112,9 @@ def test_light_is_the_same_however_the_times_are_chunked(cuts, name):
         np.testing.assert_allclose(joined, getattr(child.light(times_s), channel), rtol=1e-12)
 
 
-def test_the_seed_decides_the_movements():
-    first, again, other = (named_child("wriggling", seed).light(MINUTE).ir for seed in (1, 1, 2))
+@pytest.mark.parametrize("name", CHILDREN)
+def test_the_seed_decides_the_light(name):
+    first, again, other = (named_child(name, seed).light(MINUTE).ir for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.allclose(first, other, rtol=1e-3, atol=0)
 
