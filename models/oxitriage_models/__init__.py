@@ -1,7 +1,7 @@
 """Clinical models and referral rules as data, and the one decision that they make for a child.
 
-Values here are named tuples and not dataclasses, which take several times longer to define: this package is
-loaded for each child on the command line, and at each start on the phone.
+Value types are named tuples, because dataclasses take several times longer to define, and this package is
+imported for each child on the command line and at each start on the phone.
 """
 
 from oxitriage_models.answers import parse_child

@@ -36,11 +36,11 @@ class Swallowing(StrEnum):
 
     @property
     def warnings(self) -> tuple[Message, ...]:
-        """What must accompany any treatment whose route we do not know."""
+        """The warning to show beside any treatment whose route we do not know."""
         return () if self is Swallowing.SAFE else (Message(f"advice.swallowing.{self}"),)
 
     def by_mouth(self, key: str) -> tuple[Message, ...]:
-        """Advice that puts something in the mouth: as it is, after a trial sip, or not at all."""
+        """Advice to give something by mouth: unchanged, only after a trial sip, or left out."""
         if self is Swallowing.SIP_FIRST:
             return (Message("advice.after_sip", advice=(Message(key),)),)
         return (Message(key),) if self is Swallowing.SAFE else ()
@@ -55,7 +55,7 @@ _FIRST_TREATMENT = {
 
 
 def _is_known_not_hot(answers: Mapping[str, Answer]) -> bool:
-    """The thermometer outranks the history: a child who had a fever may now be too cold."""
+    """Prefer the measured temperature to reported fever: the child may now be too cold."""
     if "temp_c" in answers:
         return float(answers["temp_c"]) < _FEVER_C
     return answers.get("fever") is False
@@ -68,7 +68,7 @@ def caregiver_advice(action: Action, answers: Mapping[str, Answer]) -> Iterator[
         yield Message(_FIRST_TREATMENT[swallowing])
         yield from swallowing.by_mouth("advice.fluids_on_the_way")
         if _is_known_not_hot(answers):
-            # Not "advice.keep_warm", which stored visits and packs' translations join with giving fluids.
+            # The key "advice.keep_warm" also says to give fluids, in stored visits and translations.
             yield Message("advice.warm_on_the_way")
         return
     yield from swallowing.by_mouth("advice.fluids")

@@ -16,15 +16,15 @@ _ANY_NUMBER = (-1e9, 1e9)
 
 
 class SortedAnswers(NamedTuple):
-    readings: list[dict[str, Answer]]
-    """One, unless a field was given twice: then one with its lowest and one with its highest."""
-    objections: list[Message]
+    variants: list[dict[str, Answer]]
+    """Normally one. If a field was given twice, two: with its lowest value, and with its highest."""
+    errors: list[Message]
     ignored: list[Message]
-    """The objections to answers that only an advising model wanted. They do not stop the decision."""
+    """Errors in answers that only an advising model uses. They do not stop the decision."""
 
 
 class _Object(Pairs):
-    """A JSON object as its pairs, in which a field that is given twice can still be seen."""
+    """A JSON object as a list of pairs, so that duplicate keys are kept."""
 
 
 def parse_child(text: str | bytes) -> Pairs:
@@ -35,13 +35,13 @@ def parse_child(text: str | bytes) -> Pairs:
     return child
 
 
-def _unknown(name: object, pack: Pack) -> Message:
+def _unknown_field_error(name: object, pack: Pack) -> Message:
     for entry in pack.document["models"]:
         field = entry["model"]["inputs"].get(name)
         if field and "same_as" not in field:
             return Message("refusal.model_off", field=str(name), model=entry["model"]["name"])
-    if meant := nearest(str(name), pack.questions):
-        return Message("refusal.misspelt", field=quote(name), meant=meant)
+    if suggestion := nearest(str(name), pack.questions):
+        return Message("refusal.misspelt", field=quote(name), meant=suggestion)
     return Message("refusal.unknown", field=quote(name))
 
 
@@ -51,36 +51,39 @@ def only_advises(name: str, pack: Pack) -> bool:
         return False
     in_rules = {field_of(named) for rule in pack.rules for named in names_in(rule.when)}
     in_scores = {
-        model.question_for(own) for model in pack.models if model.raises_action for own in model.inputs
+        model.question_for(input_name)
+        for model in pack.models
+        if model.raises_action
+        for input_name in model.inputs
     }
     return name not in in_rules | in_scores
 
 
-def _objection(name: str, answer: object, pack: Pack) -> Message | None:
-    """A model's range is the population that it was fitted on: a child outside it loses only that score."""
+def _answer_error(name: str, answer: object, pack: Pack) -> Message | None:
+    """Validate an answer. A value outside a model's fitted range is no error: it loses only that score."""
     field = pack.questions[name]
     if name not in pack.document["rules"]["questions"]:
         field = field._replace(range=_ANY_NUMBER, whole=False)
-    return field.objection(answer)
+    return field.error_for(answer)
 
 
 def sort_answers(pairs: Iterable[tuple[str, Any]], pack: Pack) -> SortedAnswers:
-    """The ways to read the usable answers, and the objections to the others."""
+    """Split the answers into usable values and error messages."""
     usable: dict[str, list[Answer]] = {}
-    objections: list[Message] = []
+    errors: list[Message] = []
     ignored: list[Message] = []
     seen = set()
     for count, (name, answer) in enumerate(pairs, start=1):
         if count > MAX_ANSWERS:
             raise ModelError(f"A child cannot have more than {MAX_ANSWERS} answers.")
         if name in seen:
-            objections.append(Message("refusal.twice", field=quote(name)))
+            errors.append(Message("refusal.twice", field=quote(name)))
         elif name not in pack.questions:
-            objections.append(_unknown(name, pack))
+            errors.append(_unknown_field_error(name, pack))
         seen.add(name)
         if name in pack.questions and answer is not None:
-            if objection := _objection(name, answer, pack):
-                (ignored if only_advises(name, pack) else objections).append(objection)
+            if error := _answer_error(name, answer, pack):
+                (ignored if only_advises(name, pack) else errors).append(error)
             else:
                 usable.setdefault(name, []).append(
                     answer if isinstance(answer, bool | str) else float(answer)
@@ -90,5 +93,5 @@ def sort_answers(pairs: Iterable[tuple[str, Any]], pack: Pack) -> SortedAnswers:
     values = pack.values(highest)
     for name in highest:
         if pack.questions[name].is_duration and values[name] > 0 and pack.is_ruled_out(name, values):
-            objections.append(Message("refusal.contradiction", field=name, value=f"{values[name]:g}"))
-    return SortedAnswers([lowest] if lowest == highest else [lowest, highest], objections, ignored)
+            errors.append(Message("refusal.contradiction", field=name, value=f"{values[name]:g}"))
+    return SortedAnswers([lowest] if lowest == highest else [lowest, highest], errors, ignored)

@@ -46,7 +46,7 @@ def clip(x: Number, lowest: float, highest: float) -> Number:
 
 
 def apply(function: str, x: Number) -> Number:
-    """A function that `math` and numpy both have."""
+    """Call the function of this name from `math` for a scalar, or from numpy for an array."""
     return getattr(math if isinstance(x, float | int) else _numpy(), function)(x)
 
 
@@ -63,7 +63,7 @@ def expit(log_odds: Number) -> Number:
 
 
 def step(x: Number, edges: Sequence[float], levels: Sequence[float]) -> Number:
-    """The level of the last edge at or below x. Missing below the first edge."""
+    """Step function: the level of the last edge at or below x, and missing below the first edge."""
     padded = (MISSING, *levels)
     if isinstance(x, float | int):
         level = padded[bisect_right(edges, x)]

@@ -1,4 +1,4 @@
-"""One model's view of one child: its risk, the action that the risk calls for, and its advice."""
+"""One model's result for one child: the risk, the action that it calls for, and the advice."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -8,27 +8,27 @@ from oxitriage_models.arithmetic import MISSING, Values, is_known
 from oxitriage_models.conditions import NO
 from oxitriage_models.decision import Assessment, Reason
 from oxitriage_models.engine import Contribution, Estimate
-from oxitriage_models.messages import Message, english, labels, percent, shown
+from oxitriage_models.messages import Message, english, format_number, labels, percent
 from oxitriage_models.model import Model, Threshold
 from oxitriage_models.outcomes import other_outcome
 
-_SMALLEST_SHARE = 0.005  # A finding that moves a risk by less is not put into words.
+_MIN_CONTRIBUTION = 0.005  # Smaller contributions to the risk are not reported.
 
 
 class Scored(NamedTuple):
-    """A model's figures for a child. The action needs these, and the advice needs the action."""
+    """A model's risk for a child. The action is decided from this, and the advice from the action."""
 
     model: Model
     values: Values
-    outside: list[str]
+    out_of_range: list[str]
     lacking: list[str]
     estimate: Estimate
     risk_range: tuple[float, float] | None
 
     @classmethod
     def of(cls, model: Model, values: Values) -> "Scored":
-        if outside := model.out_of_range(values):
-            return cls(model, values, outside, [], Estimate(MISSING, 0), None)
+        if out_of_range := model.out_of_range(values):
+            return cls(model, values, out_of_range, [], Estimate(MISSING, 0), None)
         lacking = model.lacking(values)
         if not model.quantized:
             return cls(model, values, [], lacking, model.engine.estimate(values), None)
@@ -45,27 +45,30 @@ class Scored(NamedTuple):
     def _percent(self, risk: float) -> str:
         return percent(risk, (threshold.at_least for threshold in self.thresholds))
 
-    def _judged(self, threshold: Threshold) -> float:
-        """The risk to hold against a threshold: with inputs missing, the lowest that it could be."""
+    def _risk_to_compare(self, threshold: Threshold) -> float:
+        """The risk to compare with a threshold. With inputs missing, it is the lowest possible."""
         if self.risk_range:
             return self.risk_range[0]
         if threshold.before_recalibration and is_known(self.estimate.risk):
             return float(self.model.published.estimate(self.values).risk)
         return float(self.estimate.risk)
 
-    def _say(self, threshold: Threshold) -> Message:
-        figures = {"risk": self._percent(self._judged(threshold)), "limit": f"{100 * threshold.at_least:.6g}"}
+    def _threshold_message(self, threshold: Threshold) -> Message:
+        figures = {
+            "risk": self._percent(self._risk_to_compare(threshold)),
+            "limit": f"{100 * threshold.at_least:.6g}",
+        }
         if self.risk_range:
-            title = (self.model.engine.say("title"),)
+            title = (self.model.engine.message("title"),)
             return Message("reason.lowest_risk", model=title, **figures)
-        return self.model.engine.say(threshold.name, **figures)
+        return self.model.engine.message(threshold.name, **figures)
 
     def reason(self) -> Reason | None:
         """The highest action that the risk calls for."""
         reasons = [
-            Reason(threshold.action, self._say(threshold), self.model.document["source"])
+            Reason(threshold.action, self._threshold_message(threshold), self.model.document["source"])
             for threshold in self.thresholds
-            if threshold.action and self._judged(threshold) >= threshold.at_least
+            if threshold.action and self._risk_to_compare(threshold) >= threshold.at_least
         ]
         return max(reasons, key=lambda reason: reason.action.urgency, default=None)
 
@@ -74,59 +77,69 @@ class Scored(NamedTuple):
 
     def _advice(self, outcome: Mapping[str, float]) -> list[Message]:
         model, risk = self.model, self.estimate.risk
-        if self.outside:
-            return [Message("model.outside", fields=self._questions(self.outside))]
-        said = [Message("model.incomplete", fields=self._questions(self.lacking))] if self.lacking else []
+        if self.out_of_range:
+            return [Message("model.outside", fields=self._questions(self.out_of_range))]
+        messages = [Message("model.incomplete", fields=self._questions(self.lacking))] if self.lacking else []
         if self.risk_range:
             lowest, highest = map(self._percent, self.risk_range)
-            return [*said, Message("model.range", lowest=lowest, highest=highest)]
-        said += model.engine.explain(
+            return [*messages, Message("model.range", lowest=lowest, highest=highest)]
+        messages += model.engine.explain(
             self.values, self.estimate, self._percent(risk) if is_known(risk) else None
         )
         if not is_known(risk):
-            return said
+            return messages
         if model.typical_when.truth(self.values) == NO:
-            said.append(Message(f"model.{model.name}.atypical"))
-        reached = [t for t in self.thresholds if not t.action and self._judged(t) >= t.at_least]
+            messages.append(Message(f"model.{model.name}.atypical"))
+        reached = [
+            threshold
+            for threshold in self.thresholds
+            if not threshold.action and self._risk_to_compare(threshold) >= threshold.at_least
+        ]
         for threshold in reached[:1]:
             is_held = threshold.unless and threshold.unless.truth({**self.values, **outcome}) != NO
-            said.append(model.engine.say(f"{threshold.name}_held") if is_held else self._say(threshold))
-        below = model.engine.say("below")
+            messages.append(
+                model.engine.message(f"{threshold.name}_held")
+                if is_held
+                else self._threshold_message(threshold)
+            )
+        below = model.engine.message("below")
         return (
-            [*said, below] if not reached and (below.key in model.wording or below.key in english()) else said
+            [*messages, below]
+            if not reached and (below.key in model.wording or below.key in english())
+            else messages
         )
 
     def _findings(self, contributions: Sequence[Contribution]) -> list[Message]:
-        told = [
+        messages = [
             Message(
-                "finding.adds" if found.risk > 0 else "finding.takes",
-                finding=self._questions([found.field]),
-                points=shown(100 * abs(found.risk), decimals=1),
+                "finding.adds" if contribution.risk > 0 else "finding.takes",
+                finding=self._questions([contribution.field]),
+                points=format_number(100 * abs(contribution.risk), decimals=1),
             )
-            for found in contributions
-            if abs(found.risk) >= _SMALLEST_SHARE
+            for contribution in contributions
+            if abs(contribution.risk) >= _MIN_CONTRIBUTION
         ]
-        if not told:
+        if not messages:
             return []
         start = self.model.engine.reference_risk(self.estimate.fit)
-        return [Message("finding.start", risk=self._percent(start)), *told]
+        return [Message("finding.start", risk=self._percent(start)), *messages]
 
     def _guidance(self, contributions: Sequence[Contribution]) -> Iterator[Message]:
         """The programme's care for each finding, starting with the one that adds most to the risk."""
         model = self.model
-        raising = [found.field for found in contributions if found.log_odds > 0]
+        raising = [contribution.field for contribution in contributions if contribution.log_odds > 0]
         # A sign needs its care whether or not the fit in use counts it.
-        signs = [name for name in model.guided if model.inputs[name].kind == "yes_no"]
+        signs = [name for name in model.guidance_inputs if model.inputs[name].kind == "yes_no"]
         for name in dict.fromkeys(raising + [sign for sign in signs if self.values.get(sign) == 1]):
-            if name in model.guided:
+            if name in model.guidance_inputs:
                 care = Message(f"guidance.{model.name}.{name}")
                 yield Message("guidance", finding=self._questions([name]), care=(care,))
 
     def _may_treat(self, advice: Message) -> bool:
-        """A programme's own advice is free text, so any of it may name a medicine."""
+        """Whether the advice may name a treatment. A programme's free text always may."""
         phrase = advice.key.removeprefix(f"model.{self.model.name}.")
-        is_own_advice = advice.key in self.model.wording and phrase not in self.model.engine.phrases
-        return is_own_advice or phrase in self.model.engine.treatment_phrases
+        is_custom_advice = advice.key in self.model.wording and phrase not in self.model.engine.phrases
+        return is_custom_advice or phrase in self.model.engine.treatment_phrases
 
     def assessment(self, outcome: Mapping[str, float], swallowing: Swallowing) -> Assessment:
         model, has_risk = self.model, is_known(self.estimate.risk)
@@ -137,17 +150,17 @@ class Scored(NamedTuple):
         return Assessment(
             model=model.name,
             version=model.version,
-            title=model.engine.say("title"),
+            title=model.engine.message("title"),
             other_outcome=other_outcome(model.document),
             risk=float(self.estimate.risk) if has_risk else None,
             risk_range=self.risk_range,
             limits=tuple(threshold.at_least for threshold in self.thresholds),
             fit=model.engine.fits[self.estimate.fit] if has_risk else None,
             missing=tuple(map(model.question_for, self.lacking)),
-            is_outside=bool(self.outside),
+            is_outside=bool(self.out_of_range),
             advice=tuple(advice),
             contributions=tuple(c._replace(field=model.question_for(c.field)) for c in contributions),
             findings=tuple(self._findings(contributions)),
             guidance=guidance,
-            details={} if self.outside else model.engine.details(self.values),
+            details={} if self.out_of_range else model.engine.details(self.values),
         )

@@ -49,18 +49,23 @@ def score_columns(model: Model, columns: Mapping[str, Column], *, rows: int) -> 
             if outside.any():
                 impossible[name], is_refused = outside, is_refused | outside
                 column = np.where(outside, field.reference, column)
-            values |= field.spread(column)
+            values |= field.encode(column)
     not_applicable = np.broadcast_to(model.applies_when.truth(values) == NO, rows)
     risk, fit = (np.broadcast_to(part, rows) for part in model.engine.estimate(values))
     lacking = {}
     if np.isnan(risk).any():
-        needs = model.engine.needs
-        gaps = {name: np.broadcast_to(np.isnan(values.get(name, MISSING)), rows) for name in model.inputs}
-        nearest = np.argmin(
-            [sum((gaps[name] for name in need), np.zeros(rows, int)) for need in needs], axis=0
+        input_sets = model.engine.needs
+        is_missing = {
+            name: np.broadcast_to(np.isnan(values.get(name, MISSING)), rows) for name in model.inputs
+        }
+        closest_set = np.argmin(
+            [sum((is_missing[name] for name in input_set), np.zeros(rows, int)) for input_set in input_sets],
+            axis=0,
         )
         for name in model.engine.predictors:
-            lacking[name] = gaps[name] & np.array([name in need for need in needs])[nearest]
+            lacking[name] = (
+                is_missing[name] & np.array([name in input_set for input_set in input_sets])[closest_set]
+            )
     lacking = {name: lacking[name] for name in model.inputs if name in lacking and lacking[name].any()}
     return Scores(
         np.where(is_refused | not_applicable, MISSING, risk), fit, impossible, lacking, not_applicable

@@ -9,7 +9,7 @@ from oxitriage_models.documents import Document
 from oxitriage_models.errors import ModelError
 from oxitriage_models.schema import quote
 
-NO, UNKNOWN, YES = 0.0, 0.5, 1.0
+NO, UNKNOWN, YES = 0.0, 0.5, 1.0  # Kleene logic.
 
 _RELATIONS = {"under": operator.lt, "at_most": operator.le, "over": operator.gt, "at_least": operator.ge}
 
@@ -49,7 +49,7 @@ class Absence(NamedTuple):
 
 
 class Count(NamedTuple):
-    """At least so many of the parts hold. "Any" is one, and "all" is all."""
+    """True if at least `needed` of the parts are. "any" needs one, and "all" needs all."""
 
     needed: int
     parts: tuple[Any, ...]
@@ -70,8 +70,8 @@ Condition = Comparison | Absence | Count
 ALWAYS = Count(0, ())
 
 
-def as_answer(truth: Number) -> Number:
-    """A truth as a yes/no value, so that further conditions can refer to it."""
+def truth_as_value(truth: Number) -> Number:
+    """A truth value as 1, 0 or missing, so that later conditions can refer to it."""
     return where(truth == UNKNOWN, MISSING, truth)
 
 
@@ -79,7 +79,7 @@ def names_in(condition: Condition) -> tuple[str, ...]:
     return tuple(dict.fromkeys(comparison.name for comparison in condition.comparisons()))
 
 
-def require_rising(numbers: tuple[float, ...], what: str) -> tuple[float, ...]:
+def require_increasing(numbers: tuple[float, ...], what: str) -> tuple[float, ...]:
     if not all(map(operator.lt, numbers, numbers[1:])):
         raise ModelError(f"{what} must be in rising order, not {quote(numbers)}.")
     return numbers
@@ -104,6 +104,6 @@ def read_condition(document: Document | None) -> Condition:
         case [relation, "value"], {"value": name} if relation in _RELATIONS:
             if not isinstance(limit := document[relation], list):
                 return Comparison(name, relation, (limit,))
-            from_days = require_rising(tuple(band["from_days"] for band in limit), "A limit's ages")
+            from_days = require_increasing(tuple(band["from_days"] for band in limit), "A limit's ages")
             return Comparison(name, relation, tuple(band["limit"] for band in limit), from_days)
     raise ModelError(f"{quote(document)} is not one of the forms that a condition can take.")

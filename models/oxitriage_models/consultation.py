@@ -38,15 +38,15 @@ def consult(
     Raises `Refusal` for answers that cannot be right.
     """
     pack = pack or default_pack()
-    readings, objections, ignored = sort_answers(child.items() if isinstance(child, Mapping) else child, pack)
-    least = Action(raised_to or Action.HOME)
-    decisions = [_decide(answers, pack, on, recent, confirmed, least) for answers in readings]
-    # On a tie, the reading in which a sign that was given twice is present.
+    variants, errors, ignored = sort_answers(child.items() if isinstance(child, Mapping) else child, pack)
+    min_action = Action(raised_to or Action.HOME)
+    decisions = [_decide(answers, pack, on, recent, confirmed, min_action) for answers in variants]
+    # On a tie, take the variant in which a duplicated sign is present.
     decision = max(reversed(decisions), key=lambda decision: decision.action.urgency)
     unused = (Message("refusal.ignored", problem=(problem,)) for problem in ignored)
     decision = decision._replace(notes=(*decision.notes, *unused))
-    if objections:
-        raise Refusal(objections, decision)
+    if errors:
+        raise Refusal(errors, decision)
     return decision
 
 
@@ -56,36 +56,38 @@ def _decide(
     on: date | None,
     recent: Recent,
     confirmed: Collection[str],
-    least: Action,
+    min_action: Action,
 ) -> Decision:
     values = pack.values(answers)
     scored, undecided = _score(pack, values, on, recent)
     missing = _missing(pack, answers, values, scored, undecided)
     unusual = [name for name in answers if pack.questions[name].is_unusual(values[name])]
     unconfirmed = [name for name in unusual if name not in confirmed]
-    noted = [name for name in unconfirmed if pack.questions[name].optional or only_advises(name, pack)]
+    note_only = [name for name in unconfirmed if pack.questions[name].optional or only_advises(name, pack)]
 
     met = [rule for rule in pack.rules if values[rule.outcome] == YES]
     reasons = [_reason(rule, values, pack) for rule in met if not any(other.outranks(rule) for other in met)]
-    reasons += [reason for one in scored if not one.model.hide_score and (reason := one.reason())]
+    reasons += [reason for score in scored if not score.model.hide_score and (reason := score.reason())]
     if missing:
         is_referred = any(reason.action is Action.REFER for reason in reasons)
         key = "reason.not_assessed" if is_referred else "reason.incomplete"
         reasons.append(Reason(Action.REVIEW, Message(key, fields=labels(missing)), _OURS))
-    reasons += _doubts(pack, values, scored, [name for name in unconfirmed if name not in noted])
+    reasons += _uncertainty_reasons(
+        pack, values, scored, [name for name in unconfirmed if name not in note_only]
+    )
     reasons.sort(key=lambda reason: -reason.action.urgency)
     action = reasons[0].action if reasons else Action.HOME
 
-    taken = max(action, least, key=lambda one: one.urgency)
-    outcome = {REFER: 1.0 if taken is Action.REFER else MISSING if missing else 0.0}
-    results = [(one.model, one.assessment(outcome, Swallowing.of(answers))) for one in scored]
+    final_action = max(action, min_action, key=lambda option: option.urgency)
+    outcome = {REFER: 1.0 if final_action is Action.REFER else MISSING if missing else 0.0}
+    results = [(score.model, score.assessment(outcome, Swallowing.of(answers))) for score in scored]
     z_scores = growth.z_scores(answers)
     notes = [growth.describe(name, z) for name, z in z_scores.items()]
-    notes += [_confirm(name, values, pack) for name in noted]
+    notes += [_confirmation_prompt(name, values, pack) for name in note_only]
     return Decision(
         action=action,
         reasons=tuple(reasons) or (Reason(Action.HOME, Message("reason.none"), _OURS),),
-        advice=tuple(caregiver_advice(taken, answers)),
+        advice=tuple(caregiver_advice(final_action, answers)),
         missing=tuple(missing),
         unconfirmed=tuple(unconfirmed),
         assessments={model.name: result for model, result in results if not model.hide_score},
@@ -98,13 +100,15 @@ def _decide(
 
 
 def _score(pack: Pack, values: Values, on: date | None, recent: Recent) -> tuple[list[Scored], list[Model]]:
-    """The figures of each model that applies, and the models of which that is not yet known."""
+    """Score each model that applies, and list those for which that is not yet known."""
     scored, undecided = [], []
     for model in pack.models:
-        own = model.with_own_units(values, pack.questions)
-        applies = model.applies_when.truth(own)
+        model_values = model.in_model_units(values, pack.questions)
+        applies = model.applies_when.truth(model_values)
         if applies == YES:
-            scored.append(Scored.of(model, {**own, **(model.engine.surroundings(on, recent) if on else {})}))
+            scored.append(
+                Scored.of(model, {**model_values, **(model.engine.visit_values(on, recent) if on else {})})
+            )
         elif applies == UNKNOWN:
             undecided.append(model)
     return scored, undecided
@@ -127,8 +131,8 @@ def _missing(
     needed = {name for name in needed if not pack.questions[name].optional}
     for model in undecided:
         needed |= questions_in(model.applies_when, model) if model.raises_action else set()
-    for one in scored:
-        needed |= set(map(one.model.question_for, one.lacking)) if one.model.raises_action else set()
+    for score in scored:
+        needed |= set(map(score.model.question_for, score.lacking)) if score.model.raises_action else set()
     return [name for name in pack.questions if name in needed and name not in answers]
 
 
@@ -140,17 +144,19 @@ def _reason(rule: Rule, values: Values, pack: Pack) -> Reason:
     return Reason(rule.action, Message(f"rule.{rule.name}", **figures), rule.source)
 
 
-def _confirm(name: str, values: Values, pack: Pack) -> Message:
+def _confirmation_prompt(name: str, values: Values, pack: Pack) -> Message:
     value = f"{pack.shown(name, values[name])} {pack.questions[name].unit}".strip()
     return Message("reason.unusual", field=labels([name]), value=value)
 
 
-def _doubts(pack: Pack, values: Values, scored: list[Scored], unconfirmed: list[str]) -> Iterator[Reason]:
-    """What else is not known well enough to send a child home."""
+def _uncertainty_reasons(
+    pack: Pack, values: Values, scored: list[Scored], unconfirmed: list[str]
+) -> Iterator[Reason]:
+    """Other reasons for review: a deciding model gave no score, or an unusual value is unconfirmed."""
     messages = [
-        Message("reason.no_score", model=(one.model.engine.say("title"),))
-        for one in scored
-        if one.outside and one.model.raises_action and not one.model.hide_score
+        Message("reason.no_score", model=(score.model.engine.message("title"),))
+        for score in scored
+        if score.out_of_range and score.model.raises_action and not score.model.hide_score
     ]
-    messages += [_confirm(name, values, pack) for name in unconfirmed]
+    messages += [_confirmation_prompt(name, values, pack) for name in unconfirmed]
     return (Reason(Action.REVIEW, message, _OURS) for message in messages)

@@ -1,16 +1,16 @@
-"""What a consultation concludes."""
+"""The result of a consultation."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from oxitriage_models.engine import Contribution
 from oxitriage_models.errors import ModelError
-from oxitriage_models.messages import Message, Wording, shown
+from oxitriage_models.messages import Message, Wording, format_number
 from oxitriage_models.model import ADMISSION
 from oxitriage_models.rules import Action
 
-_Say = Callable[[Message], Any]
-_PROBLEMS_TOLD = 5
+_Render = Callable[[Message], Any]
+_MAX_PROBLEMS_LISTED = 5
 
 
 class Reason(NamedTuple):
@@ -41,25 +41,25 @@ class Assessment(NamedTuple):
     guidance: tuple[Message, ...]
     details: Mapping[str, float]
 
-    def to_json(self, say: _Say) -> dict[str, Any]:
+    def to_json(self, render: _Render) -> dict[str, Any]:
         def rounded(risk: float) -> float:
-            return float(shown(risk, self.limits, decimals=6))
+            return float(format_number(risk, self.limits, decimals=6))
 
         return {
             "version": self.version,
-            "title": say(self.title),
+            "title": render(self.title),
             "risk": None if self.risk is None else rounded(self.risk),
             "risk_range": self.risk_range and list(map(rounded, self.risk_range)),
             "fit": self.fit,
             "missing": list(self.missing),
             "outside_population": self.is_outside,
-            "advice": list(map(say, self.advice)),
+            "advice": list(map(render, self.advice)),
             "contributions": [
                 {"field": field, "log_odds": round(log_odds, 6), "risk": round(risk, 6)}
                 for field, log_odds, risk in self.contributions
             ],
-            "findings": list(map(say, self.findings)),
-            "guidance": list(map(say, self.guidance)),
+            "findings": list(map(render, self.findings)),
+            "guidance": list(map(render, self.guidance)),
             "details": {name: round(figure, 6) for name, figure in self.details.items()},
         }
 
@@ -70,12 +70,12 @@ class Decision(NamedTuple):
     """All that calls for an action, the most urgent first."""
     advice: tuple[Message, ...]
     missing: tuple[str, ...]
-    """The answers that the action needed and did not have."""
+    """Unanswered questions that could have raised the action."""
     unconfirmed: tuple[str, ...]
     """The answers that are possible but unusual, and that nobody has confirmed."""
     assessments: Mapping[str, Assessment]
     hidden: Mapping[str, Assessment]
-    """Those whose score the pack hides: for the study's record, never for the screen."""
+    """Assessments whose score the pack hides. They are stored for a study, and never shown."""
     growth: Mapping[str, float]
     notes: tuple[Message, ...]
     pack: tuple[str, int]
@@ -83,8 +83,8 @@ class Decision(NamedTuple):
 
     @property
     def _admission(self) -> Assessment | None:
-        found = self.assessments.get(ADMISSION)
-        return None if found is None or found.other_outcome else found
+        assessment = self.assessments.get(ADMISSION)
+        return None if assessment is None or assessment.other_outcome else assessment
 
     @property
     def admission_risk(self) -> float | None:
@@ -95,23 +95,23 @@ class Decision(NamedTuple):
 
     def to_json(self, *, keyed: bool = False, with_hidden: bool = False) -> dict[str, Any]:
         """Messages are English, or with `keyed` their keys and values, for translation and storage."""
-        say: _Say = Message.to_json if keyed else self.text
-        models = {name: assessment.to_json(say) for name, assessment in self.assessments.items()}
-        hidden = {name: assessment.to_json(say) for name, assessment in self.hidden.items()}
+        render: _Render = Message.to_json if keyed else self.text
+        models = {name: assessment.to_json(render) for name, assessment in self.assessments.items()}
+        hidden = {name: assessment.to_json(render) for name, assessment in self.hidden.items()}
         admission = models[ADMISSION] if self._admission else {}
         return {
             "action": self.action.value,
-            "reasons": [say(reason.message) for reason in self.reasons],
+            "reasons": [render(reason.message) for reason in self.reasons],
             "reason_actions": [reason.action.value for reason in self.reasons],
             "admission_risk": admission.get("risk"),
             "admission_range": admission.get("risk_range"),
-            "advice": list(map(say, self.advice)),
+            "advice": list(map(render, self.advice)),
             "missing": list(self.missing),
             "unconfirmed": list(self.unconfirmed),
             "models": models,
             **({"hidden_models": hidden} if with_hidden else {}),
             "growth": {name: round(z, 4) for name, z in self.growth.items()},
-            "notes": list(map(say, self.notes)),
+            "notes": list(map(render, self.notes)),
             "pack": {"name": self.pack[0], "version": self.pack[1]},
         }
 
@@ -121,9 +121,11 @@ class Refusal(ModelError):
 
     def __init__(self, problems: list[Message], decision: Decision) -> None:
         self.problems, self.decision = tuple(problems), decision
-        told = problems[:_PROBLEMS_TOLD]
-        if len(problems) > len(told):
-            told.append(Message("refusal.more", count=str(len(problems) - len(told))))
+        listed = problems[:_MAX_PROBLEMS_LISTED]
+        if len(problems) > len(listed):
+            listed.append(Message("refusal.more", count=str(len(problems) - len(listed))))
         urgent = tuple(reason.message for reason in decision.reasons if reason.action is Action.REFER)
-        self.message = Message("refusal.refer" if urgent else "refusal", problems=tuple(told), reasons=urgent)
+        self.message = Message(
+            "refusal.refer" if urgent else "refusal", problems=tuple(listed), reasons=urgent
+        )
         super().__init__(decision.text(self.message))

@@ -23,7 +23,7 @@ def shipped(name: str) -> Any:
     return json.loads(pkgutil.get_data("oxitriage_models", f"data/{name}.json") or b"")
 
 
-def _without_repeats(pairs: Pairs) -> dict[str, Any]:
+def _unique_keys(pairs: Pairs) -> dict[str, Any]:
     entries = dict(pairs)
     if len(entries) < len(pairs):
         [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
@@ -31,7 +31,7 @@ def _without_repeats(pairs: Pairs) -> dict[str, Any]:
     return entries
 
 
-def parse(text: str | bytes, *, objects: Callable[[Pairs], Any] = _without_repeats) -> Any:
+def parse(text: str | bytes, *, objects: Callable[[Pairs], Any] = _unique_keys) -> Any:
     if len(text) > MAX_BYTES:
         raise ModelError(f"The file is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
     if not text.strip():

@@ -1,4 +1,4 @@
-"""What each kind of model has to provide."""
+"""The interface that each kind of model implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
 
 
 class Contribution(NamedTuple):
-    """What one finding adds, against a child in whom every input has its reference value."""
+    """One finding's Shapley value, against a child with every input at its reference value."""
 
     field: str
     log_odds: float
@@ -36,7 +36,7 @@ class Engine(ABC):
     settings: ClassVar[tuple[str, ...]] = ()
     """What a pack may set for this kind of model."""
     phrases: tuple[str, ...] = ("risk",)
-    """The wording that it needs, each under "model.NAME."."""
+    """The message keys that it needs, each prefixed with "model.NAME."."""
     treatment_phrases: ClassVar[tuple[str, ...]] = ()
     """Those of its phrases that call for a treatment."""
     fits: Sequence[str]
@@ -44,7 +44,7 @@ class Engine(ABC):
     """Sets of inputs, any one of which is enough for a risk."""
     predictors: Collection[str]
     """Every input that a risk can depend on."""
-    also_asks: Collection[str] = ()
+    extra_questions: Collection[str] = ()
 
     def __init__(self, document: Document, inputs: Mapping[str, Field], settings: Document) -> None:
         self.name: str = document["name"]
@@ -55,8 +55,8 @@ class Engine(ABC):
     def estimate(self, values: Values) -> Estimate:
         """For one child or for columns. The risk is missing where the inputs do not suffice."""
 
-    def surroundings(self, on: date, recent: Recent) -> dict[str, float]:
-        """Further values, which come from the day of the visit and not from the child."""
+    def visit_values(self, on: date, recent: Recent) -> dict[str, float]:
+        """Inputs that depend on the visit's date and on earlier patients, and not on the child."""
         return {}
 
     def contributions(self, values: Values, fit: int) -> tuple[Contribution, ...]:
@@ -72,12 +72,20 @@ class Engine(ABC):
 
     def explain(self, values: Values, estimate: Estimate, risk_pct: str | None) -> list[Message]:
         """The estimate in words. `risk_pct` is None where there is no risk."""
-        return [] if risk_pct is None else [self.say("risk", risk=risk_pct)]
+        return [] if risk_pct is None else [self.message("risk", risk=risk_pct)]
 
-    def say(self, phrase: str, **values: str | tuple[Message, ...]) -> Message:
-        """The model's own wording, except where that names an outcome which it may no longer predict."""
-        acting = (entry["name"] for entry in self._document.get("thresholds", ()) if "action" in entry)
-        if part := phrase if phrase in ("title", "risk") else "threshold" if phrase in acting else None:
+    def message(self, phrase: str, **values: str | tuple[Message, ...]) -> Message:
+        """The model's message for a phrase, or a generic one if a refit may have changed its outcome."""
+        action_thresholds = (
+            entry["name"] for entry in self._document.get("thresholds", ()) if "action" in entry
+        )
+        if (
+            part := phrase
+            if phrase in ("title", "risk")
+            else "threshold"
+            if phrase in action_thresholds
+            else None
+        ):
             if outcome := other_outcome(self._document):
                 return Message(f"outcome.other.{part}", outcome=outcome, **values)
             if is_unrecorded(self._document):

@@ -26,7 +26,7 @@ class Field(NamedTuple):
     decimals: int = 0
     whole: bool = False
     reference: float = 0
-    """The value against which this finding's share of a risk is told."""
+    """The baseline from which this input's contribution to a risk is measured."""
     same_as: str | None = None
     """The question that gives this input, in another unit."""
     section: str = "further"
@@ -55,22 +55,22 @@ class Field(NamedTuple):
     def is_unusual(self, value: float) -> bool:
         return value < self.usual[0] or value > self.usual[1]
 
-    def objection(self, answer: object) -> Message | None:
-        """Why this cannot be the answer, if it cannot."""
+    def error_for(self, answer: object) -> Message | None:
+        """The error message if the answer is invalid, or else None."""
 
-        def saying(key: str, **more: str) -> Message:
+        def error(key: str, **more: str) -> Message:
             return Message(key, field=self.name, value=quote(answer), **more)
 
         if self.kind == "yes_no":
-            return None if isinstance(answer, bool) else saying("refusal.not_yes_no")
+            return None if isinstance(answer, bool) else error("refusal.not_yes_no")
         if self.kind == "choice":
             if isinstance(answer, str) and answer in self.choices:
                 return None
-            return saying("refusal.not_a_choice", choices=", ".join(self.choices))
+            return error("refusal.not_a_choice", choices=", ".join(self.choices))
         if isinstance(answer, bool) or not isinstance(answer, numbers.Real) or not is_known(answer):
-            return saying("refusal.not_a_number")
+            return error("refusal.not_a_number")
         if not self.range[0] <= answer <= self.range[1] or self.is_impossible(answer):  # type: ignore[operator]
-            return saying("refusal.not_whole" if self.whole else "refusal.impossible", **self.span())
+            return error("refusal.not_whole" if self.whole else "refusal.impossible", **self.span())
         return None
 
     def span(self) -> dict[str, str]:
@@ -85,8 +85,8 @@ class Field(NamedTuple):
         name = text if text in self.choices or not can_be_named(text) else as_name(text)
         return self.number(name) if name in self.choices else None
 
-    def spread(self, value: Number) -> dict[str, Number]:
-        """The value under its name, and for a choice a yes or no under each "name=choice"."""
+    def encode(self, value: Number) -> dict[str, Number]:
+        """The value under its name. A choice is also one-hot encoded, under each "name=choice"."""
         flags = {
             f"{self.name}={choice}": where(is_known(value), 1.0 * (value == position), MISSING)
             for position, choice in enumerate(self.choices)
@@ -102,24 +102,24 @@ def read_fields(documents: Document) -> dict[str, Field]:
     return {name: Field.read(name, document) for name, document in documents.items()}
 
 
-_SIGNS = str.maketrans(
+_SYMBOLS = str.maketrans(
     {"%": " pct", "+": " plus ", "<": " lt ", ">": " gt ", "=": " eq ", "≤": " lt eq ", "≥": " gt eq "}
 )
 
 
-def _spelt(text: str) -> str:
-    """Signs tell values apart, as in "<12" and ">12", or "+" and "+++"."""
+def _slug(text: str) -> str:
+    """Spell symbols out, so that "<12" and ">12", or "+" and "+++", get different names."""
     text = re.sub(r"(?<![\w ]) *-(?=[0-9])|(?<=\w)-$", " minus ", text.strip().lower())
-    return re.sub(r"[^a-z0-9]+", "_", text.translate(_SIGNS)).strip("_")
+    return re.sub(r"[^a-z0-9]+", "_", text.translate(_SYMBOLS)).strip("_")
 
 
 def can_be_named(text: str) -> bool:
-    return bool(_spelt(text))
+    return bool(_slug(text))
 
 
 def as_name(text: str) -> str:
     """A column's heading or one of its values as a model file names it: "the_gambia" for "The Gambia"."""
-    name = _spelt(text)[:40]
+    name = _slug(text)[:40]
     return name if name[:1].isalpha() else f"n{name}"
 
 
@@ -129,5 +129,5 @@ def field_of(name: str) -> str:
 
 
 def names_a_number(name: str) -> bool:
-    """Whether `as_name` made it from one."""
+    """Whether `as_name` made this name from a number."""
     return bool(re.fullmatch(r"(n|minus_)[0-9_]+", name))

@@ -5,7 +5,7 @@ from oxitriage_models.arithmetic import Number
 
 LOGIT_BITS: int
 STEP_BITS: int
-REACH: int
+MAX_LOG_ODDS: int
 RISK_ONE: int
 
 def log_odds(

@@ -11,22 +11,22 @@ from oxitriage_models.messages import Message, percent
 from oxitriage_models.terms import Fit, read_features, reference_values
 
 
-def contributions_to(fit: Fit, values: Values, reference: Values) -> tuple[Contribution, ...]:
+def shapley_values(fit: Fit, values: Values, reference: Values) -> tuple[Contribution, ...]:
     """Each finding's Shapley value, largest first.
 
     No term has more than two inputs, so that value is the mean of adding the finding first and last.
     """
     start, end = fit.log_odds(reference), fit.log_odds(values)
-    rise = end - start
-    slope = (expit(end) - expit(start)) / rise if abs(rise) > 1e-9 else expit(end) * expit(-end)
-    found = []
+    difference = end - start
+    slope = (expit(end) - expit(start)) / difference if abs(difference) > 1e-9 else expit(end) * expit(-end)
+    contributions = []
     for name in fit.inputs:
-        own = [key for key in reference if field_of(key) == name]
-        first = fit.log_odds({**reference, **{key: values[key] for key in own}}) - start
-        last = end - fit.log_odds({**values, **{key: reference[key] for key in own}})
+        encoded_keys = [key for key in reference if field_of(key) == name]
+        first = fit.log_odds({**reference, **{key: values[key] for key in encoded_keys}}) - start
+        last = end - fit.log_odds({**values, **{key: reference[key] for key in encoded_keys}})
         if log_odds := (first + last) / 2:
-            found.append(Contribution(name, log_odds, slope * log_odds))
-    return tuple(sorted(found, key=lambda contribution: -contribution.log_odds))
+            contributions.append(Contribution(name, log_odds, slope * log_odds))
+    return tuple(sorted(contributions, key=lambda contribution: -contribution.log_odds))
 
 
 def _choose(name: str, among: Mapping[str, object], what: str) -> str:
@@ -87,7 +87,7 @@ class Logistic(Engine):
         return Estimate(expit(log_odds), chosen)
 
     def contributions(self, values: Values, fit: int) -> tuple[Contribution, ...]:
-        return contributions_to(self.family[fit], values, self.reference)
+        return shapley_values(self.family[fit], values, self.reference)
 
     def reference_risk(self, fit: int) -> float:
         return float(expit(self.family[fit].log_odds(self.reference)))
@@ -99,7 +99,9 @@ class Logistic(Engine):
     def explain(self, values: Values, estimate: Estimate, risk_pct: str | None) -> list[Message]:
         if risk_pct is None:
             return []
-        said = [self.say("risk", risk=risk_pct, fit=self.fits[estimate.fit])]
+        messages = [self.message("risk", risk=risk_pct, fit=self.fits[estimate.fit])]
         if self.recalibration is not None:
-            said.append(Message("model.recalibrated"))
-        return said + [self.say(name, risk=percent(risk)) for name, risk in self.details(values).items()]
+            messages.append(Message("model.recalibrated"))
+        return messages + [
+            self.message(name, risk=percent(risk)) for name, risk in self.details(values).items()
+        ]

@@ -35,11 +35,11 @@ class Costs(NamedTuple):
 
     @property
     def test_between(self) -> tuple[float, float]:
-        """The probabilities between which a test costs less than either. Empty where tests are too dear."""
+        """The probabilities between which testing is cheapest. Empty if tests cost too much."""
         return self.test / (self.missed_case - self.treatment), 1 - self.test / self.treatment
 
     def cheapest(self, probability: float, *, can_test: bool, must_act: bool = False) -> Course:
-        """The paper's decision tree. `must_act` cuts off the branch that neither tests nor treats."""
+        """The paper's decision tree. `must_act` removes the option of neither testing nor treating."""
         lowest, highest = (round(limit, 12) for limit in self.test_between)
         if can_test and probability < highest and (must_act or probability > lowest):
             return Course.TEST
@@ -68,11 +68,11 @@ class Malaria(Engine):
         self.tests: str = settings.get("tests", "enough")
         self.malaria_area: bool = settings.get("malaria_area", True)
         self.positivity: float = settings.get("positivity", document["positivity"])
-        self.is_own_positivity = "positivity" in settings
+        self.is_local_positivity = "positivity" in settings
         nodes = read_nodes(document["network"], inputs)
         self.needs = [()]
         self.predictors = ()
-        self.also_asks = () if self.tests == "none" else (TEST_RESULT,)
+        self.extra_questions = () if self.tests == "none" else (TEST_RESULT,)
         self.network = None
         self.fits = ["positivity"]
         if any("table" in node for node in document["network"]["nodes"]):
@@ -88,18 +88,20 @@ class Malaria(Engine):
     def explain(self, values: Values, estimate: Estimate, risk_pct: str | None) -> list[Message]:
         for result in ("positive", "negative"):
             if values.get(f"{TEST_RESULT}={result}") == 1:
-                return [self.say(result)]
+                return [self.message(result)]
         can_test = self.tests != "none"
         if risk_pct is None:
-            return [self.say("test_every_fever")] * can_test + [self.say("untested")] * self.malaria_area
-        phrase = "risk" if self.network else "own_positivity" if self.is_own_positivity else "positivity"
+            return [self.message("test_every_fever")] * can_test + [
+                self.message("untested")
+            ] * self.malaria_area
+        phrase = "risk" if self.network else "own_positivity" if self.is_local_positivity else "positivity"
         limits = (*self.costs.test_between, self.costs.treat_above)
-        said = [self.say(phrase, risk=percent(estimate.risk, limits))]
+        messages = [self.message(phrase, risk=percent(estimate.risk, limits))]
         if self.tests == "enough":
             course, advice = Course.TEST, "test_every_fever"
         else:
             advice = course = self.costs.cheapest(
                 estimate.risk, can_test=can_test, must_act=self.malaria_area
             )
-        said.append(self.say(advice))
-        return said + [self.say("untested")] * (course is Course.TEST and self.malaria_area)
+        messages.append(self.message(advice))
+        return messages + [self.message("untested")] * (course is Course.TEST and self.malaria_area)

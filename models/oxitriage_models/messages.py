@@ -1,4 +1,4 @@
-"""All that a result says is a key with values, so that a message file can word it in any language."""
+"""Every message is a key with values, so that it can be translated."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -64,13 +64,15 @@ def labels(fields: Iterable[str]) -> tuple[Message, ...]:
 
 
 def require_wording(keys: Iterable[str], wording: Wording, *, owner: str) -> None:
-    """Refuse at loading what would otherwise fail in front of a child."""
-    if lacking := [key for key in keys if key not in wording]:
-        raise ModelError(f"{owner} has no English wording for {', '.join(lacking[:5])}.")
+    """Check at load time that every key has wording, so that none fails during a visit."""
+    if missing := [key for key in keys if key not in wording]:
+        raise ModelError(f"{owner} has no English wording for {', '.join(missing[:5])}.")
 
 
-def shown(value: float, limits: Iterable[float] = (), *, decimals: int = 0, down: bool = False) -> str:
-    """A number for display, with as many more decimals as keep it on its side of each limit."""
+def format_number(
+    value: float, limits: Iterable[float] = (), *, decimals: int = 0, down: bool = False
+) -> str:
+    """Format a number, adding decimals until rounding no longer moves it across any limit."""
     limits = tuple(limits)
     for places in range(decimals, 9):
         rounded = round(value, places) + 0.0  # No "-0".
@@ -82,6 +84,6 @@ def shown(value: float, limits: Iterable[float] = (), *, decimals: int = 0, down
 
 
 def percent(probability: float, limits: Iterable[float] = ()) -> str:
-    """A probability in percent, which rounds neither across a limit nor to a certainty."""
+    """Format a probability in percent, never rounding across a limit or to 0 or 100."""
     value, *edges = (round(100 * share, 8) for share in (probability, 0, 1, *limits))
-    return shown(value, edges, decimals=1 if value < 10 else 0)
+    return format_number(value, edges, decimals=1 if value < 10 else 0)

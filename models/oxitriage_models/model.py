@@ -27,7 +27,7 @@ _EXAMPLE_TOLERANCE = 5e-6
 
 
 class Threshold(NamedTuple):
-    """A risk from which the model says something, and may raise the action."""
+    """A risk threshold, at which the model gives advice or raises the action."""
 
     name: str
     at_least: float
@@ -35,7 +35,7 @@ class Threshold(NamedTuple):
     for_fit: str | None
     before_recalibration: bool
     unless: Condition | None
-    """Holds the advice back, unless it is known not to be so."""
+    """The advice is withheld if this condition is true or unknown."""
 
     @classmethod
     def read(cls, document: Document, changed: Mapping[str, float]) -> "Threshold":
@@ -67,7 +67,7 @@ class Model(NamedTuple):
     """The engine without a programme's settings."""
     quantized: Quantized | None
     hide_score: bool
-    guided: tuple[str, ...]
+    guidance_inputs: tuple[str, ...]
     """The findings for which the programme has care guidance."""
     wording: Wording
     """The English that the file and its settings add to the package's."""
@@ -80,13 +80,13 @@ class Model(NamedTuple):
         """The question that gives one of the inputs."""
         return self.inputs[name].same_as or name
 
-    def with_own_units(self, values: Values, questions: Mapping[str, Field]) -> Values:
-        own = dict(values)
+    def in_model_units(self, values: Values, questions: Mapping[str, Field]) -> Values:
+        converted = dict(values)
         for field in self.inputs.values():
             if field.same_as:
                 answer, unit = values.get(field.same_as, MISSING), questions[field.same_as].unit
-                own[field.name] = units.convert(answer, given=unit, wanted=field.unit)
-        return own
+                converted[field.name] = units.convert(answer, given=unit, wanted=field.unit)
+        return converted
 
     def out_of_range(self, values: Values) -> list[str]:
         return [name for name, field in self.inputs.items() if field.is_impossible(values.get(name, MISSING))]
@@ -114,15 +114,15 @@ def _check_example(model: Model, number: int, example: Document, quantized: Quan
     for name, answer in example["given"].items():
         if name not in model.inputs:
             raise ModelError(f"Worked example {number} gives {name}, which is not an input.")
-        if objection := model.inputs[name].objection(answer):
-            raise ModelError(f"In worked example {number}, {objection.text()}.")
-        values |= model.inputs[name].spread(model.inputs[name].number(answer))
+        if problem := model.inputs[name].error_for(answer):
+            raise ModelError(f"In worked example {number}, {problem.text()}.")
+        values |= model.inputs[name].encode(model.inputs[name].number(answer))
     engine = model.published
     if "settings" in example:
         engine, quantized = _engine(model.document, model.inputs, example["settings"]), None
     if "on" in example:
         try:
-            values |= engine.surroundings(date.fromisoformat(example["on"]), ())
+            values |= engine.visit_values(date.fromisoformat(example["on"]), ())
         except ValueError:
             raise ModelError(f"Worked example {number} has a date that does not exist.") from None
     risk = engine.estimate(values).risk
@@ -136,8 +136,8 @@ def _check_example(model: Model, number: int, example: Document, quantized: Quan
 
 def _engine(document: Document, inputs: Mapping[str, Field], settings: Document) -> Engine:
     kind = _ENGINES[document["kind"]]
-    if foreign := [name for name in settings if name not in (*kind.settings, *_COMMON_SETTINGS)]:
-        raise ModelError(f'It has no setting "{foreign[0]}".')
+    if unsupported := [name for name in settings if name not in (*kind.settings, *_COMMON_SETTINGS)]:
+        raise ModelError(f'It has no setting "{unsupported[0]}".')
     return kind(document, inputs, settings)
 
 
@@ -181,7 +181,7 @@ def _build(document: Document, settings: Document) -> Model:
         published=published,
         quantized=_quantized(engine) if name == ADMISSION else None,
         hide_score=settings.get("hide_score", False),
-        guided=tuple(guidance),
+        guidance_inputs=tuple(guidance),
         wording=wording | {f"guidance.{name}.{finding}": text for finding, text in guidance.items()},
     )
     require_wording(_wording_keys(model), {**english(), **wording}, owner="It")

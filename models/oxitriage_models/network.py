@@ -14,7 +14,7 @@ from oxitriage_models.nodes import Node
 
 MAX_CELLS = 4096
 """The largest table that elimination may make. The paper's two networks need under 100."""
-_CELLS_AT_ONCE = 500_000
+_CELLS_PER_BATCH = 500_000
 
 
 class _Factor(NamedTuple):
@@ -54,9 +54,9 @@ class Network:
         self.order, self.widest = self._elimination_order()
 
     def _elimination_order(self) -> tuple[list[str], int]:
-        """Greedily, the node whose elimination makes the smallest table."""
+        """Greedy min-weight ordering: next is the node whose elimination makes the smallest table."""
         groups = [set(factor.nodes) for factor in self.factors]
-        left, order, widest = [name for name in self.nodes if name != self.target], [], 2
+        remaining, order, widest = [name for name in self.nodes if name != self.target], [], 2
 
         def joined(name: str) -> set[str]:
             return {other for group in groups if name in group for other in group}
@@ -64,38 +64,38 @@ class Network:
         def cells(name: str) -> int:
             return math.prod(self.nodes[other].state_count for other in joined(name))
 
-        while left:
-            name = min(left, key=cells)
+        while remaining:
+            name = min(remaining, key=cells)
             if (widest := max(widest, cells(name))) > MAX_CELLS:
                 raise ModelError(f"The network is too densely connected: it needs over {MAX_CELLS} cells.")
             groups = [group for group in groups if name not in group] + [joined(name) - {name}]
-            left.remove(name)
+            remaining.remove(name)
             order.append(name)
         return order, widest
 
     def probability(self, values: Values) -> Number:
-        """Of the target, given the answers. Missing for answers that the network holds impossible."""
+        """The target's posterior probability. Missing where the evidence has probability zero."""
         states = {name: node.state(values) for name, node in self.nodes.items() if name != self.target}
         shape = np.broadcast_shapes(*map(np.shape, states.values()))
         columns = {name: np.broadcast_to(state, shape).reshape(-1) for name, state in states.items()}
-        result, at_once = np.empty(math.prod(shape)), _CELLS_AT_ONCE // self.widest
-        for start in range(0, len(result), at_once):
-            rows = slice(start, start + at_once)
+        result, batch_size = np.empty(math.prod(shape)), _CELLS_PER_BATCH // self.widest
+        for start in range(0, len(result), batch_size):
+            rows = slice(start, start + batch_size)
             result[rows] = self._posterior({name: column[rows] for name, column in columns.items()})
         return result if shape else float(result[0])
 
     def _posterior(self, states: Mapping[str, NDArray[np.float64]]) -> NDArray[np.float64]:
-        # A node that every child has an answer for is looked up. The others are summed over.
-        seen = {name: state.astype(int) for name, state in states.items() if not np.isnan(state).any()}
+        # Index the tables by the nodes observed in every child, then sum out the other nodes.
+        observed = {name: state.astype(int) for name, state in states.items() if not np.isnan(state).any()}
         factors = []
         for nodes, table in self.factors:
-            if known := [axis for axis, name in enumerate(nodes) if name in seen]:
+            if known := [axis for axis, name in enumerate(nodes) if name in observed]:
                 table = np.moveaxis(table[..., 0], known, range(-len(known), 0))
-                looked_up: Any = (..., *(seen[nodes[axis]] for axis in known))
+                looked_up: Any = (..., *(observed[nodes[axis]] for axis in known))
                 table = table[looked_up]
-            factors.append(_Factor(tuple(name for name in nodes if name not in seen), table))
+            factors.append(_Factor(tuple(name for name in nodes if name not in observed), table))
         for name in self.order:
-            if name not in seen:
+            if name not in observed:
                 state = states[name]
                 allowed = np.isnan(state) | (state == np.arange(self.nodes[name].state_count)[:, None])
                 involved = [factor for factor in factors if name in factor.nodes]

@@ -4,14 +4,20 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from oxitriage_models.arithmetic import MISSING, Number, Values, is_known, step, where
-from oxitriage_models.conditions import Condition, as_answer, names_in, read_condition, require_rising
+from oxitriage_models.conditions import (
+    Condition,
+    names_in,
+    read_condition,
+    require_increasing,
+    truth_as_value,
+)
 from oxitriage_models.documents import Document
 from oxitriage_models.errors import ModelError
 from oxitriage_models.fields import Field, field_of
 
 
 class Node(NamedTuple):
-    """No then yes for a condition or the target; or the bands of a number, which start at `edges`."""
+    """A node's states are no and yes, or the bins of a number, which start at `edges`."""
 
     name: str
     parents: tuple[str, ...]
@@ -19,7 +25,7 @@ class Node(NamedTuple):
     of: str | None
     edges: tuple[float, ...]
     unknown_state: bool
-    """Whether "not assessed" is a last state of its own. If not, inference sums over the states."""
+    """Whether "not assessed" is an extra, last state. If not, a missing answer is summed out."""
 
     @property
     def state_count(self) -> int:
@@ -31,7 +37,7 @@ class Node(NamedTuple):
 
     def state(self, values: Values) -> Number:
         if self.when:
-            state = as_answer(self.when.truth(values))
+            state = truth_as_value(self.when.truth(values))
         else:
             state = step(values.get(self.of or "", MISSING), self.edges, range(len(self.edges)))
         return where(is_known(state), state, self.state_count - 1) if self.unknown_state else state
@@ -43,7 +49,7 @@ def read_nodes(network: Document, inputs: Mapping[str, Field]) -> dict[str, Node
     for document in network["nodes"]:
         name, parents = document["name"], tuple(document.get("parents", ()))
         when = read_condition(document["when"]) if "when" in document else None
-        edges = require_rising(tuple(document.get("edges", ())), f"The edges of {name}")
+        edges = require_increasing(tuple(document.get("edges", ())), f"The edges of {name}")
         node = Node(name, parents, when, document.get("of"), edges, document.get("unknown_state", False))
         if (
             name in nodes
@@ -58,7 +64,7 @@ def read_nodes(network: Document, inputs: Mapping[str, Field]) -> dict[str, Node
         elif observed_by not in (["when"], ["edges", "of"]):
             raise ModelError(f'The node {name} needs either "when", or "of" and "edges".')
         for used in node.names:
-            if field_of(used) not in inputs or used not in inputs[field_of(used)].spread(MISSING):
+            if field_of(used) not in inputs or used not in inputs[field_of(used)].encode(MISSING):
                 raise ModelError(f"The node {name} uses {used}, which is not an input.")
         nodes[name] = node
     if network["target"] not in nodes:

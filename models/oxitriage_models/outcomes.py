@@ -1,4 +1,4 @@
-"""What a model's risk is the risk of, where a refit may have changed that."""
+"""Which outcome a model predicts. A refit may have changed it."""
 
 from oxitriage_models.documents import Document
 

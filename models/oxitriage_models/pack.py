@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 
 from oxitriage_models import units
 from oxitriage_models.arithmetic import MISSING
-from oxitriage_models.conditions import NO, YES, Condition, as_answer, names_in
+from oxitriage_models.conditions import NO, YES, Condition, names_in, truth_as_value
 from oxitriage_models.documents import Document, checked, shipped
 from oxitriage_models.errors import ModelError
 from oxitriage_models.fields import Answer, Field, field_of, read_fields
-from oxitriage_models.messages import Wording, english, require_wording, shown
+from oxitriage_models.messages import Wording, english, format_number, require_wording
 from oxitriage_models.model import Model, build_model, shipped_document
 from oxitriage_models.rules import Rule, with_limit
 
 REFER = "action:refer"
-"""The value that tells a model's advice whether the child is referred. Missing while answers are."""
+"""A value for models' conditions: 1 if the child is referred, and missing while answers are."""
 
 
 class Pack(NamedTuple):
     name: str
     version: int
     document: Document
-    """Complete in itself: the shipped rules and models that the file only named are written out."""
+    """Self-contained: shipped rules and models that the file only named are included in full."""
     questions: Mapping[str, Field]
     """All that a child may be asked, in order: the rules' questions, then the models' further ones."""
     rules: tuple[Rule, ...]
@@ -38,9 +38,9 @@ class Pack(NamedTuple):
         """Checked answers as numbers, with whether each rule holds."""
         values: dict[str, float] = {}
         for name, answer in answers.items():
-            values |= self.questions[name].spread(self.questions[name].number(answer))
+            values |= self.questions[name].encode(self.questions[name].number(answer))
         for rule in self.rules:
-            values[rule.outcome] = as_answer(rule.when.truth(values))
+            values[rule.outcome] = truth_as_value(rule.when.truth(values))
         return values
 
     def applicable(self, answers: Mapping[str, Answer]) -> list[Field]:
@@ -48,14 +48,14 @@ class Pack(NamedTuple):
         values = self.values(answers)
         names = {name for name in self.document["rules"]["questions"] if self.is_asked(name, values)}
         for model in self.models:
-            own = model.with_own_units(values, self.questions)
+            model_values = model.in_model_units(values, self.questions)
             conditions = [model.applies_when]
-            # A rule heeds an optional answer, but is no reason to ask every child for it.
-            ruled = {field_of(name) for rule in model.rules for name in names_in(rule.when)}
-            wanted = {name for name in ruled if name in model.inputs and not model.inputs[name].optional}
-            if model.applies_when.truth(own) == YES and not model.out_of_range(own):
+            # A rule uses an optional answer if it is given, but does not cause it to be asked.
+            in_rules = {field_of(name) for rule in model.rules for name in names_in(rule.when)}
+            wanted = {name for name in in_rules if name in model.inputs and not model.inputs[name].optional}
+            if model.applies_when.truth(model_values) == YES and not model.out_of_range(model_values):
                 conditions += [threshold.unless for threshold in model.thresholds if threshold.unless]
-                wanted |= {*model.engine.predictors, *model.engine.also_asks}
+                wanted |= {*model.engine.predictors, *model.engine.extra_questions}
             wanted |= {field_of(name) for condition in conditions for name in names_in(condition)}
             names |= {model.question_for(name) for name in wanted if name in model.inputs}
         return [field for name, field in self.questions.items() if name in names]
@@ -70,7 +70,9 @@ class Pack(NamedTuple):
         """These answers, and "no" to every other yes/no question that they call for."""
         given = {name: answer for name, answer in answers.items() if answer is not None}
         while unasked := [
-            f.name for f in self.applicable(given) if f.kind == "yes_no" and f.name not in given
+            field.name
+            for field in self.applicable(given)
+            if field.kind == "yes_no" and field.name not in given
         ]:
             given |= dict.fromkeys(unasked, False)
         return given
@@ -82,7 +84,7 @@ class Pack(NamedTuple):
             limit for comparison in comparisons if comparison.name == name for limit in comparison.limits
         ]
         field = self.questions[name]
-        return shown(value, [*limits, *field.usual], decimals=field.decimals, down=name == "spo2_pct")
+        return format_number(value, [*limits, *field.usual], decimals=field.decimals, down=name == "spo2_pct")
 
     def switched(self, *, on: Collection[str | Model] = (), off: Collection[str] = ()) -> "Pack":
         """The same pack with models switched on or off. A model that it lacks is added."""
@@ -99,7 +101,10 @@ def _read_rules(document: Document) -> list[Rule]:
     limits, documents = document.get("limits", {}), document["rules"]["rules"]
     if unknown := [name for name in limits if all(name != rule["name"] for rule in documents)]:
         raise ModelError(f"The pack sets a limit for {unknown[0]}, which is not a rule.")
-    return [Rule.read(with_limit(r, limits[r["name"]]) if r["name"] in limits else r) for r in documents]
+    return [
+        Rule.read(with_limit(rule, limits[rule["name"]]) if rule["name"] in limits else rule)
+        for rule in documents
+    ]
 
 
 def _add_questions(questions: dict[str, Field], model: Model) -> None:
@@ -127,22 +132,26 @@ def _require_names(conditions: Iterable[Condition], known: Collection[str], owne
 
 def _check_names(pack: Pack) -> None:
     def names(fields: Iterable[Field]) -> set[str]:
-        return {name for field in fields for name in field.spread(MISSING)}
+        return {name for field in fields for name in field.encode(MISSING)}
 
     known = names(pack.questions[name] for name in pack.document["rules"]["questions"])
     owners = {rule.name: model for model in pack.models for rule in model.rules}
     for rule in pack.rules:
         if rule.outcome in known:
             raise ModelError(f"The pack has two rules called {rule.name}.")
-        own = owners[rule.name].inputs.values() if rule.name in owners else ()
-        _require_names([rule.when], known | names(f for f in own if not f.same_as), f"The rule {rule.name}")
+        model_inputs = owners[rule.name].inputs.values() if rule.name in owners else ()
+        _require_names(
+            [rule.when],
+            known | names(field for field in model_inputs if not field.same_as),
+            f"The rule {rule.name}",
+        )
         known.add(rule.outcome)
     _require_names((field.ask_when for field in pack.questions.values()), known, "A question")
     for model in pack.models:
-        own_names = known | names(model.inputs.values())
-        _require_names([model.applies_when, model.typical_when], own_names, f"The model {model.name}")
+        model_names = known | names(model.inputs.values())
+        _require_names([model.applies_when, model.typical_when], model_names, f"The model {model.name}")
         guards = (threshold.unless for threshold in model.thresholds if threshold.unless)
-        _require_names(guards, own_names | {REFER}, f"The model {model.name}")
+        _require_names(guards, model_names | {REFER}, f"The model {model.name}")
 
 
 def _check_limits(pack: Pack) -> None:

@@ -1,8 +1,8 @@
-"""Post-test odds (Brintz 2021): pre-test odds times a likelihood ratio from each source that is at hand.
+"""Post-test odds (Brintz 2021): pre-test odds times a likelihood ratio from each available source.
 
 Each source is a logistic fit, and its likelihood ratio is its odds over those of the cohort that it was
-fitted on. The paper divides two kernel densities instead, which turns round at high probabilities
-and scores the most viral-looking children as not viral.
+fitted on. The paper uses a ratio of two kernel densities instead. That is not monotone at high
+probabilities, and scores the most viral-looking children as not viral.
 """
 
 import math
@@ -37,9 +37,9 @@ RECENT_SHARE = "visit:recent_share"
 YEAR_DAYS = 365.25
 CLIMATE_DAYS = 14
 RECENT_DAYS = 28
-# Ours. A fortnight's weather counts only if half of it was recorded, and the cohort's share counts as one
-# more day of recent patients, so that one child cannot set the next one's prior.
-_RECORDED_DAYS = 7
+# Our choices. A 14-day weather mean needs 7 recorded days. The recent share is shrunk towards the cohort's
+# by the weight of one day, so that a single child cannot set the next one's prior.
+_MIN_RECORDED_DAYS = 7
 _COHORT_WEIGHT = 1.0
 
 # Every combination of sources, in the order that `PostTestOdds.estimate` numbers them.
@@ -54,17 +54,17 @@ def day_number(day: date) -> int:
 
 
 def year_share(day: Number) -> Number:
-    """How far through its year a day is, from 0 to 1."""
+    """The fraction of the year that has passed on this day, from 0 to 1."""
     return day % YEAR_DAYS / YEAR_DAYS
 
 
-def fortnight_means(recorded: Mapping[int, float], *, least_days: int = _RECORDED_DAYS) -> dict[int, float]:
+def fortnight_means(recorded: Mapping[int, float], *, min_days: int = _MIN_RECORDED_DAYS) -> dict[int, float]:
     """By day, the mean of what was recorded in the 14 days before it, where enough was."""
     windows = defaultdict(list)
     for day, value in recorded.items():
         for lag in range(1, CLIMATE_DAYS + 1):
             windows[day + lag].append(value)
-    return {day: sum(window) / len(window) for day, window in windows.items() if len(window) >= least_days}
+    return {day: sum(window) / len(window) for day, window in windows.items() if len(window) >= min_days}
 
 
 def recent_share(earlier: Iterable[tuple[int, float]], *, cohort_share: float) -> float:
@@ -134,17 +134,17 @@ class PostTestOdds(Engine):
         self.site = _site(document, settings)
         self.uses_recent = "recent" in settings.get("use", ())
         by_day = _climate_by_day(self.site["climate"], settings["weather"]) if "climate" in self.site else {}
-        # The day after each run of weather has none, so that old weather never stands in for today's.
+        # Mark the day after each run of weather as missing, so that stale weather is never used.
         self.climate_days = sorted({*by_day, *(day + 1 for day in by_day)})
         self.climate_log_odds = [by_day.get(day, MISSING) for day in self.climate_days]
 
-    def surroundings(self, on: date, recent: Recent) -> dict[str, float]:
+    def visit_values(self, on: date, recent: Recent) -> dict[str, float]:
         earlier = (((on - day).days, probability) for day, probability in recent)
         share = recent_share(earlier, cohort_share=self.cohort_share)
         return {VISIT_DAY: day_number(on), RECENT_SHARE: share}
 
     def _sources(self, values: Values) -> dict[str, Number]:
-        """Each source's log likelihood ratio, missing where it is not at hand.
+        """Each source's log likelihood ratio, or missing where the source is not available.
 
         A pre-test probability is put in the same terms, as its odds over the cohort's.
         """
@@ -157,8 +157,8 @@ class PostTestOdds(Engine):
             log_odds["recent"] = where(is_known(log_odds["history"]), MISSING, recent)
         if season := self.site.get("season"):
             angle = 2 * math.pi * year_share(day)
-            wave = season["sin"] * apply("sin", angle) + season["cos"] * apply("cos", angle)
-            log_odds["season"] = season["intercept"] + wave
+            harmonic = season["sin"] * apply("sin", angle) + season["cos"] * apply("cos", angle)
+            log_odds["season"] = season["intercept"] + harmonic
         if self.climate_days:
             log_odds["climate"] = step(day, self.climate_days, self.climate_log_odds)
         log_odds["patient"] = self.patient.log_odds(values)
@@ -184,6 +184,6 @@ class PostTestOdds(Engine):
     def explain(self, values: Values, estimate: Estimate, risk_pct: str | None) -> list[Message]:
         used = tuple(Message(f"source.{source}") for source in COMBINATIONS[estimate.fit].split("+"))
         if risk_pct is not None:
-            return [self.say("risk", risk=risk_pct, sources=used)]
+            return [self.message("risk", risk=risk_pct, sources=used)]
         background = percent(self.details(values)["background_probability"])
-        return [self.say("background", risk=background, sources=used[1:])] if used[1:] else []
+        return [self.message("background", risk=background, sources=used[1:])] if used[1:] else []

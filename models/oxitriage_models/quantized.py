@@ -1,4 +1,4 @@
-"""Turns the admission model's fit into the kernel's integers, and proves that they are good enough."""
+"""Quantises the admission model for the fixed-point kernel, and bounds the error and the integer range."""
 
 import math
 from collections.abc import Mapping
@@ -15,14 +15,16 @@ TOLERANCE = 0.0005
 MAX_TABLE = 20_000
 
 _ONE = 1 << kernel.LOGIT_BITS
-_ROOM = (1 << 30) - 1 - 2 * kernel.REACH * _ONE  # A small integer, less the kernel's shift and clamp.
+_MAX_SUM = (
+    (1 << 30) - 1 - 2 * kernel.MAX_LOG_ODDS * _ONE
+)  # The largest small integer, less the kernel's offset.
 _LOGISTIC_ERROR = 2e-5  # Interpolation (1.2e-5), the clamp and rounding.
 
 
 @cache
 def logistic_table() -> tuple[int, ...]:
     steps = 1 << kernel.STEP_BITS
-    entries = range(-kernel.REACH * steps, kernel.REACH * steps + 1)
+    entries = range(-kernel.MAX_LOG_ODDS * steps, kernel.MAX_LOG_ODDS * steps + 1)
     return tuple(round(kernel.RISK_ONE / (1 + math.exp(-entry / steps))) for entry in entries)
 
 
@@ -62,21 +64,21 @@ class Quantized(NamedTuple):
 
 
 def quantize(fit: Fit, inputs: Mapping[str, Field]) -> Quantized:
-    """An input that enters in a straight line gets a weight, and any other a table."""
+    """A linear input gets a weight, and any other a lookup table."""
     if any(len(term.inputs) > 1 for term in fit.terms):
         raise ModelError("The admission model cannot have a product of two inputs.")
     fields = tuple(inputs[name] for name in fit.inputs)
-    intercept, error, reach = fit.intercept * _ONE, 0.5, 0
+    intercept, error, max_sum = fit.intercept * _ONE, 0.5, 0
     weights, tables = [], []
     for position, field in enumerate(fields):
         terms = [term for term in fit.terms if term.inputs == (field.name,)]
         last = _tenths(field, field.range[1])
-        straight = all(term.is_straight for term in terms)
-        if not 0 < last <= (_ROOM if straight else MAX_TABLE):
+        is_linear = all(term.is_linear for term in terms)
+        if not 0 < last <= (_MAX_SUM if is_linear else MAX_TABLE):
             raise ModelError(f"The range of {field.name} does not suit the admission model's tables.")
         start = round(10 * field.range[0])
         points = (
-            field.spread((start + tenth) / 10) for tenth in ((0, last) if straight else range(last + 1))
+            field.encode((start + tenth) / 10) for tenth in ((0, last) if is_linear else range(last + 1))
         )
         exact = [fit.slope * _ONE * sum(term.of(point) for term in terms) for point in points]
         if not all(abs(added) < 1e15 for added in exact):
@@ -84,19 +86,19 @@ def quantize(fit: Fit, inputs: Mapping[str, Field]) -> Quantized:
                 f"The admission model has no usable value somewhere in the range of {field.name}."
             )
         intercept += exact[0]
-        if straight:
+        if is_linear:
             weight = round((exact[1] - exact[0]) / last)
             weights.append((position, weight))
             error += abs(weight * last - (exact[1] - exact[0]))
-            reach += abs(weight * last)
+            max_sum += abs(weight * last)
         else:
             table = tuple(round(added - exact[0]) for added in exact)
             tables.append((position, table))
             error += 0.5
-            reach += max(map(abs, table))
-    if abs(intercept) + reach >= _ROOM:
+            max_sum += max(map(abs, table))
+    if abs(intercept) + max_sum >= _MAX_SUM:
         raise ModelError("The admission model's coefficients are too large for 31-bit integers.")
-    # The logistic is nowhere steeper than a quarter.
+    # The logistic's slope is at most 1/4, which turns an error in log odds into one in risk.
     if error / _ONE / 4 + _LOGISTIC_ERROR > TOLERANCE:
         raise ModelError(f"The admission model cannot be held within {TOLERANCE} in integers.")
     return Quantized(fields, round(intercept), tuple(weights), tuple(tables))

@@ -15,7 +15,7 @@ class Action(StrEnum):
 
     @property
     def urgency(self) -> int:
-        """What actions are ordered by. As text they would sort wrongly."""
+        """The sort key for actions, which would sort wrongly as text."""
         return tuple(Action).index(self)
 
 
@@ -41,10 +41,10 @@ class Rule(NamedTuple):
         return self.when if isinstance(self.when, Comparison) and self.when.limits != (1,) else None
 
     def outranks(self, other: "Rule") -> bool:
-        """Whether both set a limit on one measurement and this is the graver, so the only one to say."""
-        mine, theirs = self.measurement, other.measurement
+        """Whether both rules limit the same measurement and this one is more urgent, so hides the other."""
+        first, second = self.measurement, other.measurement
         return bool(
-            mine and theirs and mine.name == theirs.name and self.action.urgency > other.action.urgency
+            first and second and first.name == second.name and self.action.urgency > other.action.urgency
         )
 
 

@@ -1,7 +1,7 @@
 """Checks a document against `data/schema.json`.
 
 The phone has no JSON Schema library, so this reads the keywords that our schema uses and no others. The
-tests hold it to the verdicts of the `jsonschema` package.
+tests compare its verdicts with those of the `jsonschema` package.
 """
 
 import json
@@ -35,7 +35,7 @@ _KEYWORDS_OF_SIZE: dict[type, tuple[str, ...]] = {
 
 
 def quote(value: object) -> str:
-    """Someone else's value, short and with no control characters, for a message."""
+    """Quote untrusted input for a message: truncated, and with no control characters."""
     try:
         text = json.dumps(value, ensure_ascii=False, default=repr)
     except (TypeError, ValueError, RecursionError):
@@ -60,7 +60,7 @@ def _types(value: object) -> tuple[str, ...]:
 
 
 def faults(value: Any, schema: Schema, definitions: Mapping[str, Schema], path: str = "") -> Iterator[str]:
-    """Each way in which the value breaks the schema, as a phrase that starts with its place."""
+    """Each schema violation, as a phrase that starts with its path."""
     place = path or "the document"
     if "$ref" in schema:
         yield from faults(
@@ -104,7 +104,7 @@ def _object_faults(
             yield from faults(name, schema["propertyNames"], definitions, f"a name in {place}")
         inner = properties.get(name, schema.get("additionalProperties", True))
         if inner is False:
-            hint = f" (did you mean {meant}?)" if (meant := nearest(str(name), properties)) else ""
+            hint = f" (did you mean {suggestion}?)" if (suggestion := nearest(str(name), properties)) else ""
             yield f"{place} has an unknown entry {quote(name)}{hint}"
         elif inner is not True:
             yield from faults(member, inner, definitions, f"{path}.{name}" if path else name)

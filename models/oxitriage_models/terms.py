@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from oxitriage_models.arithmetic import MISSING, Number, Values, log, positive_part, step
-from oxitriage_models.conditions import require_rising
+from oxitriage_models.conditions import require_increasing
 from oxitriage_models.documents import Document
 from oxitriage_models.errors import ModelError
 from oxitriage_models.fields import Field, field_of
@@ -17,18 +17,18 @@ class Feature(NamedTuple):
 
     input: str
     of: Callable[[Values], Number]
-    is_straight: bool
+    is_linear: bool
 
 
 class Term(NamedTuple):
     inputs: tuple[str, ...]
     of: Callable[[Values], Number]
-    is_straight: bool = False
-    """Whether it is a straight line in its one input."""
+    is_linear: bool = False
+    """Whether it is linear in its single input."""
 
 
 def restricted_cubic(x: Number, knots: tuple[float, ...]) -> list[Number]:
-    """Harrell's spline basis, scaled as R's `rms::rcs` does: x, then a column for all but two knots."""
+    """Restricted cubic spline basis, scaled as R's `rms::rcs`: x, then a column for all but two knots."""
     first, penultimate, last = knots[0], knots[-2], knots[-1]
 
     def cube(knot: float) -> Number:
@@ -46,10 +46,10 @@ def _transform(document: Document) -> Callable[[Number], Number]:
     match document:
         case {"kind": "scale", "centre": centre, "per": per}:
             return lambda x: (x - centre) / per
-        case {"kind": "log10", "inside": [offset, slope], "outside": [plus, times]}:
-            return lambda x: plus + times * log(offset + slope * x) / math.log(10)
+        case {"kind": "log10", "inside": [offset, slope], "outside": [shift, scale]}:
+            return lambda x: shift + scale * log(offset + slope * x) / math.log(10)
         case _:
-            edges = require_rising(tuple(document["edges"]), "A feature's edges")
+            edges = require_increasing(tuple(document["edges"]), "A feature's edges")
             return lambda x: step(x, edges, edges)
 
 
@@ -64,13 +64,13 @@ def _input(name: str) -> Feature:
 
 
 def _derived(source: Feature, document: Document) -> Feature:
-    transform, is_straight = _transform(document), source.is_straight and document["kind"] == "scale"
-    return Feature(source.input, lambda values: transform(source.of(values)), is_straight)
+    transform, is_linear = _transform(document), source.is_linear and document["kind"] == "scale"
+    return Feature(source.input, lambda values: transform(source.of(values)), is_linear)
 
 
 def read_features(documents: Document, inputs: Collection[Field]) -> dict[str, Feature]:
     """The inputs themselves, then the features that a model file derives from them."""
-    features = {name: _input(name) for field in inputs for name in field.spread(MISSING)}
+    features = {name: _input(name) for field in inputs for name in field.encode(MISSING)}
     for name, document in documents.items():
         if name in features:
             raise ModelError(f"The feature {name} has the name of an input.")
@@ -86,9 +86,9 @@ def read_term(document: Document, features: Mapping[str, Feature]) -> Term:
     feature = _find(document["of"], features)
     if document["kind"] == "linear":
         return Term(
-            (feature.input,), lambda values: document["weight"] * feature.of(values), feature.is_straight
+            (feature.input,), lambda values: document["weight"] * feature.of(values), feature.is_linear
         )
-    knots, weights = require_rising(tuple(document["knots"]), "A spline's knots"), document["weights"]
+    knots, weights = require_increasing(tuple(document["knots"]), "A spline's knots"), document["weights"]
     if len(weights) != len(knots) - 1:
         raise ModelError(f"The spline of {document['of']} needs one weight fewer than it has knots.")
 
@@ -127,10 +127,12 @@ class Fit(NamedTuple):
         """Features are monotone, so a fit that is finite at the ends of each range is so between them."""
         usual = reference_values(inputs)
         for term in self.terms:
-            for name, end in [(one, limit) for one in term.inputs for limit in inputs[one].range]:
-                if not math.isfinite(term.of(ChainMap(inputs[name].spread(end), usual))):
+            for name, end in [
+                (input_name, limit) for input_name in term.inputs for limit in inputs[input_name].range
+            ]:
+                if not math.isfinite(term.of(ChainMap(inputs[name].encode(end), usual))):
                     raise ModelError(f"The fit {self.name} has no value where {name} is {end:g}.")
 
 
 def reference_values(inputs: Mapping[str, Field]) -> dict[str, float]:
-    return {name: value for field in inputs.values() for name, value in field.spread(field.reference).items()}
+    return {name: value for field in inputs.values() for name, value in field.encode(field.reference).items()}

@@ -4,7 +4,7 @@
     validate(cohort, "age_months,temp_c", resamples=200).auc_corrected
 
 `validation` and `recalibration` need numpy alone; `derivation` and `reproduction` need the study extra. All
-four stand on `patients`, and that on `statistics`. A name is imported when it is first used.
+four import `patients`, which imports `statistics`. Each public name is imported lazily.
 """
 
 import importlib

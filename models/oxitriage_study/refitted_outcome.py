@@ -8,8 +8,8 @@ from oxitriage_models.fields import as_name
 from oxitriage_models.outcomes import other_outcome
 from oxitriage_study.model_files import one_line
 
-# Columns that plainly hold a shipped model's own outcome. The first of each is the hub's.
-_OWN_COLUMNS = {
+# Column names that mean a shipped model's original outcome. The hub exports the first of each.
+_ORIGINAL_OUTCOME_COLUMNS = {
     "admission": ("admission", "admitted", "hospital_admission", "hospitalised", "hospitalized", "admis"),
     "diarrhoea-mortality": ("died_91_days",),
     "diarrhoea-viral": ("viral", "viral_only"),
@@ -25,10 +25,12 @@ class RefittedOutcome(NamedTuple):
 
     @classmethod
     def of(cls, old: Document, outcome: str, *, same_outcome: bool) -> "RefittedOutcome":
-        """A column is taken for the model's own outcome only by its name, or on the user's word."""
-        known = (as_name(old["outcome"]), *_OWN_COLUMNS.get(old["name"], ()))
-        is_own = same_outcome or bool({as_name(outcome), as_name(_EVENT_IS_YES.sub("", outcome))} & {*known})
-        return cls(one_line(outcome), is_other=bool(other_outcome(old)) or not is_own)
+        """A column counts as the original outcome only by its name, or if the user says so."""
+        known = (as_name(old["outcome"]), *_ORIGINAL_OUTCOME_COLUMNS.get(old["name"], ()))
+        is_original = same_outcome or bool(
+            {as_name(outcome), as_name(_EVENT_IS_YES.sub("", outcome))} & {*known}
+        )
+        return cls(one_line(outcome), is_other=bool(other_outcome(old)) or not is_original)
 
     @property
     def warnings(self) -> list[str]:
@@ -45,7 +47,7 @@ class RefittedOutcome(NamedTuple):
             "outcome": f'The outcome "{self.column}" in a programme\'s own records',
             "made": made | {"other_outcome": self.column},
         }
-        # Fits such as "death after discharge" would be read as parts of the new outcome, so they go.
+        # Drop fits such as "death after discharge", which would be read as parts of the new outcome.
         if parts := [fit["name"] for fit in document.get("fits", ()) if fit.get("other_outcome")]:
             changes["fits"] = [fit for fit in document["fits"] if fit["name"] not in parts]
             changes["examples"] = [

@@ -13,9 +13,9 @@ from oxitriage_study.statistics.performance import Performance
 
 
 def plain(value: Any) -> Any:
-    """For JSON: NaN becomes null, and whatever has a value for each patient stays out."""
+    """Convert for JSON. NaN becomes null, and per-patient fields (those with repr=False) are left out."""
     if is_dataclass(value):
-        return {own.name: plain(getattr(value, own.name)) for own in fields(value) if own.repr}
+        return {member.name: plain(getattr(value, member.name)) for member in fields(value) if member.repr}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -41,7 +41,7 @@ class Derivation(Study):
     """A study that ends in one logistic regression."""
 
     set_aside: tuple[str, ...]
-    """Why each candidate that could not be used was not."""
+    """The reason for each candidate that was excluded."""
     coefficients: dict[str, float]
     knots: dict[str, tuple[float, ...]]
     performance: Performance

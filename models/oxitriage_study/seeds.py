@@ -6,12 +6,12 @@ from oxitriage_study.errors import StudyError
 
 
 def generator(seed: int, *task: int) -> np.random.Generator:
-    """The random numbers of one task."""
+    """An independent random generator for one task."""
     if seed < 0:
         raise StudyError(f"A seed is a whole number from 0 up, and {seed} is not.")
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=task))
 
 
 def library_seed(seed: int, *task: int) -> int:
-    """The same, for scikit-learn."""
+    """An independent integer seed for one task, for scikit-learn."""
     return int(generator(seed, *task).integers(2**31))

@@ -27,7 +27,7 @@ Subject = Model | str | Sequence[str]
 
 RESAMPLES = 200
 _LATER_SHARE = 0.2  # As in Brintz 2021.
-_PRECISE_EVENTS = 100  # Ours: from here a calibration intercept is known to about 0.2.
+_PRECISE_EVENTS = 100  # Our choice: with this many, a calibration intercept is known to about 0.2.
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Validation(Study):
     coefficients: dict[str, float] | None
     auc: float
     auc_corrected: float | None
-    """For optimism. A model that was not fitted on these patients has none to correct."""
+    """Corrected for optimism. None for a model that was not fitted on these patients."""
     performance: Performance
     regression: Regression | None
     knots: dict[str, tuple[float, ...]]
@@ -69,13 +69,13 @@ class _Risks:
         if isinstance(subject, Model):
             return cls(subject.name, scoring.model_risks(subject, cohort))
         design = Design.of(subject, cohort)
-        checks.require_sound(design, cohort, trusted)
+        checks.require_usable(design, cohort, trusted)
         regression = fit_regression(design.matrix, cohort.outcome, design.terms)
         name = ", ".join(predictor.name for predictor in subject)
         return cls(name, regression.risks(design.matrix), design, regression)
 
     def without(self, held_out: Flags, cohort: Cohort, name: str) -> Floats:
-        """Everyone's risks, from a fit that did not see these patients."""
+        """Risks for all patients, from a fit that leaves out the `held_out` ones."""
         if self.design is None:
             return self.risks
         try:
@@ -88,43 +88,45 @@ class _Risks:
 
 
 def _by_time(
-    own: _Risks, cohort: Cohort, column: str, start: str | None, thresholds: Sequence[float]
+    subject_risks: _Risks, cohort: Cohort, column: str, start: str | None, thresholds: Sequence[float]
 ) -> Iterator[Performance]:
     later, start = splits.later_patients(cohort, column, start=start, share=_LATER_SHARE)
-    risks = own.without(later, cohort, f"the patients from {start}")
+    risks = subject_risks.without(later, cohort, f"the patients from {start}")
     for name, rows in ((f"before {start}", ~later), (f"from {start}", later)):
         yield measure(name, risks[rows], cohort.outcome[rows], thresholds)
 
 
-def _by_site(own: _Risks, cohort: Cohort, column: str, thresholds: Sequence[float]) -> Iterator[Performance]:
+def _by_site(
+    subject_risks: _Risks, cohort: Cohort, column: str, thresholds: Sequence[float]
+) -> Iterator[Performance]:
     sites, risks = splits.by_label(cohort, column), np.empty(len(cohort))
     if len(sites) < 2:
         raise StudyError(f"The column {column} has one site only, so none can be left out.")
     for name, rows in sites.items():
-        risks[rows] = own.without(rows, cohort, name)[rows]
+        risks[rows] = subject_risks.without(rows, cohort, name)[rows]
         yield measure(name, risks[rows], cohort.outcome[rows], thresholds)
     yield measure("all sites", risks, cohort.outcome, thresholds)
 
 
 def _warnings(
-    own: _Risks, cohort: Cohort, optimism: Optimism | None, parts: Sequence[Performance]
+    subject_risks: _Risks, cohort: Cohort, optimism: Optimism | None, parts: Sequence[Performance]
 ) -> Iterator[str]:
-    yield from checks.cohort_cautions(cohort)
-    if own.design:
-        yield from checks.cautions(own.design, cohort)
-    elif not np.ptp(own.risks):
-        yield f"{own.name} gives every patient the same risk, so it cannot tell them apart."
+    yield from checks.cohort_warnings(cohort)
+    if subject_risks.design:
+        yield from checks.design_warnings(subject_risks.design, cohort)
+    elif not np.ptp(subject_risks.risks):
+        yield f"{subject_risks.name} gives every patient the same risk, so it cannot tell them apart."
     elif (events := int(cohort.outcome.sum())) < _PRECISE_EVENTS:
         yield f"Few events: with {events} rows that have {cohort.outcome_name}, the intervals are wide."
-    if own.design and optimism:
-        for term, count in zip(own.design.terms, optimism.separated, strict=True):
+    if subject_risks.design and optimism:
+        for term, count in zip(subject_risks.design.terms, optimism.separated, strict=True):
             if count:
                 yield (
                     f"{term} separates the outcome in {count} of {optimism.resamples} resamples: it rests on "
                     "few patients, and the corrected slope is rough."
                 )
-    if thin := [part.name for part in parts if min(part.events, part.rows - part.events) < FEWEST_EVENTS]:
-        yield f"With under {FEWEST_EVENTS} of one outcome, the figures say little for: {', '.join(thin)}."
+    if small := [part.name for part in parts if min(part.events, part.rows - part.events) < FEWEST_EVENTS]:
+        yield f"With under {FEWEST_EVENTS} of one outcome, the figures say little for: {', '.join(small)}."
 
 
 def validate(
@@ -147,53 +149,61 @@ def validate(
     `time` and `site` name the columns to split by. With no resamples there is no correction for optimism.
     """
     subjects = [
-        own if isinstance(own, Model) else read_predictors(own, cohort.columns) for own in (subject, *against)
+        item if isinstance(item, Model) else read_predictors(item, cohort.columns)
+        for item in (subject, *against)
     ]
     thresholds = [require_threshold(threshold) for threshold in thresholds]
-    for each in subjects:
+    for item in subjects:
         cohort = (
-            scoring.scorable(each, cohort) if isinstance(each, Model) else cohort.complete(columns_read(each))
+            scoring.scorable(item, cohort) if isinstance(item, Model) else cohort.complete(columns_read(item))
         )
     time = time or (splits.time_column(cohort) if later_from else None)
     cohort = cohort.dated(time) if time else cohort
     cohort = cohort.without(cohort.labels(site) == "", f"{site} is missing") if site else cohort
     outcome = cohort.require_events().outcome
-    own, *others = (_Risks.of(each, cohort, trusted) for each in subjects)
+    subject_risks, *others = (_Risks.of(item, cohort, trusted) for item in subjects)
 
     model = subject if isinstance(subject, Model) else None
     if not thresholds:
         fits = scoring.fits_used(model, cohort) if model else {}
-        published = [t.at_least for t in (model.thresholds if model else ()) if t.for_fit in (None, *fits)]
+        published = [
+            threshold.at_least
+            for threshold in (model.thresholds if model else ())
+            if threshold.for_fit in (None, *fits)
+        ]
         thresholds = [*usual_thresholds(outcome), *(limit for limit in published if 0 < limit < 1)]
     groups = {name: rows for word in subgroups for name, rows in splits.subgroups(cohort, word).items()}
-    by_group = [measure(name, own.risks[rows], outcome[rows], thresholds) for name, rows in groups.items()]
-    by_time = tuple(_by_time(own, cohort, time, later_from, thresholds)) if time else ()
-    by_site = tuple(_by_site(own, cohort, site, thresholds)) if site else ()
+    by_group = [
+        measure(name, subject_risks.risks[rows], outcome[rows], thresholds) for name, rows in groups.items()
+    ]
+    by_time = tuple(_by_time(subject_risks, cohort, time, later_from, thresholds)) if time else ()
+    by_site = tuple(_by_site(subject_risks, cohort, site, thresholds)) if site else ()
     optimism = None
-    if own.design and own.regression and resamples:
-        x, start = Standardised.of(own.design.matrix).x, own.regression.standardised
+    if subject_risks.design and subject_risks.regression and resamples:
+        x, start = Standardised.of(subject_risks.design.matrix).x, subject_risks.regression.standardised
         optimism = bootstrap_optimism(x, outcome, start, resamples=resamples, seed=seed, workers=workers)
 
-    performance = measure(own.name, own.risks, outcome, thresholds)
-    values = values_for(own.design.predictors, cohort) if own.design else {}
+    performance = measure(subject_risks.name, subject_risks.risks, outcome, thresholds)
+    values = values_for(subject_risks.design.predictors, cohort) if subject_risks.design else {}
     return Validation(
         flow=cohort.flow(),
         seed=seed if optimism else None,
-        warnings=tuple(_warnings(own, cohort, optimism, [*by_group, *by_time, *by_site])),
+        warnings=tuple(_warnings(subject_risks, cohort, optimism, [*by_group, *by_time, *by_site])),
         participants=describe(cohort.inputs(scoring.fields_of(model)) if model else values, outcome),
-        coefficients=own.regression.coefficients if own.regression else None,
+        coefficients=subject_risks.regression.coefficients if subject_risks.regression else None,
         auc=performance.auc.value,
         auc_corrected=optimism.auc.corrected if optimism else None,
         performance=performance,
-        regression=own.regression,
-        knots=own.design.knots if own.design else {},
+        regression=subject_risks.regression,
+        knots=subject_risks.design.knots if subject_risks.design else {},
         optimism=optimism,
         fits_used=scoring.fits_used(model, cohort) if model else {},
         comparisons=tuple(
             Comparison(
-                measure(o.name, o.risks, outcome, thresholds), compare_aucs(own.risks, o.risks, outcome)
+                measure(other.name, other.risks, outcome, thresholds),
+                compare_aucs(subject_risks.risks, other.risks, outcome),
             )
-            for o in others
+            for other in others
         ),
         subgroups=tuple(by_group),
         by_time=by_time,

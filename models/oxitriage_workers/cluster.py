@@ -1,4 +1,4 @@
-"""Runs tasks on a Dask cluster, and says in one sentence when the cluster fails."""
+"""Runs tasks on a Dask cluster, and turns the cluster's failures into short errors."""
 
 import logging
 import time
@@ -17,9 +17,9 @@ from oxitriage_workers.errors import NoCluster, WorkersLost
 Result = TypeVar("Result")
 
 _CONNECT_S = 10
-_DESERTED_S = 60  # Long enough for a nanny or a job queue to replace the last worker.
-_LOOK_S = 1
-_AHEAD_PER_THREAD = 4  # A task carries its data, so only so many are sent before they can run.
+_NO_WORKERS_TIMEOUT_S = 60  # Long enough for a nanny or a job queue to replace the last worker.
+_POLL_S = 1
+_QUEUED_PER_THREAD = 4  # A task carries its data, so limit how many are queued.
 
 
 @contextmanager
@@ -47,24 +47,24 @@ def _connect(address: str) -> Any:
 
 
 def _threads(client: Any) -> int:
-    return sum(client.nthreads(callback_timeout=_DESERTED_S).values())
+    return sum(client.nthreads(callback_timeout=_NO_WORKERS_TIMEOUT_S).values())
 
 
 def _result(future: Any, client: Any, address: str) -> Any:
     """Dask itself would wait for ever on a cluster that has lost all its workers."""
-    staffed_s = time.monotonic()
+    last_worker_seen_s = time.monotonic()
     while not future.done():
         with suppress(TimeoutError):
-            return future.result(timeout=_LOOK_S)
+            return future.result(timeout=_POLL_S)
         if _threads(client):
-            staffed_s = time.monotonic()
-        elif time.monotonic() - staffed_s > _DESERTED_S:
+            last_worker_seen_s = time.monotonic()
+        elif time.monotonic() - last_worker_seen_s > _NO_WORKERS_TIMEOUT_S:
             raise WorkersLost(f"The Dask cluster at {address} has lost all its workers.")
     return future.result()
 
 
 def on_cluster(tasks: Iterator[Callable[[], Result]], address: str) -> Generator[Result]:
-    """Data goes inside each task: handed to one worker beforehand, it would be lost with that worker."""
+    """Each task carries its data: scattered to one worker, the data would be lost if that worker died."""
     with _quiet(), _connect(address) as client:
         try:
             client.wait_for_workers(1, timeout=_CONNECT_S)
@@ -72,7 +72,7 @@ def on_cluster(tasks: Iterator[Callable[[], Result]], address: str) -> Generator
             raise NoCluster(f"The Dask cluster at {address} has no workers.") from None
         try:
             sent = (client.submit(task, pure=False) for task in tasks)
-            pending = deque(islice(sent, _AHEAD_PER_THREAD * max(1, _threads(client))))
+            pending = deque(islice(sent, _QUEUED_PER_THREAD * max(1, _threads(client))))
             while pending:
                 yield _result(pending.popleft(), client, address)
                 pending.extend(islice(sent, 1))

@@ -3,4 +3,4 @@ class NoCluster(ValueError):
 
 
 class WorkersLost(RuntimeError):
-    """The processes or the cluster failed, through no fault of the data."""
+    """A worker process or the cluster failed. The data is not at fault."""

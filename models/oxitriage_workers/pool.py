@@ -20,13 +20,13 @@ from oxitriage_workers.errors import WorkersLost
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
-"""Told what is being done, how many of its tasks are finished, and how many there are."""
+"""Called with a label, the number of finished tasks, and the total."""
 
-_PROCESS_START_S = 1.5  # Work that has less than this left is done before new processes could help.
+_PROCESS_START_S = 1.5  # With less work than this left, starting processes would not pay.
 
 
-def _one_thread_each() -> AbstractContextManager[object]:
-    """The cores are already shared out among the tasks, so a matrix product must not take more."""
+def _single_threaded_blas() -> AbstractContextManager[object]:
+    """Limit BLAS to one thread, since the tasks already use all the cores."""
     if not find_spec("threadpoolctl"):
         return nullcontext()
     from threadpoolctl import threadpool_limits
@@ -59,7 +59,7 @@ def _in_processes(tasks: Iterator[Callable[[], Result]], cores: int | None, coun
 @dataclass(frozen=True)
 class Workers:
     cores: int | None = None
-    """All of this machine's, unless told."""
+    """By default, all of this machine's."""
     cluster: str | None = None
     """A Dask scheduler's address. Its workers need the same version of oxitriage."""
     progress: Progress | None = None
@@ -70,32 +70,32 @@ class Workers:
         items: Iterable[Item],
         *,
         count: int,
-        doing: str,
-        frees_interpreter: bool = False,
+        label: str,
+        releases_gil: bool = False,
     ) -> list[Result]:
-        """Each item's result, in order. Tasks that spend their time in compiled code share one process."""
+        """The results, in order. Tasks that release the GIL run in threads, and others in processes."""
         tasks: Iterator[Callable[[], Result]] = (partial(task, item) for item in items)
         if self.cluster:
             from oxitriage_workers.cluster import on_cluster
 
             results = on_cluster(tasks, self.cluster)
-        elif frees_interpreter:
+        elif releases_gil:
             results = _in_threads(tasks, self.cores)
         else:
             results = _in_processes(tasks, self.cores, count)
         report, finished = self.progress or (lambda *_: None), []
-        report(doing, 0, count)
-        with _one_thread_each(), closing(results):
+        report(label, 0, count)
+        with _single_threaded_blas(), closing(results):
             for result in results:
                 finished.append(result)
-                report(doing, len(finished), count)
+                report(label, len(finished), count)
         return finished
 
     def repeat(
-        self, task: Callable[[int], Result], count: int, *, doing: str, frees_interpreter: bool = False
+        self, task: Callable[[int], Result], count: int, *, label: str, releases_gil: bool = False
     ) -> list[Result]:
         """The results of `task(0)`, `task(1)` and so on."""
-        return self.map(task, range(count), count=count, doing=doing, frees_interpreter=frees_interpreter)
+        return self.map(task, range(count), count=count, label=label, releases_gil=releases_gil)
 
 
 ALL_CORES = Workers()

@@ -45,7 +45,7 @@ def document(name, **changes):
     return copy.deepcopy(shipped(f"models/{name}") | changes)
 
 
-def own_model(**changes):
+def custom_model(**changes):
     return json.loads((FIXTURES / "model-v1.json").read_text()) | changes
 
 
@@ -54,7 +54,7 @@ def keys(messages):
 
 
 def _around(*limits, step, within):
-    """Mostly healthy values, often those on either side of a limit, and now and then any."""
+    """Values on or next to a limit, or anywhere in the range."""
     near = [round(limit + side * step, 2) for limit in limits for side in (-1, 0, 1)]
     return st.sampled_from(near) | st.floats(*within)
 
@@ -62,13 +62,13 @@ def _around(*limits, step, within):
 @st.composite
 def children(draw):
     """Fully assessed children. Most have few findings, so that many go home and many nearly do."""
-    found = draw(st.sets(st.sampled_from([*DANGER_SIGNS, "difficult_breathing", "irritable"]), max_size=1))
-    found = found if draw(st.booleans()) else set()
-    answers = dict.fromkeys(found, True) | {
+    signs = draw(st.sets(st.sampled_from([*DANGER_SIGNS, "difficult_breathing", "irritable"]), max_size=1))
+    signs = signs if draw(st.booleans()) else set()
+    answers = dict.fromkeys(signs, True) | {
         "age_days": draw(st.integers(60, 1826)),
         "cough": draw(st.booleans()),
     }
-    odd = {
+    abnormal = {
         "age_days": _around(60, 183, 365, 1826, step=1, within=(0, 3000)).map(round),
         "breaths_per_min": _around(15, 20, 40, 50, 60, 70, step=0.1, within=(4, 150)),
         "temp_c": _around(35.5, 37.5, 40, step=0.01, within=(25, 45)),
@@ -79,7 +79,8 @@ def children(draw):
         "diarrhoea": st.just(True),
     }
     answers |= {
-        name: draw(odd[name]) for name in sorted(draw(st.sets(st.sampled_from(sorted(odd)), max_size=3)))
+        name: draw(abnormal[name])
+        for name in sorted(draw(st.sets(st.sampled_from(sorted(abnormal)), max_size=3)))
     }
     answers["cough_days"] = draw(st.sampled_from([1, 3, 13, 14])) if answers["cough"] else None
     if answers.get("diarrhoea"):

@@ -10,28 +10,28 @@ from hypothesis import strategies as st
 
 from oxitriage_models import Action, Refusal, consult, default_pack, load_model
 from oxitriage_models.messages import english
-from tests.models.children import FIXTURES, child, children, keys, own_model, pack
+from tests.models.children import FIXTURES, child, children, custom_model, keys, pack
 
-CANNOT = ["unconscious", "unable_to_drink", "vomits_everything"]
+CANNOT_SWALLOW = ["unconscious", "unable_to_drink", "vomits_everything"]
 MAY_CHOKE = ["lethargic", "convulsions", "stridor", "respiratory_distress"]
-# By its words and not its key, so that new advice is held to the rule too.
-FEEDS = re.compile(r"fluids|feeding|ORS|zinc|tablet|syrup|give .*drink", re.IGNORECASE)
-TREATS = re.compile(r"\btreat for|first treatment")
+# Match on the wording, not the key, so that any new advice is checked too.
+FEEDING = re.compile(r"fluids|feeding|ORS|zinc|tablet|syrup|give .*drink", re.IGNORECASE)
+TREATING = re.compile(r"\btreat for|first treatment")
 
 
-def said(answers, **options):
+def advice_for(answers, **options):
     return consult(answers, **options).to_json()["advice"]
 
 
 def test_an_unconscious_convulsing_child_with_a_fever_gets_no_fluids_and_is_not_kept_warm():
-    assert said(child(unconscious=True, convulsions=True, temp_c=39.5)) == [
+    assert advice_for(child(unconscious=True, convulsions=True, temp_c=39.5)) == [
         "Give nothing by mouth, not even medicine: the child could choke.",
         "Give the first treatment by the local protocol only if it does not go by mouth.",
     ]
 
 
 def test_a_child_who_may_choke_drinks_only_after_a_sip():
-    assert said(child(stridor=True)) == [
+    assert advice_for(child(stridor=True)) == [
         "Give nothing by mouth until you have seen the child awake and swallowing a sip. Never use force.",
         "Give the first treatment by the local protocol, and by mouth only after that sip.",
         "Only after that sip: Go on breastfeeding and giving fluids on the way.",
@@ -40,12 +40,12 @@ def test_a_child_who_may_choke_drinks_only_after_a_sip():
 
 
 def test_a_child_who_can_swallow_goes_on_drinking():
-    assert said(child(chest_indrawing=True, temp_c=38)) == [
+    assert advice_for(child(chest_indrawing=True, temp_c=38)) == [
         "Give the first treatment by the local protocol.",
         "Go on breastfeeding and giving fluids on the way.",
     ]
     assert keys(consult(child()).advice) == ["advice.fluids", "advice.check", "advice.return"]
-    assert "Give ORS and zinc for the diarrhoea." in said(child(diarrhoea=True))
+    assert "Give ORS and zinc for the diarrhoea." in advice_for(child(diarrhoea=True))
 
 
 def test_home_treatment_waits_until_swallowing_is_known():
@@ -56,7 +56,7 @@ def test_home_treatment_waits_until_swallowing_is_known():
 
 @given(
     children(),
-    st.dictionaries(st.sampled_from(CANNOT + MAY_CHOKE), st.sampled_from([True, None]), max_size=2),
+    st.dictionaries(st.sampled_from(CANNOT_SWALLOW + MAY_CHOKE), st.sampled_from([True, None]), max_size=2),
     st.sampled_from([None, "positive", "negative", "not_done"]),
     st.sampled_from(["enough", "short", "none"]),
     st.sampled_from([None, *Action]),
@@ -65,19 +65,19 @@ def test_all_advice_obeys_the_swallowing_rule(answers, signs, malaria_test, test
     answers |= signs | {"malaria_test": malaria_test}
     programme = pack("diarrhoea-viral", "diarrhoea-mortality", {"model": "malaria", "tests": tests})
     result = consult(answers, programme, raised_to=raised_to).to_json()
-    cannot = any(answers[sign] is not False for sign in CANNOT)
+    cannot = any(answers[sign] is not False for sign in CANNOT_SWALLOW)
     needs_sip = any(answers[sign] is not False for sign in MAY_CHOKE)
     for advice in (result["advice"], *(model["advice"] for model in result["models"].values())):
-        feeding = list(filter(FEEDS.search, advice))
+        feeding = list(filter(FEEDING.search, advice))
         warnings = [text for text in advice if text.startswith("Give nothing by mouth")]
         if cannot:
             assert not feeding
             assert not any("sip" in text for text in advice)
         elif needs_sip:
             assert all(text.startswith("Only after that sip") for text in feeding)
-        if feeding or any(map(TREATS.search, advice)):
+        if feeding or any(map(TREATING.search, advice)):
             assert len(warnings) == (cannot or needs_sip)
-    assert any(map(FEEDS.search, result["advice"])) != cannot
+    assert any(map(FEEDING.search, result["advice"])) != cannot
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_all_advice_obeys_the_swallowing_rule(answers, signs, malaria_test, test
     ],
 )
 def test_only_a_child_known_not_to_be_hot_is_kept_warm(temp_c, fever, is_kept_warm):
-    advice = said(child(chest_indrawing=True, temp_c=temp_c, fever=fever))
+    advice = advice_for(child(chest_indrawing=True, temp_c=temp_c, fever=fever))
     assert any("warm" in text for text in advice) == is_kept_warm
 
 
@@ -100,7 +100,7 @@ def test_a_programmes_own_advice_carries_the_warning():
     ebola = pack({"model": "ebola", "guidance": {"diarrhoea": "Give ORS."}})
     patient = ebola.all_clear(age_days=900, ebola_confirmed=True, diarrhoea=True, swallowing_problems=True)
     assert keys(consult(patient, ebola).assessments["ebola"].advice)[-1] == "advice.swallowing.sip_first"
-    advising = load_model(own_model(thresholds=[{"name": "high", "at_least": 0.01}]))
+    advising = load_model(custom_model(thresholds=[{"name": "high", "at_least": 0.01}]))
     decision = consult(
         child(unconscious=True, sex="male") | {"wheeze": True}, default_pack().switched(on=[advising])
     )

@@ -10,7 +10,7 @@ from tests.models.children import child
 
 
 @pytest.mark.parametrize(
-    ("change", "told"),
+    ("change", "message"),
     [
         ({"temp_c": 98.6}, "temp_c must be from 25 to 45 C, not 98.6"),
         ({"muac_mm": 13.5}, "muac_mm must be from 50 to 350 mm, not 13.5"),
@@ -35,10 +35,10 @@ from tests.models.children import child
         ({"cough": False, "cough_days": 3}, "cough_days is 3 although"),
     ],
 )
-def test_a_bad_answer_is_refused_by_name(change, told):
+def test_a_bad_answer_is_refused_by_name(change, message):
     with pytest.raises(Refusal) as refusal:
         consult(child() | change)
-    assert told in str(refusal.value)
+    assert message in str(refusal.value)
     assert str(refusal.value).startswith("Cannot decide")
 
 
@@ -72,7 +72,7 @@ def test_null_is_not_assessed_and_numpy_numbers_are_numbers():
 
 
 @pytest.mark.parametrize(
-    ("text", "told"),
+    ("text", "message"),
     [
         (b"", "empty"),
         (b" \n", "empty"),
@@ -86,8 +86,8 @@ def test_null_is_not_assessed_and_numpy_numbers_are_numbers():
     ],
     ids=range(9),
 )
-def test_an_unreadable_child_says_why(text, told):
-    with pytest.raises(ModelError, match=told):
+def test_an_unreadable_child_says_why(text, message):
+    with pytest.raises(ModelError, match=message):
         parse_child(text)
 
 
@@ -111,8 +111,8 @@ def test_a_child_saved_on_windows_is_the_same_child(encoding):
 )
 def test_any_answers_give_a_decision_or_one_clean_line(answers):
     try:
-        told = consult(answers).action.value
+        message = consult(answers).action.value
     except Refusal as refusal:
-        told = str(refusal)
-    assert told != "home"
-    assert told.isprintable()
+        message = str(refusal)
+    assert message != "home"
+    assert message.isprintable()

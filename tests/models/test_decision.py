@@ -22,25 +22,36 @@ def test_the_thirteen_worked_children():
         assert decision.missing == () or case["admission_risk"] is None
 
 
-def by_the_book(c, admission_risk):
+def expected_action(answers, admission_risk):
     """The table of rules in docs/decision.md, written again as plain code, for a fully assessed child."""
-    age, breaths, temp, pulse = c["age_days"], c["breaths_per_min"], c["temp_c"], c.get("pulse_bpm", 100)
-    fast, muac = 50 if age < 365 else 40, c["muac_mm"] if age >= 183 else math.inf
-    fever, risk = c["fever"] or temp >= 37.5, admission_risk or 0
-    death = 1 / (1 + math.exp(-(4.560173 - 0.0749498 * c["muac_mm"] + 0.030194 * breaths)))
+    age, breaths, temp, pulse = (
+        answers["age_days"],
+        answers["breaths_per_min"],
+        answers["temp_c"],
+        answers.get("pulse_bpm", 100),
+    )
+    fast, muac = 50 if age < 365 else 40, answers["muac_mm"] if age >= 183 else math.inf
+    fever, risk = answers["fever"] or temp >= 37.5, admission_risk or 0
+    death = 1 / (1 + math.exp(-(4.560173 - 0.0749498 * answers["muac_mm"] + 0.030194 * breaths)))
     refer = [
-        *(c[sign] for sign in DANGER_SIGNS),
-        c["spo2_pct"] < 90 or muac < 115 or risk >= 0.25,
-        fever and (c["stiff_neck"] or c["fever_days"] >= 7),
-        c["cough"] and c["cough_days"] >= 14,
-        c["diarrhoea"] and (c["diarrhoea_days"] >= 14 or (death >= 0.1 and age < 1827)),
-        c["diarrhoea"] and (c["skin_pinch_very_slow"] or (c["sunken_eyes"] and c["drinking_poorly"])),
+        *(answers[sign] for sign in DANGER_SIGNS),
+        answers["spo2_pct"] < 90 or muac < 115 or risk >= 0.25,
+        fever and (answers["stiff_neck"] or answers["fever_days"] >= 7),
+        answers["cough"] and answers["cough_days"] >= 14,
+        answers["diarrhoea"] and (answers["diarrhoea_days"] >= 14 or (death >= 0.1 and age < 1827)),
+        answers["diarrhoea"]
+        and (answers["skin_pinch_very_slow"] or (answers["sunken_eyes"] and answers["drinking_poorly"])),
         age < 60 or not 35.5 <= temp < 40 or not 60 <= pulse <= 220,
         breaths >= fast + 20 or breaths < (20 if age < 365 else 15),
     ]
     review = [
-        breaths >= fast or fever or c["diarrhoea"] or muac < 125 or c["muac_mm"] < 110 or c["spo2_pct"] < 94,
-        c["difficult_breathing"] or c["irritable"] or pulse > (180 if age < 365 else 160),
+        breaths >= fast
+        or fever
+        or answers["diarrhoea"]
+        or muac < 125
+        or answers["muac_mm"] < 110
+        or answers["spo2_pct"] < 94,
+        answers["difficult_breathing"] or answers["irritable"] or pulse > (180 if age < 365 else 160),
         risk >= 0.15 or age >= 1827,
     ]
     return "refer" if any(refer) else "review" if any(review) else "home"
@@ -50,7 +61,7 @@ def by_the_book(c, admission_risk):
 @given(children())
 def test_the_rules_as_data_are_the_rules_as_written(answers):
     decision = consult(answers, confirmed=answers)
-    assert decision.action == by_the_book(answers, decision.admission_risk)
+    assert decision.action == expected_action(answers, decision.admission_risk)
 
 
 @given(children(), st.sampled_from(DANGER_SIGNS), st.data())
@@ -170,12 +181,12 @@ def test_a_child_is_referred_when_even_the_lowest_risk_is_a_quarter():
 
 def test_the_findings_add_up_to_the_risk():
     admission = consult(child(lethargic=True, spo2_pct=88, temp_c=39)).assessments["admission"]
-    by_field = {found.field: found for found in admission.contributions}
+    by_field = {contribution.field: contribution for contribution in admission.contributions}
     assert by_field["lethargic"].log_odds == pytest.approx(2.19)
     assert by_field["temp_c"].log_odds == pytest.approx(0.86)
     assert by_field["spo2_pct"].log_odds == pytest.approx(1.4 * math.log10(16 / 6))
     start = consult(child(cough=False, cough_days=None)).admission_risk
-    assert start + sum(found.risk for found in admission.contributions) == pytest.approx(
+    assert start + sum(contribution.risk for contribution in admission.contributions) == pytest.approx(
         admission.risk, abs=1e-4
     )
 

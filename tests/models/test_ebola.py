@@ -66,7 +66,8 @@ def test_each_fit_is_the_authors_beyond_every_knot(fit):
     x = {their: (ours | {"scaled": -1.4})[our] for their, our in THEIR_NAMES.items()}
     log_odds = theirs["intercept"] + sum(weight * x[name] for name, weight in theirs["linear"].items())
     log_odds += sum(
-        one["coefficient"] * math.prod(x[name] for name in one["of"]) for one in theirs["products"]
+        product["coefficient"] * math.prod(x[name] for name in product["of"])
+        for product in theirs["products"]
     )
     for name, spline in theirs["splines"].items():
         (b0, b1), (a, b, c), v = spline["coefficients"], spline["knots"], x[name]
@@ -136,7 +137,7 @@ def test_a_confirmed_case_is_referred_and_an_unasked_one_does_not_go_home():
 def test_contributions_add_up_through_the_product_term():
     ebola = consult(patient(ct=15, days_ill=9), OUTBREAK).assessments["ebola"]
     start = load_model("ebola").engine.reference_risk(0)
-    assert start + sum(found.risk for found in ebola.contributions) == pytest.approx(ebola.risk)
+    assert start + sum(contribution.risk for contribution in ebola.contributions) == pytest.approx(ebola.risk)
     assert ebola.contributions[0].field == "ct"
 
 

@@ -26,14 +26,14 @@ CORNERS = np.array(list(product(*((0, span) for span in SPANS)))) * STRIDES
 tenths = st.tuples(*(st.integers(0, int(span)) for span in SPANS)).map(lambda row: (row * STRIDES).tolist())
 
 
-def by_the_paper(rows):
+def published_risk(rows):
     """Raihana's Table 3, written out."""
-    c = dict(zip(NAMES, ((np.asarray(rows) + LOWEST) / 10).T, strict=True))
-    shunt = 70 * np.log10(104 - c["spo2_pct"]) - 57
-    signs = 2.18 * c["chest_indrawing"] - 0.86 * c["cough"] + 1.31 * c["difficult_breathing"]
-    signs += -0.98 * c["diarrhoea"] + 1.09 * c["irritable"] + 2.19 * c["lethargic"]
-    vitals = 0.02 * c["breaths_per_min"] + 0.02 * shunt + 0.43 * c["temp_c"]
-    return 1 / (1 + np.exp(18.05 + 0.05 * c["age_days"] / 100 - signs - vitals))
+    inputs = dict(zip(NAMES, ((np.asarray(rows) + LOWEST) / 10).T, strict=True))
+    shunt = 70 * np.log10(104 - inputs["spo2_pct"]) - 57
+    signs = 2.18 * inputs["chest_indrawing"] - 0.86 * inputs["cough"] + 1.31 * inputs["difficult_breathing"]
+    signs += -0.98 * inputs["diarrhoea"] + 1.09 * inputs["irritable"] + 2.19 * inputs["lethargic"]
+    vitals = 0.02 * inputs["breaths_per_min"] + 0.02 * shunt + 0.43 * inputs["temp_c"]
+    return 1 / (1 + np.exp(18.05 + 0.05 * inputs["age_days"] / 100 - signs - vitals))
 
 
 def on_ints(row):
@@ -55,14 +55,14 @@ def sample(count):
 @settings(max_examples=300)
 @given(tenths)
 def test_it_is_within_tolerance_of_floating_point(row):
-    assert on_ints(row) / kernel.RISK_ONE == pytest.approx(by_the_paper(row), abs=0.0005)
+    assert on_ints(row) / kernel.RISK_ONE == pytest.approx(published_risk(row), abs=0.0005)
 
 
 def test_arrays_give_the_bits_of_ints_and_stay_close_over_the_whole_range():
     rows = sample(500_000)
     risks = on_arrays(rows)
     assert risks.dtype == np.int32
-    assert abs(risks / kernel.RISK_ONE - by_the_paper(rows)).max() < 0.00006
+    assert abs(risks / kernel.RISK_ONE - published_risk(rows)).max() < 0.00006
     assert risks[:3000].tolist() == [on_ints(row) for row in rows[:3000].tolist()]
 
 
@@ -80,7 +80,7 @@ def test_the_logistic_is_monotone_and_clamps_at_both_ends():
     assert abs(risks / kernel.RISK_ONE - 1 / (1 + np.exp(-totals / 2**24))).max() < 2e-5
 
 
-class Small(int):
+class SmallInt(int):
     """An int whose arithmetic fails outside MicroPython's small integers on a 32-bit board."""
 
     def __new__(cls, value):
@@ -90,15 +90,17 @@ class Small(int):
 
 for _name in ("add", "sub", "mul", "rshift", "and"):
     _operation = getattr(operator, f"__{_name}__")
-    setattr(Small, f"__{_name}__", lambda a, b, run=_operation: Small(run(int(a), int(b))))
-    setattr(Small, f"__r{_name}__", lambda a, b, run=_operation: Small(run(int(b), int(a))))
+    setattr(SmallInt, f"__{_name}__", lambda a, b, run=_operation: SmallInt(run(int(a), int(b))))
+    setattr(SmallInt, f"__r{_name}__", lambda a, b, run=_operation: SmallInt(run(int(b), int(a))))
 
 
 def test_every_step_stays_inside_31_bits():
-    logistic = [Small(entry) for entry in logistic_table()]
+    logistic = [SmallInt(entry) for entry in logistic_table()]
     for row in sample(300).tolist():
-        total = kernel.log_odds([Small(value) for value in row], Small(QUANTIZED.intercept), *QUANTIZED[2:])
-        assert isinstance(kernel.risk(total, logistic), Small)
+        total = kernel.log_odds(
+            [SmallInt(value) for value in row], SmallInt(QUANTIZED.intercept), *QUANTIZED[2:]
+        )
+        assert isinstance(kernel.risk(total, logistic), SmallInt)
 
 
 def test_the_kernel_has_no_import_branch_or_float():
@@ -150,14 +152,14 @@ def test_a_refit_with_a_spline_gets_a_table():
 
 
 @pytest.mark.parametrize(
-    ("term", "told"),
+    ("term", "message"),
     [
         ({"kind": "linear", "of": "lethargic", "weight": 50}, "31-bit"),
         ({"kind": "product", "of": ["cough", "temp_c"], "weight": 0.1}, "product"),
     ],
 )
-def test_a_refit_that_the_kernel_cannot_hold_is_refused(term, told):
+def test_a_refit_that_the_kernel_cannot_hold_is_refused(term, message):
     refit = document("admission")
     refit["fits"][0]["terms"].append(term)
-    with pytest.raises(ModelError, match=told):
+    with pytest.raises(ModelError, match=message):
         load_model(refit)

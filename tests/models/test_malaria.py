@@ -176,7 +176,7 @@ def test_a_fit_on_too_little_is_refused(visits):
 
 
 @pytest.mark.parametrize(
-    ("node", "told"),
+    ("node", "message"),
     [
         ({"parents": ["malaria"], "table": [[0.5, 0.5]]}, "needs 2 rows of 2"),
         ({"table": [[0.5, 0.6]]}, "add up to 1"),
@@ -184,9 +184,9 @@ def test_a_fit_on_too_little_is_refused(visits):
         ({"when": {"yes": "feverish"}}, "not an input"),
     ],
 )
-def test_a_broken_network_is_refused(node, told):
+def test_a_broken_network_is_refused(node, message):
     nodes = [{"name": "malaria", "table": [[0.6, 0.4]]}, {"name": "fever", "when": {"yes": "fever"}} | node]
-    with pytest.raises(ModelError, match=told):
+    with pytest.raises(ModelError, match=message):
         load_model(document("malaria", network={"target": "malaria", "nodes": nodes}))
 
 

@@ -11,18 +11,24 @@ from hypothesis import strategies as st
 from oxitriage_models import SHIPPED, Action, ModelError, consult, default_pack, load_model, load_pack
 from oxitriage_models.documents import shipped
 from oxitriage_models.schema import faults
-from tests.models.children import FIXTURES, child, document, own_model
+from tests.models.children import FIXTURES, child, custom_model, document
 
 SCHEMA = shipped("schema")
-THEIRS = jsonschema.Draft202012Validator(SCHEMA)
+JSONSCHEMA = jsonschema.Draft202012Validator(SCHEMA)
 PACK = json.loads((FIXTURES / "pack-v1.json").read_text(encoding="utf-8"))
 
 
 def test_the_schema_is_one_and_all_that_ships_fits_it():
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
-    for one in (*map(document, SHIPPED), shipped("pack"), default_pack().document, own_model(), PACK):
-        THEIRS.validate(one)
-        assert list(faults(one, SCHEMA, SCHEMA["$defs"])) == []
+    for candidate in (
+        *map(document, SHIPPED),
+        shipped("pack"),
+        default_pack().document,
+        custom_model(),
+        PACK,
+    ):
+        JSONSCHEMA.validate(candidate)
+        assert list(faults(candidate, SCHEMA, SCHEMA["$defs"])) == []
 
 
 def test_a_programme_adds_a_model_without_code():
@@ -36,20 +42,20 @@ def test_a_programme_adds_a_model_without_code():
 
 
 def test_a_model_that_only_advises_loses_only_its_advice_to_a_missing_input():
-    programme = default_pack().switched(on=[load_model(own_model(thresholds=[]))])
+    programme = default_pack().switched(on=[load_model(custom_model(thresholds=[]))])
     decision = consult(child(), programme)
     assert (decision.action, decision.assessments["example"].missing) == (Action.HOME, ("wheeze", "sex"))
 
 
 def lactate_model(name="example", span=(0.5, 9), **changes):
     wording = {"label.lactate": "lactate", "question.lactate": "Lactate?"}
-    wording |= {key.replace("example", name): text for key, text in own_model()["wording"].items()}
-    inputs = own_model()["inputs"] | {"lactate": {"kind": "number", "unit": "", "range": list(span)}}
-    return load_model(own_model(name=name, inputs=inputs, wording=wording, **changes))
+    wording |= {key.replace("example", name): text for key, text in custom_model()["wording"].items()}
+    inputs = custom_model()["inputs"] | {"lactate": {"kind": "number", "unit": "", "range": list(span)}}
+    return load_model(custom_model(name=name, inputs=inputs, wording=wording, **changes))
 
 
 @pytest.mark.parametrize(
-    ("answer", "told"),
+    ("answer", "message"),
     [
         ({"lactate": 12}, "outside the model's population (lactate)"),
         ({"lactate": -1}, "outside the model's population (lactate)"),
@@ -59,11 +65,11 @@ def lactate_model(name="example", span=(0.5, 9), **changes):
     ],
 )
 @pytest.mark.parametrize(("signs", "action"), [({}, "home"), ({"stridor": True}, "refer")])
-def test_a_model_that_only_advises_never_blocks_or_changes_the_action(answer, told, signs, action):
+def test_a_model_that_only_advises_never_blocks_or_changes_the_action(answer, message, signs, action):
     programme = default_pack().switched(on=[lactate_model(thresholds=[])])
     result = consult(child(sex="male", **signs) | answer, programme).to_json()
     assert (result["action"], result["models"]["example"]["risk"]) == (action, None)
-    assert told in " ".join(result["models"]["example"]["advice"] + result["notes"])
+    assert message in " ".join(result["models"]["example"]["advice"] + result["notes"])
 
 
 def test_a_child_outside_a_deciding_models_range_is_reviewed():
@@ -84,9 +90,9 @@ def test_one_models_narrow_range_does_not_stop_anothers_score():
 
 
 def test_a_model_cannot_reword_the_rules():
-    wording = own_model()["wording"] | {"action.refer": "Go home"}
+    wording = custom_model()["wording"] | {"action.refer": "Go home"}
     assert (
-        default_pack().switched(on=[load_model(own_model(wording=wording))]).english["action.refer"]
+        default_pack().switched(on=[load_model(custom_model(wording=wording))]).english["action.refer"]
         == "Refer now"
     )
 
@@ -96,7 +102,7 @@ def fit_of(*terms):
 
 
 @pytest.mark.parametrize(
-    ("change", "told"),
+    ("change", "message"),
     [
         ({"format": "oxitriage-pack"}, "not a model file"),
         ({"format_version": 2, "novelty": 1}, "format version 2.*update oxitriage"),
@@ -129,9 +135,9 @@ def fit_of(*terms):
         ),
     ],
 )
-def test_a_faulty_model_is_refused_with_the_place(change, told):
-    with pytest.raises(ModelError, match=told):
-        load_model(json.dumps(own_model(**change)))
+def test_a_faulty_model_is_refused_with_the_place(change, message):
+    with pytest.raises(ModelError, match=message):
+        load_model(json.dumps(custom_model(**change)))
 
 
 def test_repeats_and_deep_nesting_are_refused():
@@ -141,24 +147,24 @@ def test_repeats_and_deep_nesting_are_refused():
     for _ in range(30):
         condition = {"any": [condition]}
     with pytest.raises(ModelError, match="nested deeper"):
-        load_model(own_model(population={"description": "", "applies_when": condition}))
+        load_model(custom_model(population={"description": "", "applies_when": condition}))
 
 
-def places(value):
+def locations(value):
     """Each (container, key) in a document, leaving out the bulk of long lists."""
     members = value.items() if isinstance(value, dict) else list(enumerate(value))[:3]
     for key, member in members:
         yield value, key
         if isinstance(member, dict | list):
-            yield from places(member)
+            yield from locations(member)
 
 
 ORIGINALS = [
-    own_model(),
+    custom_model(),
     PACK,
     *map(document, ("admission", "diarrhoea-mortality", "diarrhoea-viral", "malaria")),
 ]
-ODD = [
+ODD_VALUES = [
     None,
     True,
     0,
@@ -183,9 +189,9 @@ ODD = [
 @st.composite
 def damaged(draw):
     changed = copy.deepcopy(draw(st.sampled_from(ORIGINALS)))
-    container, key = draw(st.sampled_from(list(places(changed))))
+    container, key = draw(st.sampled_from(list(locations(changed))))
     if draw(st.integers(0, 3)):
-        container[key] = copy.deepcopy(draw(st.sampled_from(ODD)))
+        container[key] = copy.deepcopy(draw(st.sampled_from(ODD_VALUES)))
     else:
         del container[key]
     return changed
@@ -194,7 +200,7 @@ def damaged(draw):
 @settings(max_examples=150)
 @given(damaged())
 def test_our_schema_check_agrees_with_jsonschemas(changed):
-    assert (not any(faults(changed, SCHEMA, SCHEMA["$defs"]))) == THEIRS.is_valid(changed)
+    assert (not any(faults(changed, SCHEMA, SCHEMA["$defs"]))) == JSONSCHEMA.is_valid(changed)
 
 
 @settings(max_examples=300)

@@ -24,7 +24,7 @@ def test_the_worked_values(muac_mm, breaths, risk):
 def test_each_fit_is_the_authors(fit, line):
     published = json.loads(shared("clinical/diarrhoea/mortality_models.json").read_text())["models"]
     [(intercept, per_cm, per_breath)] = (
-        one["coefficients"].values() for one in published if one["line"] == line
+        entry["coefficients"].values() for entry in published if entry["line"] == line
     )
     risk = load_model(NAME, fit=fit).engine.estimate({"muac_mm": 123, "breaths_per_min": 44}).risk
     assert math.log(risk / (1 - risk)) == pytest.approx(intercept + 12.3 * per_cm + 44 * per_breath)

@@ -8,7 +8,7 @@ import pytest
 import oxitriage_models
 from oxitriage_models import Action, Message, ModelError, consult, default_pack, export_form, load_pack
 from oxitriage_models.messages import english
-from tests.models.children import DANGER_SIGNS, FIXTURES, child, document, keys, own_model, pack
+from tests.models.children import DANGER_SIGNS, FIXTURES, child, custom_model, document, keys, pack
 
 HIGHLANDS = load_pack((FIXTURES / "pack-v1.json").read_bytes())
 
@@ -121,7 +121,7 @@ def test_a_programme_adds_a_question_and_a_rule():
 
 
 @pytest.mark.parametrize(
-    ("models", "entries", "told"),
+    ("models", "entries", "message"),
     [
         ([], {"format_version": 2}, "update oxitriage"),
         (["admision"], {}, "no model called admision"),
@@ -134,7 +134,7 @@ def test_a_programme_adds_a_question_and_a_rule():
         ([{"model": "malaria", "costs": {"missed_case": 0.5}}], {}, "must cost more"),
         ([{"model": document("admission", examples=[{"given": {}, "risk": 0.1}])}], {}, "worked example 1"),
         (
-            [{"model": own_model(population={"description": "", "applies_when": {"yes": "cuogh"}})}],
+            [{"model": custom_model(population={"description": "", "applies_when": {"yes": "cuogh"}})}],
             {},
             "cuogh",
         ),
@@ -147,13 +147,13 @@ def test_a_programme_adds_a_question_and_a_rule():
         ([], {"rules": rules_with()}, "no English wording for rule.stridor_again"),
     ],
 )
-def test_a_faulty_pack_is_refused(models, entries, told):
-    with pytest.raises(ModelError, match=told):
+def test_a_faulty_pack_is_refused(models, entries, message):
+    with pytest.raises(ModelError, match=message):
         pack(*models, **entries)
 
 
 def test_a_model_in_another_unit_than_the_question_is_refused():
-    model = own_model()
+    model = custom_model()
     model["inputs"]["muac_mm"] = {"kind": "number", "unit": "cm", "range": [5, 35]}
     with pytest.raises(ModelError, match="another kind or unit of muac_mm"):
         pack({"model": model})

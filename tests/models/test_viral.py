@@ -89,8 +89,8 @@ patients = st.fixed_dictionaries(
 
 
 @given(patients, patients)
-def test_a_more_viral_looking_child_never_scores_lower(one, other):
-    lower, higher = sorted((one, other), key=MODEL.engine.patient.log_odds)
+def test_a_more_viral_looking_child_never_scores_lower(first, second):
+    lower, higher = sorted((first, second), key=MODEL.engine.patient.log_odds)
     assert MODEL.engine.estimate(lower).risk <= MODEL.engine.estimate(higher).risk + 1e-15
 
 
@@ -158,13 +158,13 @@ def test_antibiotics_are_spared_only_above_the_threshold():
     ids=str,
 )
 def test_antibiotics_are_never_spared_unless_each_guard_is_known_to_be_clear(change):
-    said = keys(assess(**change).advice)
-    assert f"model.{NAME}.spare" not in said
-    assert f"model.{NAME}.spare_held" in said
+    advice = keys(assess(**change).advice)
+    assert f"model.{NAME}.spare" not in advice
+    assert f"model.{NAME}.spare_held" in advice
 
 
 @pytest.mark.parametrize(
-    ("settings", "told"),
+    ("settings", "message"),
     [
         ({"site": "atlantis"}, "no site called atlantis"),
         ({"use": ["season"]}, "names no site"),
@@ -173,8 +173,8 @@ def test_antibiotics_are_never_spared_unless_each_guard_is_known_to_be_clear(cha
         ({"site": "mali", "use": ["climate"], "weather": [{"date": "2027-02-30"}]}, "does not exist"),
     ],
 )
-def test_settings_that_cannot_work_are_refused(settings, told):
-    with pytest.raises(ModelError, match=told):
+def test_settings_that_cannot_work_are_refused(settings, message):
+    with pytest.raises(ModelError, match=message):
         load_model(document(NAME), **settings)
 
 
@@ -186,13 +186,13 @@ def test_a_site_with_no_visits_in_some_months_still_has_finite_odds(cohort):
 
 
 @pytest.mark.parametrize(
-    ("x", "y", "told"),
+    ("x", "y", "message"),
     [
         ([1, 2, 3, 4], [0, 0, 1, 1], "separated by x"),
         ([1] * 4, [0, 1, 0, 1], "x is constant"),
         ([1, 2], [1, 1], "both"),
     ],
 )
-def test_a_fit_that_cannot_be_trusted_is_refused(x, y, told):
-    with pytest.raises(ModelError, match=told):
+def test_a_fit_that_cannot_be_trusted_is_refused(x, y, message):
+    with pytest.raises(ModelError, match=message):
         fit_logistic(pd.DataFrame({"x": x}), pd.Series(y, name="y"))

@@ -49,7 +49,7 @@ def models(
         model = choose_model(name, pack_file, {})
         document, lines = (
             model.document,
-            card(model, model.engine.say("title").text({**english(), **model.wording})),
+            card(model, model.engine.message("title").text({**english(), **model.wording})),
         )
     else:
         pack = choose_pack(pack_file)

@@ -90,7 +90,7 @@ def analyze_many(
     """For each file, what `analyze --json` gives for it alone, with `file` and `error`."""
     task = partial(_analyze, {"rate_hz": rate_hz, "curve": curve, "decimal": decimal})
     parcels = (_parcel(path, travels=bool(workers.cluster)) for path in files)
-    rows = workers.map(task, parcels, count=len(files), doing="Analysing")
+    rows = workers.map(task, parcels, count=len(files), label="Analysing")
     return [{"file": str(path), **row} for path, row in zip(files, rows, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""Derives a model as Ahmed 2023 did: a forest ranks the candidates, and cross-validation cuts the list."""
+"""Derives a model as Ahmed 2023 did: random-forest ranking, then cross-validation to choose the size."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oxitriage_study.derivation.candidates import Named, listed, screened
+from oxitriage_study.derivation.candidates import CandidateNames, list_candidates, screen_candidates
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks
 from oxitriage_study.patients.cohort import Cohort
@@ -20,22 +20,22 @@ from oxitriage_study.statistics import forests
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.calibration import calibration_intercept, calibration_slope
 from oxitriage_study.statistics.discrimination import auc
-from oxitriage_study.statistics.fitting import Regression, fit_regression, risks_from
+from oxitriage_study.statistics.fitting import Regression, fit_regression, predict_risks
 from oxitriage_study.statistics.folds import stratified_folds
 from oxitriage_study.statistics.intervals import Interval
-from oxitriage_study.statistics.newton import CLOSE, Likelihood, Standardised
+from oxitriage_study.statistics.newton import LOOSE_TOLERANCE, Likelihood, Standardised
 from oxitriage_study.statistics.performance import measure, usual_thresholds
 from oxitriage_workers.pool import ALL_CORES, Workers
 
-# The paper's.
+# The paper's settings.
 SIZES = (*range(1, 11), 15, 20, 30, 40, 50)
 TREES, REPEATS, TEST_SHARE = 1000, 100, 0.2
-# Ours.
+# Our choices.
 FOREST_REPEATS = 10
 NEAR_BEST_AUC = 0.01
 FEWEST_EVENTS = 25
 _TREES_PER_TASK = 50
-_MOST = 10_000
+_MAX_COUNT = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class BySize:
 @dataclass(frozen=True, kw_only=True)
 class Ahmed(Derivation):
     importances: dict[str, float]
-    """From the most important."""
+    """Permutation importances, the highest first."""
     by_size: tuple[BySize, ...]
     size: int
     auc: float
@@ -73,23 +73,25 @@ class _Split(NamedTuple):
     """For each size: the ranking's optimism and the forest's gain."""
 
 
-def _rank_part(design: Design, outcome: Flags, sizes: Sequence[int], seed: int, task: int) -> Floats:
-    rises = forests.importances(
-        design.matrix, outcome, design.places, trees=sizes[task], seed=library_seed(seed, 0, task)
+def _importance_task(design: Design, outcome: Flags, sizes: Sequence[int], seed: int, task: int) -> Floats:
+    importances = forests.importances(
+        design.matrix, outcome, design.term_rows, trees=sizes[task], seed=library_seed(seed, 0, task)
     )
-    return sizes[task] * rises
+    return sizes[task] * importances
 
 
 def _held_out_risks(ranked: Design, sizes: Sequence[int], outcome: Flags, is_test: Flags) -> list[Floats]:
-    """A rare finding can be separated in one split. Its fit then counts as it comes, as it would in R."""
+    """Test-set risks for each size. A fit that a rare finding separates is kept, as it would be in R."""
     x, coefficients, risks = Standardised.of(ranked.only(range(sizes[-1])).matrix).x, np.zeros(1), []
     training, test = x[:, ~is_test], x[1:, is_test]
     for size in sizes:
-        count = 2 + ranked.places[size - 1][-1]
+        count = 2 + ranked.term_rows[size - 1][-1]
         start = np.pad(coefficients, (0, count - len(coefficients)))[None]
         likelihood = Likelihood(training[:count], outcome[~is_test])
-        [coefficients] = likelihood.maximise(start, np.ones(training.shape[1]), tolerance=CLOSE).coefficients
-        risks.append(risks_from(coefficients, test[: count - 1]))
+        [coefficients] = likelihood.maximise(
+            start, np.ones(training.shape[1]), tolerance=LOOSE_TOLERANCE
+        ).coefficients
+        risks.append(predict_risks(coefficients, test[: count - 1]))
     return risks
 
 
@@ -104,31 +106,37 @@ def _one_split(
 ) -> _Split:
     is_test = stratified_folds(outcome, round(1 / TEST_SHARE), generator(seed, 1, repeat)) == 0
     seed = library_seed(seed, 2, repeat)
-    happened, seen = outcome[is_test], outcome[~is_test]
+    test_outcome, training_outcome = outcome[is_test], outcome[~is_test]
     logistic = np.array(
         [
             [
-                auc(own, happened),
-                calibration_intercept(own, happened).value,
-                calibration_slope(own, happened).value,
+                auc(risks, test_outcome),
+                calibration_intercept(risks, test_outcome).value,
+                calibration_slope(risks, test_outcome).value,
             ]
-            for own in _held_out_risks(ranked, sizes, outcome, is_test)
+            for risks in _held_out_risks(ranked, sizes, outcome, is_test)
         ]
     )
     if repeat >= forest_repeats:
         return _Split(logistic, None)
-    rises = forests.importances(ranked.matrix[:, ~is_test], seen, ranked.places, trees=trees, seed=seed)
-    blind = _held_out_risks(ranked.only(np.argsort(-rises, kind="stable")), sizes, outcome, is_test)
-    matrices = (ranked.only(range(size)).matrix for size in sizes)
-    grown = (
-        forests.grow(own[:, ~is_test], seen, trees=trees, seed=seed).predict(own[:, is_test].T)
-        for own in matrices
+    importances = forests.importances(
+        ranked.matrix[:, ~is_test], training_outcome, ranked.term_rows, trees=trees, seed=seed
     )
-    blind_aucs, forest_aucs = (np.array([auc(own, happened) for own in risks]) for risks in (blind, grown))
-    return _Split(logistic, np.column_stack([logistic[:, 0] - blind_aucs, forest_aucs - logistic[:, 0]]))
+    reranked = _held_out_risks(ranked.only(np.argsort(-importances, kind="stable")), sizes, outcome, is_test)
+    matrices = (ranked.only(range(size)).matrix for size in sizes)
+    forest_risks = (
+        forests.grow(matrix[:, ~is_test], training_outcome, trees=trees, seed=seed).predict(
+            matrix[:, is_test].T
+        )
+        for matrix in matrices
+    )
+    reranked_aucs, forest_aucs = (
+        np.array([auc(risks, test_outcome) for risks in by_size]) for by_size in (reranked, forest_risks)
+    )
+    return _Split(logistic, np.column_stack([logistic[:, 0] - reranked_aucs, forest_aucs - logistic[:, 0]]))
 
 
-def _spread(figures: Floats) -> Interval:
+def _percentile_interval(figures: Floats) -> Interval:
     if not len(known := figures[~np.isnan(figures)]):
         return Interval()
     return Interval(float(known.mean()), *np.quantile(known, (0.025, 0.975)).tolist())
@@ -137,16 +145,16 @@ def _spread(figures: Floats) -> Interval:
 def _by_size(sizes: Sequence[int], splits: Sequence[_Split]) -> list[BySize]:
     logistic = np.array([split.logistic for split in splits])
     extra = np.mean([split.with_forests for split in splits if split.with_forests is not None], axis=0)
-    found = []
-    for place, size in enumerate(sizes):
-        aucs, intercepts, slopes = map(_spread, logistic[:, place].T)
-        found.append(BySize(size, aucs, intercepts, slopes, float(extra[place, 0]), float(extra[place, 1])))
-    return found
+    results = []
+    for index, size in enumerate(sizes):
+        aucs, intercepts, slopes = map(_percentile_interval, logistic[:, index].T)
+        results.append(BySize(size, aucs, intercepts, slopes, float(extra[index, 0]), float(extra[index, 1])))
+    return results
 
 
 def derive_ahmed(
     cohort: Cohort,
-    candidates: Named = None,
+    candidates: CandidateNames = None,
     *,
     exclude: Sequence[str] = (),
     size: int | None = None,
@@ -159,28 +167,32 @@ def derive_ahmed(
 ) -> Ahmed:
     """Keeps `size` predictors, or else the fewest that come within 0.01 of the best corrected AUC.
 
-    The paper ranks once, on all patients, which flatters the cross-validation that follows. The first
-    `forest_repeats` splits therefore rank again without their held-out patients, with a tenth of the trees.
+    The paper ranks once, on all patients, which biases the cross-validation upwards. To correct for that, the
+    first `forest_repeats` splits rank again on their training patients alone, with a tenth of the trees.
     """
-    if not all(1 <= count <= _MOST for count in (trees, repeats, forest_repeats)):
-        raise StudyError(f"The numbers of trees and of repeats must be from 1 to {_MOST:,}.")
-    cohort, design, set_aside = screened(cohort, *listed(cohort, candidates, exclude), trusted)
+    if not all(1 <= count <= _MAX_COUNT for count in (trees, repeats, forest_repeats)):
+        raise StudyError(f"The numbers of trees and of repeats must be from 1 to {_MAX_COUNT:,}.")
+    cohort, design, set_aside = screen_candidates(
+        cohort, *list_candidates(cohort, candidates, exclude), trusted
+    )
     outcome = cohort.require_events(FEWEST_EVENTS).outcome
     if size is not None and not 1 <= size <= len(design.predictors):
         raise StudyError(f"There are {len(design.predictors)} usable candidates, so {size} cannot be kept.")
     parts = [min(_TREES_PER_TASK, trees - done) for done in range(0, trees, _TREES_PER_TASK)]
-    rank = partial(_rank_part, design, outcome, parts, seed)
-    rises = np.sum(workers.repeat(rank, len(parts), doing="Ranking"), axis=0) / trees
-    order = np.argsort(-rises, kind="stable")
+    rank = partial(_importance_task, design, outcome, parts, seed)
+    importances = np.sum(workers.repeat(rank, len(parts), label="Ranking"), axis=0) / trees
+    order = np.argsort(-importances, kind="stable")
     ranked = design.only(order)
 
-    affordable = min(outcome.sum(), (~outcome).sum()) * (1 - TEST_SHARE) / checks.FEWEST_EVENTS_PER_TERM
-    most = max(1, sum(places[-1] < affordable for places in ranked.places))
-    sizes = sorted({*(own for own in SIZES if own <= most), min(most, SIZES[-1]), size or 1})
+    max_terms = min(outcome.sum(), (~outcome).sum()) * (1 - TEST_SHARE) / checks.FEWEST_EVENTS_PER_TERM
+    max_size = max(1, sum(rows[-1] < max_terms for rows in ranked.term_rows))
+    sizes = sorted({*(count for count in SIZES if count <= max_size), min(max_size, SIZES[-1]), size or 1})
     split = partial(_one_split, ranked, sizes, outcome, math.ceil(trees / 10), forest_repeats, seed)
-    by_size = _by_size(sizes, workers.repeat(split, repeats, doing="Cross-validating"))
-    corrected = {own.predictors: own.auc.value - own.ranking_optimism for own in by_size}
-    size = size or next(own for own in sizes if corrected[own] >= max(corrected.values()) - NEAR_BEST_AUC)
+    by_size = _by_size(sizes, workers.repeat(split, repeats, label="Cross-validating"))
+    corrected = {result.predictors: result.auc.value - result.ranking_optimism for result in by_size}
+    size = size or next(
+        count for count in sizes if corrected[count] >= max(corrected.values()) - NEAR_BEST_AUC
+    )
 
     final = ranked.only(range(size))
     checks.require_events_for(len(final.matrix), cohort)
@@ -191,7 +203,7 @@ def derive_ahmed(
     return Ahmed(
         flow=cohort.flow(),
         seed=seed,
-        warnings=(*checks.cohort_cautions(cohort), *checks.cautions(final, cohort)),
+        warnings=(*checks.cohort_warnings(cohort), *checks.design_warnings(final, cohort)),
         participants=describe(values_for(ranked.predictors[: sizes[-1]], cohort), outcome),
         set_aside=set_aside,
         coefficients=regression.coefficients,
@@ -199,7 +211,7 @@ def derive_ahmed(
         performance=performance,
         design=final,
         values=values_for(final.predictors, cohort),
-        importances=dict(zip(ranked.names, rises[order].tolist(), strict=True)),
+        importances=dict(zip(ranked.names, importances[order].tolist(), strict=True)),
         by_size=tuple(by_size),
         size=size,
         auc=performance.auc.value,

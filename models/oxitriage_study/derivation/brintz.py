@@ -20,14 +20,14 @@ from oxitriage_study.patients.columns import Columns
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study
-from oxitriage_study.statistics.arrays import gaps_in, is_text
+from oxitriage_study.statistics.arrays import is_text, missing_mask
 from oxitriage_study.statistics.discrimination import AucDifference, compare_aucs
 from oxitriage_study.statistics.performance import Performance, measure
 
-FEWEST_TO_FIT, FEWEST_TO_CHECK = 30, 10  # Ours. A season or a climate has three coefficients.
-LEAST_MONTHS = (
-    10  # Ours: of the calendar's twelve. A wave fitted to part of a year is a guess about the rest.
-)
+# Our choices. The season and climate fits each have three coefficients.
+FEWEST_TO_FIT, FEWEST_TO_CHECK = 30, 10
+# Calendar months with visits. A seasonal sinusoid fitted to fewer would extrapolate to the rest.
+MIN_MONTHS = 10
 _LATER_SHARE = 0.2
 _REPORTED = ("", "+recent", "+history", "+season", "+climate", "+history+season", "+history+season+climate")
 _WEATHER = {"temp_c": (("temp_c", "temp"), -60, 55), "rain_mm": (("rain_mm", "rain"), 0, 2000)}
@@ -35,7 +35,7 @@ _WEATHER = {"temp_c": (("temp_c", "temp"), -60, 55), "rain_mm": (("rain_mm", "ra
 
 @dataclass(frozen=True)
 class Combination:
-    """On the later visits that have each of its sources, at its threshold for sparing antibiotics."""
+    """Performance on the later visits that have all its sources, at its antibiotic-sparing threshold."""
 
     performance: Performance
     against_patient_alone: AucDifference
@@ -64,61 +64,63 @@ def _weather(data: Any, site: str, where: Iterable[str]) -> pd.DataFrame:
         if is_text(values) or ((values < lowest) | (values > highest)).any():
             raise StudyError(f"The weather's {name} must be numbers from {lowest} to {highest}.")
         frame[name] = values
-    kept = ~gaps_in(days)
+    kept = ~missing_mask(days)
     for name, _, wanted in (condition.partition("=") for condition in where):
         if columns.find(name):
             kept &= matches(columns.labels(name), wanted, name)
     frame = frame[kept]
-    if len(twice := frame["date"][frame["date"].duplicated()]):
+    if len(duplicates := frame["date"][frame["date"].duplicated()]):
         raise StudyError(
-            f"The weather gives {twice.iloc[0]:%Y-%m-%d} twice: it must be one site's, a row a day."
+            f"The weather gives {duplicates.iloc[0]:%Y-%m-%d} twice: it must be one site's, a row a day."
         )
     return frame
 
 
 def _components(
-    earlier: pd.DataFrame, weather: pd.DataFrame | None, share: float, said: list[str]
+    earlier: pd.DataFrame, weather: pd.DataFrame | None, share: float, warnings: list[str]
 ) -> Document:
-    if (months := earlier["date"].dt.month.nunique()) < LEAST_MONTHS:
+    if (months := earlier["date"].dt.month.nunique()) < MIN_MONTHS:
         raise StudyError(
-            f"The earlier visits fall in {months} months of the year, and a season needs {LEAST_MONTHS}. "
+            f"The earlier visits fall in {months} months of the year, and a season needs {MIN_MONTHS}. "
             'Until then, let the pack use "recent" patients, which needs no fit.'
         )
     try:
         components = viral.fit_site(earlier, weather, cohort_share=share)
     except ModelError as error:
         components = viral.fit_site(earlier, None, cohort_share=share)
-        said.append(f"There is no climate fit. {error}")
+        warnings.append(f"There is no climate fit. {error}")
     else:
         if weather is not None and "climate" not in components:
-            said.append("There is no climate fit: the weather covers none of the earlier visits.")
+            warnings.append("There is no climate fit: the weather covers none of the earlier visits.")
     return components
 
 
 def _thresholds(
     document: Document, earlier: pd.DataFrame, weather: pd.DataFrame | None
 ) -> Iterator[Document]:
-    """Never below the published ones: sparing antibiotics must be 95% specific both here and there."""
+    """Local thresholds, never below the published ones, so that sparing is 95% specific in both cohorts."""
     for entry in document["thresholds"]:
         if entry.get("for_fit") in COMBINATIONS:
             risks = viral.predict(document, earlier, weather, combination=entry["for_fit"])
             if risks[earlier["viral_only"] == 0].notna().any():
-                own = viral.sparing_threshold(risks, earlier["viral_only"])
-                entry = {**entry, "at_least": max(entry["at_least"], own)}
+                local_threshold = viral.sparing_threshold(risks, earlier["viral_only"])
+                entry = {**entry, "at_least": max(entry["at_least"], local_threshold)}
         yield entry
 
 
-def _checked(document: Document, visits: pd.DataFrame, weather: pd.DataFrame | None) -> Iterator[Combination]:
-    is_viral, alone = visits["viral_only"].to_numpy(bool), None
+def _validate_combinations(
+    document: Document, visits: pd.DataFrame, weather: pd.DataFrame | None
+) -> Iterator[Combination]:
+    is_viral, patient_risks = visits["viral_only"].to_numpy(bool), None
     for name in (f"patient{sources}" for sources in _REPORTED):
         risks = viral.predict(document, visits, weather, combination=name).to_numpy(float)
-        alone = risks if alone is None else alone
+        patient_risks = risks if patient_risks is None else patient_risks
         rows = visits["is_later"].to_numpy(bool) & ~np.isnan(risks)
         if min(is_viral[rows].sum(), (~is_viral[rows]).sum()) >= FEWEST_TO_CHECK:
-            limits = [own["at_least"] for own in document["thresholds"] if own.get("for_fit") == name]
+            limits = [entry["at_least"] for entry in document["thresholds"] if entry.get("for_fit") == name]
             yield Combination(
                 measure(name, risks[rows], is_viral[rows], [limit for limit in limits if limit < 1]),
-                compare_aucs(risks[rows], alone[rows], is_viral[rows]),
+                compare_aucs(risks[rows], patient_risks[rows], is_viral[rows]),
             )
 
 
@@ -137,7 +139,7 @@ def derive_brintz(
 
     Each COLUMN=VALUE of `weather_where` keeps only those of its rows, if it has that column.
     The patient's part stays that of `model`, by default the shipped one, as the paper pools it over sites.
-    The later visits (the last 20%) never shape the file.
+    The later visits (the last 20%) are used only for validation.
     """
     model = model or load_model("diarrhoea-viral")
     if not isinstance(model.engine, PostTestOdds):
@@ -161,34 +163,34 @@ def derive_brintz(
     )
     weather = None if weather is None else _weather(weather, site, weather_where)
 
-    document, said, flow = dict(copy.deepcopy(model.document)), list[str](), cohort.flow()
+    document, warnings, flow = dict(copy.deepcopy(model.document)), list[str](), cohort.flow()
     if any(example.get("settings", {}).get("site") == site for example in document["examples"]):
         raise StudyError(f"The model's worked examples use its site {site}: give the new one another name.")
     document["sites"][site] = components = _components(
-        visits[~later], weather, document["cohort_share"], said
+        visits[~later], weather, document["cohort_share"], warnings
     )
     document["thresholds"] = list(_thresholds(document, visits[~later], weather))
-    patient, *others = combinations = tuple(_checked(document, visits, weather))
+    patient, *others = combinations = tuple(_validate_combinations(document, visits, weather))
 
-    better = [own for own in others if own.against_patient_alone.difference.low > 0]
+    better = [combination for combination in others if combination.against_patient_alone.difference.low > 0]
     best = max(
-        better, key=lambda own: own.against_patient_alone.difference.value, default=patient
+        better, key=lambda combination: combination.against_patient_alone.difference.value, default=patient
     ).performance
     objection = None
     if not best.auc.low > 0.5:
         objection = f"On the later visits the model does no better than chance (AUC {best.auc.value:.2f})."
-    said += [
+    warnings += [
         (
-            f"With {best.name}, sparing antibiotics was only {own.specificity.value:.0%} specific on the "
+            f"With {best.name}, sparing antibiotics was only {point.specificity.value:.0%} specific on the "
             "later visits."
         )
-        for own in best.thresholds
-        if own.specificity.high < viral.SPECIFICITY
+        for point in best.thresholds
+        if point.specificity.high < viral.SPECIFICITY
     ]
     document["version"] = f"{document['version'].partition('+')[0][:20]}+site.{flow.sha256[:8]}"
     document["performance"] = [
-        f"At {site}, {own.name}: AUC {own.auc.value:.3f} on {own.rows} later children"
-        for own in (combination.performance for combination in combinations)
+        f"At {site}, {performance.name}: AUC {performance.auc.value:.3f} on {performance.rows} later children"
+        for performance in (combination.performance for combination in combinations)
     ]
     made = {
         "by": "oxitriage study derive brintz",
@@ -201,7 +203,7 @@ def derive_brintz(
     return Brintz(
         flow=flow,
         seed=None,
-        warnings=(*checks.cohort_cautions(cohort), *said, *fitted_to.warnings),
+        warnings=(*checks.cohort_warnings(cohort), *warnings, *fitted_to.warnings),
         participants=describe(inputs, cohort.outcome),
         site=site,
         later_from=start,

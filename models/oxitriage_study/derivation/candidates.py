@@ -1,4 +1,4 @@
-"""Which predictors a derivation may choose from, and why each other one is set aside."""
+"""Screens the candidate predictors, with a reason for each one that is excluded."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -12,91 +12,103 @@ from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.patients.design import Design, columns_read, values_for
 from oxitriage_study.patients.predictors import Predictor, read_predictors
-from oxitriage_study.statistics.arrays import gaps_in, is_text
+from oxitriage_study.statistics.arrays import is_text, missing_mask
 
-Named = str | Sequence[str] | None
+CandidateNames = str | Sequence[str] | None
 """The candidates, as a list or one text with commas. None stands for every other column."""
 
-MOST_MISSING = 0.5  # Colubri 2019's limit for a candidate.
-_CALLED_ID = re.compile(r"(\b|_)id$", re.IGNORECASE)
+MAX_MISSING_SHARE = 0.5  # Colubri 2019's limit for a candidate.
+_ID_NAME = re.compile(r"(\b|_)id$", re.IGNORECASE)
 
 
 def _matches(predictor: Predictor, pattern: str, columns: Columns) -> bool:
     if "*" not in pattern and (column := columns.find(pattern)):
-        return column in map(columns.find, predictor.reads)
-    return any(fnmatchcase(name.lower(), pattern.lower()) for name in (predictor.name, *predictor.reads))
+        return column in map(columns.find, predictor.source_columns)
+    return any(
+        fnmatchcase(name.lower(), pattern.lower()) for name in (predictor.name, *predictor.source_columns)
+    )
 
 
 def _after_the_decision(columns: Columns) -> Sequence[str]:
-    """The hub's cohort ends with what the phone decided, and what then became of the child."""
+    """The columns that would leak the outcome: the hub's export ends with the decision and follow-up."""
     names = columns.names
     return names[names.index("action") :] if {"action", "final_action"} <= set(names) else ()
 
 
 def _is_identifier(column: str, cohort: Cohort) -> bool:
-    """A patient's number stands in for site and season, so it predicts here and means nothing elsewhere."""
+    """Detect an ID column. It is a proxy for site and season, so it would not generalise."""
     try:
         values = cohort.values(column)
     except StudyError:
         return False
     if is_text(values) or (values % 1 != 0).any() or len(np.unique(values)) < len(values):
         return False
-    return bool(_CALLED_ID.search(column) or (np.diff(values) > 0).all())
+    return bool(_ID_NAME.search(column) or (np.diff(values) > 0).all())
 
 
-def listed(cohort: Cohort, named: Named, exclude: Sequence[str]) -> tuple[list[Predictor], list[str]]:
-    """The candidates less those that `exclude` matches; and why a column that nobody named is not one."""
+def list_candidates(
+    cohort: Cohort, named: CandidateNames, exclude: Sequence[str]
+) -> tuple[list[Predictor], list[str]]:
+    """The candidates less those that `exclude` matches, and the reasons for columns dropped automatically."""
     others = [name for name in cohort.columns.names if name != cohort.outcome_column]
     kept = read_predictors(others if named is None else named, cohort.require_events().columns)
     for pattern in exclude:
-        if not any(_matches(own, pattern, cohort.columns) for own in kept):
+        if not any(_matches(predictor, pattern, cohort.columns) for predictor in kept):
             raise StudyError(f"No candidate is called {pattern!r}, so it cannot be excluded.")
-        kept = [own for own in kept if not _matches(own, pattern, cohort.columns)]
+        kept = [predictor for predictor in kept if not _matches(predictor, pattern, cohort.columns)]
     if named is not None:
         return kept, []
     afterwards = _after_the_decision(cohort.columns)
-    late = [own.name for own in kept if own.name in afterwards]
-    numbering = [own.name for own in kept if own.name not in late and _is_identifier(own.column, cohort)]
-    said = [f"The column {name} only numbers the patients." for name in numbering]
-    said += [f"The columns from {late[0]} on are not known before the decision."] if late else []
-    return [own for own in kept if own.name not in (*late, *numbering)], said
+    late = [predictor.name for predictor in kept if predictor.name in afterwards]
+    identifiers = [
+        predictor.name
+        for predictor in kept
+        if predictor.name not in late and _is_identifier(predictor.column, cohort)
+    ]
+    reasons = [f"The column {name} only numbers the patients." for name in identifiers]
+    reasons += [f"The columns from {late[0]} on are not known before the decision."] if late else []
+    return [predictor for predictor in kept if predictor.name not in (*late, *identifiers)], reasons
 
 
 def _unusable(predictor: Predictor, cohort: Cohort) -> str | None:
     try:
         values = values_for([predictor], cohort)
-        for column, own in values.items():
-            if (missing := gaps_in(own).mean()) > MOST_MISSING:
+        for column, column_values in values.items():
+            if (missing := missing_mask(column_values).mean()) > MAX_MISSING_SHARE:
                 return f"The column {column} is missing in {missing:.0%} of the rows."
-        predictor.settled(values)
+        predictor.prepared(values)
     except StudyError as error:
         return str(error)
     return None
 
 
-def require_some(left: list[Predictor], said: list[str]) -> list[Predictor]:
-    if not left:
-        raise StudyError(" ".join(["No candidate predictor is left.", *said[:5]]))
-    return left
+def require_candidates(remaining: list[Predictor], reasons: list[str]) -> list[Predictor]:
+    if not remaining:
+        raise StudyError(" ".join(["No candidate predictor is left.", *reasons[:5]]))
+    return remaining
 
 
-def usable(cohort: Cohort, predictors: list[Predictor], said: list[str]) -> tuple[list[Predictor], list[str]]:
-    """Those that can be made into terms, and the reasons so far with one for each of the others."""
-    reasons = [_unusable(predictor, cohort) for predictor in predictors]
-    left = [predictor for predictor, reason in zip(predictors, reasons, strict=True) if not reason]
-    said = [*said, *filter(None, reasons)]
-    return require_some(left, said), said
+def usable_candidates(
+    cohort: Cohort, predictors: list[Predictor], reasons: list[str]
+) -> tuple[list[Predictor], list[str]]:
+    """The predictors that can be made into terms, and the exclusion reasons so far."""
+    problems = [_unusable(predictor, cohort) for predictor in predictors]
+    remaining = [predictor for predictor, problem in zip(predictors, problems, strict=True) if not problem]
+    reasons = [*reasons, *filter(None, problems)]
+    return require_candidates(remaining, reasons), reasons
 
 
-def screened(
-    cohort: Cohort, predictors: list[Predictor], said: list[str], trusted: Collection[str]
+def screen_candidates(
+    cohort: Cohort, predictors: list[Predictor], reasons: list[str], trusted: Collection[str]
 ) -> tuple[Cohort, Design, tuple[str, ...]]:
-    """The complete rows, the sound candidates, and every reason."""
-    predictors, said = usable(cohort, predictors, said)
+    """The complete cases, the design of the usable candidates, and all exclusion reasons."""
+    predictors, reasons = usable_candidates(cohort, predictors, reasons)
     cohort = cohort.complete(columns_read(predictors)).require_events()
-    predictors, said = usable(cohort, predictors, said)
+    predictors, reasons = usable_candidates(cohort, predictors, reasons)
     design = Design.of(predictors, cohort)
-    found = dict(faults(design, cohort, trusted))
-    sound = design.only(position for position in range(len(predictors)) if position not in found)
-    require_some(list(sound.predictors), list(found.values()))
-    return cohort, sound, (*said, *found.values())
+    fault_messages = dict(faults(design, cohort, trusted))
+    usable_design = design.only(
+        position for position in range(len(predictors)) if position not in fault_messages
+    )
+    require_candidates(list(usable_design.predictors), list(fault_messages.values()))
+    return cohort, usable_design, (*reasons, *fault_messages.values())

@@ -25,7 +25,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Policy:
-    """What a way of deciding would have cost on these patients."""
+    """What a testing and treatment policy would have cost on these patients."""
 
     name: str
     cost_per_child: float
@@ -63,8 +63,8 @@ def vary(costs: Costs) -> Iterator[Limits]:
                 yield _limits(f"{name.replace('_', ' ')} x {factor:g}", varied)
 
 
-def _policy(name: str, tested: Flags, treated_blind: Flags, malaria: Flags, costs: Costs) -> Policy:
-    treated = treated_blind | (tested & malaria)
+def _policy(name: str, tested: Flags, treated_untested: Flags, malaria: Flags, costs: Costs) -> Policy:
+    treated = treated_untested | (tested & malaria)
     tests, treatments, misses = (float(rows.mean()) for rows in (tested, treated, malaria & ~treated))
     cost = tests * costs.test + treatments * costs.treatment + misses * costs.missed_case
     return Policy(name, cost, 100 * tests, 100 * treatments, 100 * misses)
@@ -74,6 +74,6 @@ def policies(risks: dict[str, Floats], malaria: Flags, costs: Costs) -> Iterator
     everyone = np.ones(len(malaria), dtype=bool)
     yield _policy("test every child", everyone, ~everyone, malaria, costs)
     yield _policy("treat every child", ~everyone, everyone, malaria, costs)
-    for name, own in risks.items():
-        courses = np.array([costs.cheapest(risk, can_test=True) for risk in own.tolist()])
+    for name, model_risks in risks.items():
+        courses = np.array([costs.cheapest(risk, can_test=True) for risk in model_risks.tolist()])
         yield _policy(f"decide by {name}", courses == Course.TEST, courses == Course.TREAT, malaria, costs)

@@ -26,7 +26,7 @@ from oxitriage_study.patients.predictors import (
 )
 from oxitriage_study.results import Derivation
 from oxitriage_study.statistics.arrays import Values, as_labels, is_text
-from oxitriage_study.statistics.fitting import risks_from
+from oxitriage_study.statistics.fitting import predict_risks
 
 
 @dataclass
@@ -38,7 +38,7 @@ class _Draft:
     names: dict[str, str] = field(default_factory=dict)
 
     def _number(self, name: str, numbers: Values) -> Document:
-        """It holds only over the values that it was fitted on: beyond them the phone gives no risk."""
+        """A numeric input. Its range is that of the data, so that the model never extrapolates."""
         if np.isin(numbers, (0, 1)).all():
             return {"kind": "yes_no"}
         questions, (stem, _, unit) = default_pack().questions, name.rpartition("_")
@@ -51,7 +51,7 @@ class _Draft:
         if name in questions:
             return entry | {"unit": questions[name].unit}
         for question in questions.values():
-            known = {as_name(own): own for own in units.alternatives(question.unit)}
+            known = {as_name(unit_name): unit_name for unit_name in units.alternatives(question.unit)}
             if question.name.rpartition("_")[0] == stem and unit in known:
                 return entry | {"unit": known[unit], "same_as": question.name}
         return entry | {"decimals": 0 if (numbers.astype(float) % 1 == 0).all() else 2}
@@ -102,33 +102,40 @@ class _Draft:
         elif isinstance(predictor, Product):
             pairs = [[a, b] for a in self.sources(predictor.first) for b in self.sources(predictor.second)]
             yield from (
-                {"kind": "product", "of": of, "weight": w} for of, w in zip(pairs, weights, strict=True)
+                {"kind": "product", "of": of, "weight": weight}
+                for of, weight in zip(pairs, weights, strict=True)
             )
         else:
             sources = self.sources(predictor)
             yield from (
-                {"kind": "linear", "of": of, "weight": w} for of, w in zip(sources, weights, strict=True)
+                {"kind": "linear", "of": of, "weight": weight}
+                for of, weight in zip(sources, weights, strict=True)
             )
 
 
-def _example(draft: _Draft, derivation: Derivation, share: float) -> Document:
-    """A made-up patient at this quantile of every column, with the risk by the study's own arithmetic."""
-    patient = {column: np.sort(own)[[int(share * (len(own) - 1))]] for column, own in draft.values.items()}
+def _example(draft: _Draft, derivation: Derivation, quantile: float) -> Document:
+    """A worked example: a synthetic patient at this quantile of every column, scored by the study's fit."""
+    patient = {
+        column: np.sort(column_values)[[int(quantile * (len(column_values) - 1))]]
+        for column, column_values in draft.values.items()
+    }
     matrix = Design.from_values(derivation.design.predictors, patient).matrix
     given: dict[str, Any] = {}
     for name, column in draft.names.items():
-        kind, own = draft.inputs[name]["kind"], patient[column]
+        kind, column_values = draft.inputs[name]["kind"], patient[column]
         given[name] = (
-            as_name(as_labels(own)[0]) if kind == "choice" else (bool if kind == "yes_no" else float)(own[0])
+            as_name(as_labels(column_values)[0])
+            if kind == "choice"
+            else (bool if kind == "yes_no" else float)(column_values[0])
         )
     return {
         "given": given,
-        "risk": round(float(risks_from(list(derivation.coefficients.values()), matrix)[0]), 6),
+        "risk": round(float(predict_risks(list(derivation.coefficients.values()), matrix)[0]), 6),
     }
 
 
 def model_file(derivation: Derivation, name: str) -> Document:
-    """A model that tells a risk and has no threshold, so it changes no action until a clinician adds one.
+    """A model with no threshold: it reports a risk, and changes no action until a clinician adds one.
 
     A column that has the name of one of the product's questions, in any of its units, is not asked twice.
     """
@@ -140,8 +147,8 @@ def model_file(derivation: Derivation, name: str) -> Document:
     intercept, *weights = derivation.coefficients.values()
     terms = [
         term
-        for predictor, places in zip(derivation.design.predictors, derivation.design.places, strict=True)
-        for term in draft.terms(predictor, [weights[place] for place in places])
+        for predictor, rows in zip(derivation.design.predictors, derivation.design.term_rows, strict=True)
+        for term in draft.terms(predictor, [weights[row] for row in rows])
     ]
     outcome = one_line(flow.outcome)
     wording = {f"model.{name}.title": name, f"model.{name}.risk": f"The risk of {outcome} is {{risk}}%."}
@@ -161,7 +168,7 @@ def model_file(derivation: Derivation, name: str) -> Document:
         "features": draft.features,
         "fits": [{"name": "local", "intercept": intercept, "terms": terms}],
         "wording": wording | {key: text for key, text in draft.wording.items() if key not in english()},
-        "examples": [_example(draft, derivation, share) for share in (0.25, 0.5, 0.9)],
+        "examples": [_example(draft, derivation, quantile) for quantile in (0.25, 0.5, 0.9)],
     }
     model = load_model(document)
     default_pack().switched(on=[model])

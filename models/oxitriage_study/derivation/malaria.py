@@ -22,7 +22,7 @@ with warnings.catch_warnings():
 
 Structure = Literal["template", "naive", "tree"]
 
-LEAST_PER_OUTCOME = 50  # Ours. With fewer, most cells of a table are the prior alone.
+MIN_PER_OUTCOME = 50  # Our choice. With fewer, most cells of a table hold only the prior.
 _EXAMPLES = 3
 
 
@@ -37,7 +37,7 @@ def _states(
         column = visits[name].to_numpy(float)
         if inputs[name].is_impossible(column).any():
             raise ModelError(f"The column {name} has values outside its range.")
-        values |= inputs[name].spread(column)
+        values |= inputs[name].encode(column)
     states, documents = pd.DataFrame({target: visits[outcome].to_numpy(int)}), []
     for document in template["network"]["nodes"]:
         document = {key: value for key, value in document.items() if key not in ("table", "unknown_state")}
@@ -63,25 +63,27 @@ def _arcs(states: pd.DataFrame, nodes: list[dict[str, Any]], structure: Structur
 
 
 def _examples(document: Document, tables: list[Any]) -> list[dict[str, Any]]:
-    """A few made-up children with risks from pgmpy's tables, against which loading checks ours."""
+    """Worked examples, scored from pgmpy's tables. Loading the file checks our inference against them."""
     inputs, target = read_fields(document["inputs"]), document["network"]["target"]
     nodes = read_nodes(document["network"], inputs)
     used = [
         inputs[name] for name in inputs if any(name in map(field_of, node.names) for node in nodes.values())
     ]
 
-    def answer(field: Field, turn: int) -> Any:
+    def answer(field: Field, index: int) -> Any:
         if field.kind == "number":
-            return round(field.usual[0] + (field.usual[1] - field.usual[0]) * (turn + 1) / (_EXAMPLES + 1))
+            return round(field.usual[0] + (field.usual[1] - field.usual[0]) * (index + 1) / (_EXAMPLES + 1))
         return (
-            field.choices[turn % len(field.choices)] if field.choices else (len(field.name) + turn) % 3 == 0
+            field.choices[index % len(field.choices)] if field.choices else (len(field.name) + index) % 3 == 0
         )
 
     examples = []
-    for turn in range(_EXAMPLES):
-        given = {field.name: answer(field, turn) for field in used}
+    for index in range(_EXAMPLES):
+        given = {field.name: answer(field, index) for field in used}
         values = {
-            key: v for field in used for key, v in field.spread(field.number(given[field.name])).items()
+            key: value
+            for field in used
+            for key, value in field.encode(field.number(given[field.name])).items()
         }
         evidence = {name: int(node.state(values)) for name, node in nodes.items() if name != target}
         no, yes = (
@@ -108,14 +110,14 @@ def fit_malaria(
 
     `visits` has the template's inputs, NaN where not assessed, and the test's result as 0 or 1. The shipped
     template has the paper's hand-drawn structure; "tree" learns tree-augmented naive Bayes in its place.
-    Each table starts from `prior_visits` imaginary visits spread evenly over it (the BDeu prior), so that no
-    finding is certain. Zero gives maximum likelihood.
+    Each table has a BDeu prior with an equivalent sample size of `prior_visits`, so that no probability is
+    0 or 1. Zero gives maximum likelihood.
     """
     document = dict(template or shipped_document("malaria"))
     counts = visits[outcome].value_counts(dropna=False)
-    if set(counts.index) != {0, 1} or counts.min() < LEAST_PER_OUTCOME:
+    if set(counts.index) != {0, 1} or counts.min() < MIN_PER_OUTCOME:
         raise ModelError(
-            f"The column {outcome} must be 0 or 1 in every row, and each {LEAST_PER_OUTCOME} times."
+            f"The column {outcome} must be 0 or 1 in every row, and each {MIN_PER_OUTCOME} times."
         )
     states, nodes = _states(document, visits, outcome)
     described = read_nodes({**document["network"], "nodes": nodes}, read_fields(document["inputs"]))

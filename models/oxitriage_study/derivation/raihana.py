@@ -1,4 +1,4 @@
-"""Derives a model as Raihana 2015 did: screening, stepwise selection, and a bootstrap that selects again."""
+"""Derives a model as Raihana 2015 did: screening, stepwise selection, and a bootstrap of the selection."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from oxitriage_study.derivation.candidates import Named, listed, screened
+from oxitriage_study.derivation.candidates import CandidateNames, list_candidates, screen_candidates
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks
 from oxitriage_study.patients.cohort import Cohort
@@ -19,7 +19,7 @@ from oxitriage_study.seeds import generator
 from oxitriage_study.statistics import decisions
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.discrimination import AucDifference, auc, compare_aucs
-from oxitriage_study.statistics.fitting import Coefficient, Regression, fit_regression, risks_from
+from oxitriage_study.statistics.fitting import Coefficient, Regression, fit_regression, predict_risks
 from oxitriage_study.statistics.hosmer_lemeshow import HosmerLemeshow, hosmer_lemeshow
 from oxitriage_study.statistics.newton import Standardised
 from oxitriage_study.statistics.optimism import Optimism, bootstrap_optimism
@@ -30,14 +30,14 @@ from oxitriage_workers.pool import ALL_CORES, Workers
 
 SPO2 = "spo2_pct"
 # The paper's limits for collinearity, its threshold, and its weights for a missed admission.
-MOST_CORRELATION, MOST_INFLATION = 0.9, 10
+MAX_CORRELATION, MAX_VIF = 0.9, 10
 THRESHOLD = 0.25
 EVENT_WEIGHTS = (3, 5, 10)
 
 
 @dataclass(frozen=True)
 class Screening:
-    """One candidate by itself."""
+    """The univariable analysis of one candidate."""
 
     predictor: str
     terms: tuple[Coefficient, ...]
@@ -76,11 +76,11 @@ class Raihana(Derivation):
     hosmer_lemeshow: HosmerLemeshow
     added_values: tuple[AddedValue, ...]
     weighted_thresholds: dict[int, decisions.AtThreshold]
-    """By how many right negatives a right positive is worth, the threshold with the best score."""
+    """The best threshold for each weight of a true positive against a true negative."""
 
 
 def stepwise_for(design: Design, criterion: Criterion) -> Stepwise:
-    return Stepwise([places + 1 for places in design.places], criterion, design.needs())
+    return Stepwise([rows + 1 for rows in design.term_rows], criterion, design.needs())
 
 
 def _fit(design: Design, outcome: Flags) -> Regression:
@@ -89,63 +89,65 @@ def _fit(design: Design, outcome: Flags) -> Regression:
 
 def _screen(design: Design, outcome: Flags) -> tuple[list[Screening], list[str]]:
     correlations = np.atleast_2d(np.corrcoef(design.matrix))
-    inflations, found, said = np.diag(np.linalg.inv(correlations)), [], []
-    for position, (predictor, places) in enumerate(zip(design.predictors, design.places, strict=True)):
+    inflations, screenings, warnings = np.diag(np.linalg.inv(correlations)), [], []
+    for position, (predictor, rows) in enumerate(zip(design.predictors, design.term_rows, strict=True)):
         try:
             terms = _fit(design.only([position]), outcome).terms[1:]
         except StudyError as error:
             terms = ()
-            said.append(str(error))
-        alone = checks.own_auc(predictor, design.matrix[places], outcome)
-        found.append(Screening(predictor.name, terms, alone, float(inflations[places].max())))
-    # A spline's or a product's terms are collinear by their making.
-    plain = [
-        (own, places[0])
-        for own, places in zip(design.predictors, design.places, strict=True)
-        if len(places) == len(own.reads) == 1
+            warnings.append(str(error))
+        single_auc = checks.univariate_auc(predictor, design.matrix[rows], outcome)
+        screenings.append(Screening(predictor.name, terms, single_auc, float(inflations[rows].max())))
+    # Spline and interaction terms are collinear by construction, so check only single terms.
+    single_terms = [
+        (predictor, rows[0])
+        for predictor, rows in zip(design.predictors, design.term_rows, strict=True)
+        if len(rows) == len(predictor.source_columns) == 1
     ]
-    said += [
+    warnings += [
         (
             f"{a.name} and {b.name} are correlated at {correlations[i, j]:.2f}: keep the one that means more "
             "clinically."
         )
-        for (a, i), (b, j) in combinations(plain, 2)
-        if abs(correlations[i, j]) >= MOST_CORRELATION
+        for (a, i), (b, j) in combinations(single_terms, 2)
+        if abs(correlations[i, j]) >= MAX_CORRELATION
     ]
-    if inflated := [own.name for own, place in plain if inflations[place] >= MOST_INFLATION]:
-        said.append(
+    if inflated := [predictor.name for predictor, row in single_terms if inflations[row] >= MAX_VIF]:
+        warnings.append(
             f"Other candidates nearly determine {', '.join(inflated)} (variance inflation of 10 or more)."
         )
-    return found, said
+    return screenings, warnings
 
 
 def _selection(method: str, design: Design, coefficients: Floats, outcome: Flags) -> Selection:
     kept = (
         name
-        for name, places in zip(design.names, design.places, strict=True)
-        if coefficients[1 + places].any()
+        for name, rows in zip(design.names, design.term_rows, strict=True)
+        if coefficients[1 + rows].any()
     )
-    return Selection(method, tuple(kept), auc(risks_from(coefficients, design.matrix), outcome))
+    return Selection(method, tuple(kept), auc(predict_risks(coefficients, design.matrix), outcome))
 
 
 def _added_values(
     chosen: Sequence[Predictor], added: Predictor, cohort: Cohort, threshold: float
 ) -> Iterator[AddedValue]:
     def fitted(*extra: Predictor) -> tuple[float, Floats]:
-        rest = [own for own in chosen if added.column not in own.reads]
-        whole = Design.of([added, *rest, *(own for own in extra if own is not added)], cohort)
+        rest = [predictor for predictor in chosen if added.column not in predictor.source_columns]
+        whole = Design.of(
+            [added, *rest, *(predictor for predictor in extra if predictor is not added)], cohort
+        )
         design = whole.only(range(added not in extra, len(whole.predictors)))
         regression = _fit(design, cohort.outcome)
         return regression.aic, regression.risks(design.matrix)
 
     aic, risks = fitted(added)
-    rivals: list[tuple[Predictor, ...]] = [()]
-    rivals += [(Predictor(added.column, added.column),)] if isinstance(added, Shunt) else []
-    for rival in rivals:
-        other_aic, others = fitted(*rival)
+    comparators: list[tuple[Predictor, ...]] = [()]
+    comparators += [(Predictor(added.column, added.column),)] if isinstance(added, Shunt) else []
+    for comparator in comparators:
+        other_aic, others = fitted(*comparator)
         yield AddedValue(
             added.name,
-            rival[0].name if rival else None,
+            comparator[0].name if comparator else None,
             aic - other_aic,
             compare_aucs(risks, others, cohort.outcome),
             decisions.reclassification(risks, others, cohort.outcome, threshold),
@@ -155,16 +157,16 @@ def _added_values(
 def _with_shunt(predictors: Sequence[Predictor], columns: Columns, spo2: str) -> list[Predictor]:
     column = columns.find(spo2)
     return [
-        Shunt(f"shunt({own.name})", own.column)
-        if type(own) is Predictor and columns.find(own.column) == column
-        else own
-        for own in predictors
+        Shunt(f"shunt({predictor.name})", predictor.column)
+        if type(predictor) is Predictor and columns.find(predictor.column) == column
+        else predictor
+        for predictor in predictors
     ]
 
 
 def derive_raihana(
     cohort: Cohort,
-    candidates: Named = None,
+    candidates: CandidateNames = None,
     *,
     exclude: Sequence[str] = (),
     criterion: Criterion = "bic",
@@ -178,17 +180,19 @@ def derive_raihana(
 ) -> Raihana:
     """The candidate `spo2` enters as the virtual shunt.
 
-    Reclassification at `threshold` is told for the candidate `added`: by default the shunt, or else the last
+    NRI and IDI at `threshold` are reported for the candidate `added`: by default the shunt, or else the last
     predictor to enter.
     """
     decisions.require_threshold(threshold)
-    predictors, said = listed(cohort, candidates, exclude)
-    cohort, design, set_aside = screened(cohort, _with_shunt(predictors, cohort.columns, spo2), said, trusted)
+    predictors, reasons = list_candidates(cohort, candidates, exclude)
+    cohort, design, set_aside = screen_candidates(
+        cohort, _with_shunt(predictors, cohort.columns, spo2), reasons, trusted
+    )
     if added is not None and added not in design.names:
         raise StudyError(f"{added} is not among the usable candidates, so its added value cannot be told.")
-    outcome, (x, to_own_units) = cohort.outcome, Standardised.of(design.matrix)
+    outcome, (x, to_original_units) = cohort.outcome, Standardised.of(design.matrix)
     criteria: tuple[Criterion, ...] = ("bic", "aic")
-    choices = {own: stepwise_for(design, own).select(x, outcome, np.ones(len(cohort))) for own in criteria}
+    choices = {name: stepwise_for(design, name).select(x, outcome, np.ones(len(cohort))) for name in criteria}
     if not (choice := choices[criterion]).predictors:
         raise StudyError(
             f"No candidate predicts {cohort.outcome_name} well enough to enter by {criterion.upper()}."
@@ -199,9 +203,10 @@ def derive_raihana(
     risks = regression.risks(final.matrix)
 
     selections = [
-        _selection(own.upper(), design, to_own_units @ choices[own].coefficients, outcome) for own in criteria
+        _selection(name.upper(), design, to_original_units @ choices[name].coefficients, outcome)
+        for name in criteria
     ]
-    lasso = fit_penalised(design.matrix, outcome, lasso_share=LASSO, random=generator(seed))
+    lasso = fit_penalised(design.matrix, outcome, l1_ratio=LASSO, random=generator(seed))
     selections.append(_selection("LASSO", design, lasso.coefficients, outcome))
     optimism, shares = None, {}
     if resamples:
@@ -215,16 +220,22 @@ def derive_raihana(
             stepwise=stepwise,
             workers=workers,
         )
-        shares = {name: optimism.kept[own[0]] for name, own in zip(design.names, design.places, strict=True)}
+        shares = {
+            name: optimism.kept[rows[0]] for name, rows in zip(design.names, design.term_rows, strict=True)
+        }
 
-    asked = [own for own in design.predictors if (own.name == added if added else isinstance(own, Shunt))]
+    asked = [
+        predictor
+        for predictor in design.predictors
+        if (predictor.name == added if added else isinstance(predictor, Shunt))
+    ]
     screening, collinear = _screen(design, outcome)
     weighted = {weight: decisions.best_weighted_threshold(risks, outcome, weight) for weight in EVENT_WEIGHTS}
     performance = measure(", ".join(final.names), risks, outcome, [*usual_thresholds(outcome), threshold])
     return Raihana(
         flow=cohort.flow(),
         seed=seed,
-        warnings=(*checks.cohort_cautions(cohort), *checks.cautions(design, cohort), *collinear),
+        warnings=(*checks.cohort_warnings(cohort), *checks.design_warnings(design, cohort), *collinear),
         participants=describe(values_for(design.predictors, cohort), outcome),
         set_aside=set_aside,
         coefficients=regression.coefficients,

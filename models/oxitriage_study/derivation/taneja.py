@@ -44,8 +44,8 @@ _DEPTHS = (4, 6, 8)  # The ends and the middle of the paper's range.
 
 
 @dataclass(frozen=True)
-class Contender:
-    """By cross-validation, at 0.5 and at the threshold with the best Youden index."""
+class ModelResult:
+    """One model's cross-validated performance, at 0.5 and at the threshold with the best Youden index."""
 
     performance: Performance
     youden_threshold: float
@@ -58,10 +58,10 @@ class Contender:
 class Taneja(Study):
     set_aside: tuple[str, ...]
     folds: int
-    contenders: tuple[Contender, ...]
+    contenders: tuple[ModelResult, ...]
     chosen: str
     parents: dict[str, tuple[str, ...]]
-    """Of each node of the chosen network."""
+    """The parents of each node in the chosen network."""
     limits: tuple[costs.Limits, ...]
     policies: tuple[costs.Policy, ...]
     objection: str | None
@@ -77,14 +77,16 @@ def network_fields() -> dict[str, Field]:
     """The inputs that the paper's network reads."""
     template = shipped_document("malaria")
     used = {field_of(name) for node in _nodes(template) for name in node.names}
-    return {name: own for name, own in read_fields(template["inputs"]).items() if name in used}
+    return {
+        name: model_input for name, model_input in read_fields(template["inputs"]).items() if name in used
+    }
 
 
 def _states(node: Node, inputs: Mapping[str, Floats], rows: int) -> Floats:
     return np.broadcast_to(np.asarray(node.state(inputs), dtype=float), rows)
 
 
-def _objection_to(node: Node, inputs: Mapping[str, Floats], cohort: Cohort) -> str | None:
+def _exclusion_reason(node: Node, inputs: Mapping[str, Floats], cohort: Cohort) -> str | None:
     states = _states(node, inputs, len(cohort))
     if np.isnan(states).all():
         return f"No visit has {' or '.join(node.names)}, so the network has no node {node.name}."
@@ -92,10 +94,10 @@ def _objection_to(node: Node, inputs: Mapping[str, Floats], cohort: Cohort) -> s
     design = Design((Predictor(node.name, node.name),), states[None, ~np.isnan(states)])
     if known.outcome.all() or not known.outcome.any():
         return f"The finding {node.name} gives away the outcome: it is recorded for one class only."
-    # A table's prior keeps a rare finding finite, so only one that is constant or a leak has to go.
-    found = (fault.message for fault in checks.faults(design, known))
+    # The prior copes with separation, so drop only a finding that is constant or leaks the outcome.
+    messages = (fault.message for fault in checks.faults(design, known))
     return next(
-        (message for message in found if not message.startswith(f"The column {node.name} separates")), None
+        (message for message in messages if not message.startswith(f"The column {node.name} separates")), None
     )
 
 
@@ -103,23 +105,25 @@ def _template(inputs: Mapping[str, Floats], cohort: Cohort) -> tuple[Document, l
     template = dict(shipped_document("malaria"))
     recorded = {name for name, column in inputs.items() if not np.isnan(column).all()}
     for when in (node["when"] for node in template["network"]["nodes"] if "any" in node.get("when", {})):
-        # With one of its findings never recorded, "this or that" could never be known to be no.
-        when["any"] = [own for own in when["any"] if own.get("yes", own.get("value")) in recorded] or when[
-            "any"
-        ]
-    gone = {node.name: why for node in _nodes(template) if (why := _objection_to(node, inputs, cohort))}
+        # Drop findings that were never recorded, or the "any" could never be known to be false.
+        when["any"] = [
+            part for part in when["any"] if part.get("yes", part.get("value")) in recorded
+        ] or when["any"]
+    excluded = {
+        node.name: reason for node in _nodes(template) if (reason := _exclusion_reason(node, inputs, cohort))
+    }
     kept = [
-        {**node, "parents": [parent for parent in node.get("parents", ()) if parent not in gone]}
+        {**node, "parents": [parent for parent in node.get("parents", ()) if parent not in excluded]}
         for node in template["network"]["nodes"]
-        if node["name"] not in gone
+        if node["name"] not in excluded
     ]
     if len(kept) < 3:
-        raise StudyError(" ".join(["A network needs two findings that vary.", *list(gone.values())[:4]]))
-    return template | {"network": {**template["network"], "nodes": kept}}, list(gone.values())
+        raise StudyError(" ".join(["A network needs two findings that vary.", *list(excluded.values())[:4]]))
+    return template | {"network": {**template["network"], "nodes": kept}}, list(excluded.values())
 
 
 def _features(template: Document, inputs: Mapping[str, Floats], rows: int) -> Iterator[Floats]:
-    """As the paper gave them to its regression and forest: numbers uncut, and "unknown" as a state."""
+    """The paper's features for its regression and forest: numbers unbinned, and an indicator for unknown."""
     for node in _nodes(template):
         if node.of:
             yield np.nan_to_num(inputs[node.of], nan=float(np.nanmean(inputs[node.of])))
@@ -129,7 +133,7 @@ def _features(template: Document, inputs: Mapping[str, Floats], rows: int) -> It
 
 
 def _forest(x: Floats, outcome: Flags, trees: int, seed: int) -> RandomForestClassifier:
-    """Its depth is chosen on the patients that each tree did not see."""
+    """A random forest whose depth is chosen by out-of-bag AUC."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Some inputs do not have OOB scores")
         forests = [
@@ -140,29 +144,37 @@ def _forest(x: Floats, outcome: Flags, trees: int, seed: int) -> RandomForestCla
 
 
 def _one_fold(
-    template: Document, visits: pd.DataFrame, x: Floats, places: Indices, trees: int, seed: int, fold: int
+    template: Document,
+    visits: pd.DataFrame,
+    x: Floats,
+    fold_numbers: Indices,
+    trees: int,
+    seed: int,
+    fold: int,
 ) -> Floats:
-    """Each contender's risks for the patients of this fold."""
-    is_test, outcome, risks = places == fold, visits["malaria"].to_numpy(bool), []
+    """Each model's risks for this fold's patients, from fits on the other folds."""
+    is_test, outcome, risks = fold_numbers == fold, visits["malaria"].to_numpy(bool), []
     values = {name: visits[name].to_numpy(float)[is_test] for name in visits.columns.drop("malaria")}
     for structure in NETWORKS.values():
         document = malaria.fit_malaria(visits[~is_test], structure=structure, template=template)
         risks.append(load_model(document).engine.estimate(values).risk)
-    x_seen, seen = x[~is_test], outcome[~is_test]
-    random, penalties = generator(seed, fold), 1 / _INVERSE_PENALTIES / len(seen)
-    ridge = fit_penalised(x_seen.T, seen, lasso_share=RIDGE, random=random, penalties=penalties).coefficients
-    forest = _forest(x_seen, seen, trees, library_seed(seed, fold))
+    x_training, training_outcome = x[~is_test], outcome[~is_test]
+    random, penalties = generator(seed, fold), 1 / _INVERSE_PENALTIES / len(training_outcome)
+    ridge = fit_penalised(
+        x_training.T, training_outcome, l1_ratio=RIDGE, random=random, penalties=penalties
+    ).coefficients
+    forest = _forest(x_training, training_outcome, trees, library_seed(seed, fold))
     return np.array(
         [*risks, expit(ridge[0] + x[is_test] @ ridge[1:]), forest.predict_proba(x[is_test])[:, 1]]
     )
 
 
-def _contender(name: str, risks: Floats, manual: Floats, outcome: Flags) -> Contender:
+def _model_result(name: str, risks: Floats, manual: Floats, outcome: Flags) -> ModelResult:
     youden = best_weighted_threshold(risks, outcome, (~outcome).sum() / outcome.sum())
     performance = measure(name, risks, outcome, (0.5, youden))
-    [best] = (own for own in performance.thresholds if own.threshold == youden)
+    [best] = (at_threshold for at_threshold in performance.thresholds if at_threshold.threshold == youden)
     balanced = (best.sensitivity.value + best.specificity.value) / 2
-    return Contender(performance, youden, balanced, compare_aucs(risks, manual, outcome))
+    return ModelResult(performance, youden, balanced, compare_aucs(risks, manual, outcome))
 
 
 def derive_taneja(
@@ -181,21 +193,29 @@ def derive_taneja(
     prices = costs.require_costs(prices or Costs(**shipped_document("malaria")["costs"]))
     fields = network_fields()
     cohort = cohort.without_each(scoring.out_of_range(cohort.inputs(fields), fields))
-    outcome = cohort.require_events(1 + malaria.LEAST_PER_OUTCOME * folds // (folds - 1)).outcome
+    outcome = cohort.require_events(1 + malaria.MIN_PER_OUTCOME * folds // (folds - 1)).outcome
     inputs = cohort.inputs(fields)
     template, set_aside = _template(inputs, cohort)
     visits = pd.DataFrame({**inputs, "malaria": 1 * outcome})
     x = Standardised.of(np.array(list(_features(template, inputs, len(cohort))))).x[1:].T
 
-    places = stratified_folds(outcome, folds, generator(seed))
-    task, risks = partial(_one_fold, template, visits, x, places, trees, seed), np.empty((4, len(cohort)))
-    for fold, own in enumerate(workers.repeat(task, folds, doing="Cross-validating")):
-        risks[:, places == fold] = own
+    fold_numbers = stratified_folds(outcome, folds, generator(seed))
+    task, risks = (
+        partial(_one_fold, template, visits, x, fold_numbers, trees, seed),
+        np.empty((4, len(cohort))),
+    )
+    for fold, fold_risks in enumerate(workers.repeat(task, folds, label="Cross-validating")):
+        risks[:, fold_numbers == fold] = fold_risks
     named = dict(zip([*NETWORKS, "logistic regression", "the random forest"], risks, strict=True))
-    contenders = tuple(_contender(name, own, risks[0], outcome) for name, own in named.items())
+    contenders = tuple(
+        _model_result(name, model_risks, risks[0], outcome) for name, model_risks in named.items()
+    )
 
     best, flow = (
-        max((own.performance for own in contenders[:2]), key=lambda own: own.auc.value),
+        max(
+            (contender.performance for contender in contenders[:2]),
+            key=lambda performance: performance.auc.value,
+        ),
         cohort.flow(),
     )
     document = malaria.fit_malaria(visits, structure=NETWORKS[best.name], template=template)
@@ -213,7 +233,7 @@ def derive_taneja(
     return Taneja(
         flow=flow,
         seed=seed,
-        warnings=(*checks.cohort_cautions(cohort), *fitted_to.warnings),
+        warnings=(*checks.cohort_warnings(cohort), *fitted_to.warnings),
         participants=describe(inputs, outcome),
         set_aside=tuple(set_aside),
         folds=folds,

@@ -29,8 +29,8 @@ from oxitriage_study.derivation.regression import fit_logistic
 
 SPECIFICITY = 0.95
 HISTORY_STEPS = 52
-HISTORY_REACH_DAYS = 29
-_PRIOR_VISITS = 2  # Ours: so many visits at the cohort's share join each window, which is then never 0 or 1.
+HISTORY_HALF_WINDOW_DAYS = 29
+_PRIOR_VISITS = 2  # Our choice: pseudo-visits at the cohort's share, so that no window is 0 or 1.
 _PATIENT = ("age_days", "muac_mm", "blood_in_stool", "vomiting_3_a_day", "breastfed")
 
 
@@ -43,9 +43,9 @@ def _rounded(figures: Mapping[str, float]) -> dict[str, Any]:
 
 
 def _history(visits: pd.DataFrame, cohort_share: float) -> list[float]:
-    middles = (np.arange(HISTORY_STEPS) + 0.5) / HISTORY_STEPS
-    apart = abs(year_share(days_of(visits["date"])) - middles[:, None])
-    near = np.minimum(apart, 1 - apart) * YEAR_DAYS <= HISTORY_REACH_DAYS
+    centres = (np.arange(HISTORY_STEPS) + 0.5) / HISTORY_STEPS
+    distance = abs(year_share(days_of(visits["date"])) - centres[:, None])
+    near = np.minimum(distance, 1 - distance) * YEAR_DAYS <= HISTORY_HALF_WINDOW_DAYS
     viral = near @ visits["viral_only"].to_numpy(float) + _PRIOR_VISITS * cohort_share
     return [round(float(share), 4) for share in viral / (near.sum(axis=1) + _PRIOR_VISITS)]
 
@@ -63,14 +63,15 @@ def climate_of(visits: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
 def fit_site(visits: pd.DataFrame, weather: pd.DataFrame | None, *, cohort_share: float) -> dict[str, Any]:
     """A pack's `site`, from one site's `date` and `viral_only`, and its daily `temp_c` and `rain_mm`."""
     angle = 2 * np.pi * year_share(days_of(visits["date"]))
-    waves = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, index=visits.index)
+    harmonics = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, index=visits.index)
     site = {
         "history": _history(visits, cohort_share),
-        "season": _rounded(fit_logistic(waves, visits["viral_only"])),
+        "season": _rounded(fit_logistic(harmonics, visits["viral_only"])),
     }
     if weather is not None and len(climate := climate_of(visits, weather)):
         ranges = {
-            f"{name}_range": [round(min(seen), 3), round(max(seen), 3)] for name, seen in climate.items()
+            f"{name}_range": [round(min(column), 3), round(max(column), 3)]
+            for name, column in climate.items()
         }
         site["climate"] = _rounded(fit_logistic(climate, visits["viral_only"][climate.index])) | ranges
     return site
@@ -85,23 +86,25 @@ def _weather_records(weather: pd.DataFrame) -> list[dict[str, Any]]:
 def predict(
     document: Document, visits: pd.DataFrame, weather: pd.DataFrame | None, *, combination: str
 ) -> "pd.Series[float]":
-    """Each visit's probability by the product's own engine; missing where a named source is not at hand."""
+    """Each visit's probability by the product's engine, or missing where a named source is unavailable."""
     inputs, risks = read_fields(document["inputs"]), pd.Series(math.nan, index=visits.index)
     use = combination.split("+")[1:]
-    for site, own in visits.groupby("site"):
+    for site, site_visits in visits.groupby("site"):
         settings: dict[str, Any] = {"site": site, "use": use}
         if "climate" in use:
             if weather is None or "climate" not in document["sites"][site]:
                 continue
             settings["weather"] = _weather_records(weather[weather["site"] == site])
-        engine, days = PostTestOdds(document, inputs, settings), days_of(own["date"])
-        values = {name: own[name].to_numpy(float) for name in _PATIENT} | {VISIT_DAY: days.astype(float)}
+        engine, days = PostTestOdds(document, inputs, settings), days_of(site_visits["date"])
+        values = {name: site_visits[name].to_numpy(float) for name in _PATIENT} | {
+            VISIT_DAY: days.astype(float)
+        }
         if "recent" in use:
             values[RECENT_SHARE] = _recent_shares(
                 days, expit(engine.patient.log_odds(values)), engine.cohort_share
             )
         risk, used = engine.estimate(values)
-        risks[own.index] = np.where(used == COMBINATIONS.index(combination), risk, math.nan)
+        risks[site_visits.index] = np.where(used == COMBINATIONS.index(combination), risk, math.nan)
     return risks
 
 
@@ -116,7 +119,7 @@ def _recent_shares(days: NDArray[np.int64], probabilities: NDArray[np.float64], 
 
 
 def sparing_threshold(risks: "pd.Series[float]", viral: "pd.Series[Any]") -> float:
-    """The lowest risk, in four decimals, that at most 5% of the other causes reach."""
+    """The lowest threshold, in four decimals, that is 95% specific for a viral cause."""
     others = risks[viral == 0].dropna()
     return min(1.0, (math.floor(1e4 * np.quantile(others, SPECIFICITY, method="higher")) + 1) / 1e4)
 
@@ -152,8 +155,10 @@ def fit_viral(visits: pd.DataFrame, weather: pd.DataFrame | None = None) -> dict
     document["patient"] = {"name": "patient", "intercept": weights["intercept"], "terms": terms}
     document["cohort_share"] = share = round(float(viral.mean()), 4)
     document["sites"] = {
-        site: fit_site(own, None if weather is None else weather[weather["site"] == site], cohort_share=share)
-        for site, own in visits.groupby("site", sort=False)
+        site: fit_site(
+            site_visits, None if weather is None else weather[weather["site"] == site], cohort_share=share
+        )
+        for site, site_visits in visits.groupby("site", sort=False)
     }
     spare, document["thresholds"] = document["thresholds"][0], []
     for combination in COMBINATIONS:

@@ -1,4 +1,4 @@
-"""Finds, by name, the columns that would make nonsense of a fit. The limits here are ours."""
+"""Checks predictors for separation, outcome leakage and collinearity. The limits here are our choices."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -16,10 +16,10 @@ from oxitriage_study.statistics.newton import Standardised
 WANTED_EVENTS_PER_TERM = 10  # Raihana 2015's rule for the size of a study.
 FEWEST_EVENTS_PER_TERM = 3
 LEAK_AUC = 0.97
-SUSPECT_AUC = 0.85  # One column that nearly matches the best of the papers' whole models, 0.89.
-_UNLUCKY_EXCEPTIONS = 20  # Where so many were due and none came, it is a definition and not chance.
-_UNEXPLAINED = 1e-9
-_FAR_SPREADS = 20
+SUSPECT_AUC = 0.85  # Close to 0.89, the best AUC of the papers' whole models.
+_LEAK_EXPECTED_EXCEPTIONS = 20  # If this many exceptions were expected and none occurs, call it leakage.
+_MIN_RESIDUAL_VARIANCE = 1e-9
+_OUTLIER_SPREADS = 20
 
 
 class Fault(NamedTuple):
@@ -36,7 +36,7 @@ def _separation(term: str, row: Floats, cohort: Cohort) -> str | None:
                 side = f"{row[rows][0]:g}"
             has_it, count = outcome[rows][0], int(rows.sum())
             fact = f"{'all' if has_it else 'none'} of the {count:,} rows where it is {side} have it"
-            if count * (outcome != has_it).mean() >= _UNLUCKY_EXCEPTIONS or top < bottom:
+            if count * (outcome != has_it).mean() >= _LEAK_EXPECTED_EXCEPTIONS or top < bottom:
                 return f"The column {term} gives away the outcome {name} (it separates it): {fact}."
             return f"The column {term} separates the outcome {name}, so it has no finite odds ratio: {fact}."
     return None
@@ -46,8 +46,8 @@ def _size(side: tuple[Flags, str]) -> int:
     return int(side[0].sum())
 
 
-def own_auc(predictor: Predictor, rows: Floats, outcome: Flags) -> float:
-    """How well a predictor does alone, whichever way it points."""
+def univariate_auc(predictor: Predictor, rows: Floats, outcome: Flags) -> float:
+    """The AUC of one predictor alone, in whichever direction is above 0.5."""
     scores = rows[0]
     if isinstance(predictor, Category):
         levels = np.vstack([1 - rows.sum(axis=0), rows])
@@ -55,8 +55,10 @@ def own_auc(predictor: Predictor, rows: Floats, outcome: Flags) -> float:
     return 0.5 + abs(auc(scores, outcome) - 0.5)
 
 
-def _own_fault(predictor: Predictor, rows: Floats, cohort: Cohort, trusted: Collection[str]) -> str | None:
-    if cohort.outcome_column in map(cohort.columns.find, predictor.reads):
+def _single_predictor_fault(
+    predictor: Predictor, rows: Floats, cohort: Cohort, trusted: Collection[str]
+) -> str | None:
+    if cohort.outcome_column in map(cohort.columns.find, predictor.source_columns):
         return f"The column {predictor.name} gives away the outcome: it is the outcome."
     for term, row in zip(predictor.terms, rows, strict=True):
         if np.ptp(row) <= 1e-12 * abs(row[0]):
@@ -66,85 +68,89 @@ def _own_fault(predictor: Predictor, rows: Floats, cohort: Cohort, trusted: Coll
     is_trusted = any(
         cohort.columns.require(name) == cohort.columns.find(predictor.column) for name in trusted
     )
-    if (alone := own_auc(predictor, rows, cohort.outcome)) >= LEAK_AUC and not is_trusted:
+    if (area := univariate_auc(predictor, rows, cohort.outcome)) >= LEAK_AUC and not is_trusted:
         return (
             f"The column {predictor.name} gives away the outcome {cohort.outcome_name}: alone, its AUC is "
-            f"{alone:.3f}. If it really is known beforehand, name it as trusted (--trust)."
+            f"{area:.3f}. If it really is known beforehand, name it as trusted (--trust)."
         )
     return None
 
 
-def repeats(design: Design, skip: Collection[int] = ()) -> Iterator[Fault]:
-    """The predictors that earlier ones determine. A constant column is a fault of another kind."""
+def collinear(design: Design, skip: Collection[int] = ()) -> Iterator[Fault]:
+    """The predictors that are linear combinations of earlier ones. Constant columns are checked elsewhere."""
     x, terms = Standardised.of(design.matrix).x[1:], design.terms
-    correlations, sound = x @ x.T / x.shape[1], list[int]()
-    for position, places in enumerate(design.places):
-        earlier = list(sound)
-        for place in [] if position in skip else places[np.diag(correlations)[places] > 0.5]:
-            weights = np.linalg.solve(correlations[np.ix_(earlier, earlier)], correlations[earlier, place])
-            if 1 - weights @ correlations[earlier, place] < _UNEXPLAINED:
+    correlations, independent = x @ x.T / x.shape[1], list[int]()
+    for position, term_rows in enumerate(design.term_rows):
+        earlier = list(independent)
+        for row in [] if position in skip else term_rows[np.diag(correlations)[term_rows] > 0.5]:
+            weights = np.linalg.solve(correlations[np.ix_(earlier, earlier)], correlations[earlier, row])
+            if 1 - weights @ correlations[earlier, row] < _MIN_RESIDUAL_VARIANCE:
                 sources = [terms[earlier[other]] for other in np.flatnonzero(abs(weights) > 1e-4)]
                 how = "duplicates" if len(sources) == 1 else "duplicates a combination of"
-                name = design.names[position] if terms[place] in sources else terms[place]
+                name = design.names[position] if terms[row] in sources else terms[row]
                 yield Fault(position, f"The column {name} {how} {', '.join(sources)}, so it adds nothing.")
                 break
-            earlier.append(place)
+            earlier.append(row)
         else:
-            sound = earlier
+            independent = earlier
 
 
 def faults(design: Design, cohort: Cohort, trusted: Collection[str] = ()) -> list[Fault]:
-    """At most one for each predictor. Of two that repeat each other, the later is at fault."""
-    own = [
+    """At most one fault for each predictor. Of two collinear predictors, the later is at fault."""
+    single_faults = [
         Fault(position, message)
-        for position, (predictor, places) in enumerate(zip(design.predictors, design.places, strict=True))
-        if (message := _own_fault(predictor, design.matrix[places], cohort, trusted))
+        for position, (predictor, term_rows) in enumerate(
+            zip(design.predictors, design.term_rows, strict=True)
+        )
+        if (message := _single_predictor_fault(predictor, design.matrix[term_rows], cohort, trusted))
     ]
-    return sorted([*own, *repeats(design, skip=dict(own))])
+    return sorted([*single_faults, *collinear(design, skip=dict(single_faults))])
 
 
-def require_sound(design: Design, cohort: Cohort, trusted: Collection[str] = ()) -> None:
+def require_usable(design: Design, cohort: Cohort, trusted: Collection[str] = ()) -> None:
     require_events_for(len(design.matrix), cohort)
-    if found := [fault.message for fault in faults(design, cohort, trusted)]:
-        raise StudyError(" ".join(found[:5]) + f" There are {len(found) - 5} more." * (len(found) > 5))
+    if messages := [fault.message for fault in faults(design, cohort, trusted)]:
+        raise StudyError(
+            " ".join(messages[:5]) + f" There are {len(messages) - 5} more." * (len(messages) > 5)
+        )
 
 
-def _rarer(cohort: Cohort) -> int:
+def _rarer_count(cohort: Cohort) -> int:
     return int(min(cohort.outcome.sum(), (~cohort.outcome).sum()))
 
 
 def require_events_for(terms: int, cohort: Cohort) -> None:
-    if _rarer(cohort) < FEWEST_EVENTS_PER_TERM * terms:
+    if _rarer_count(cohort) < FEWEST_EVENTS_PER_TERM * terms:
         raise StudyError(
-            f"Too few events: the rarer class of {cohort.outcome_name} has {_rarer(cohort)} rows, and "
+            f"Too few events: the rarer class of {cohort.outcome_name} has {_rarer_count(cohort)} rows, and "
             f"{terms} coefficients need at least {FEWEST_EVENTS_PER_TERM * terms}. Use fewer predictors."
         )
 
 
-def cautions(design: Design, cohort: Cohort) -> Iterator[str]:
-    """What does not stop a fit, but its reader should know."""
-    if (rarer := _rarer(cohort)) < WANTED_EVENTS_PER_TERM * len(design.matrix):
+def design_warnings(design: Design, cohort: Cohort) -> Iterator[str]:
+    """Warnings that do not stop a fit: few events per term, suspected leakage, and outliers."""
+    if (rarer := _rarer_count(cohort)) < WANTED_EVENTS_PER_TERM * len(design.matrix):
         yield (
             f"Few events: the rarer class of {cohort.outcome_name} has {rarer} rows for {len(design.matrix)} "
             f"coefficients, and {WANTED_EVENTS_PER_TERM} for each are advised. Expect overfitting."
         )
-    for predictor, places in zip(design.predictors, design.places, strict=True):
-        if (alone := own_auc(predictor, design.matrix[places], cohort.outcome)) >= SUSPECT_AUC:
+    for predictor, term_rows in zip(design.predictors, design.term_rows, strict=True):
+        if (area := univariate_auc(predictor, design.matrix[term_rows], cohort.outcome)) >= SUSPECT_AUC:
             yield (
-                f"{predictor.name} alone has an AUC of {alone:.2f}: make sure that it is known before the "
+                f"{predictor.name} alone has an AUC of {area:.2f}: make sure that it is known before the "
                 "outcome."
             )
-        row = np.sort(design.matrix[places[0]])
+        row = np.sort(design.matrix[term_rows[0]])
         low, middle, high = (row[len(row) * tenth // 10] for tenth in (1, 5, 9))
         farthest = max(row[0], row[-1], key=lambda value: abs(value - middle))
-        if high > low and abs(farthest - middle) > _FAR_SPREADS * (high - low) / 2:
+        if high > low and abs(farthest - middle) > _OUTLIER_SPREADS * (high - low) / 2:
             yield (
                 f"{predictor.name} has the value {farthest:g}, far from its median of {middle:g}: is it a "
                 "code or a slip?"
             )
 
 
-def cohort_cautions(cohort: Cohort) -> Iterator[str]:
+def cohort_warnings(cohort: Cohort) -> Iterator[str]:
     if len(np.unique(others := cohort.values(cohort.outcome_column)[~cohort.outcome])) > 1:
         yield f"All of {listed_values(others)} count as not having the outcome {cohort.outcome_name}."
     lost = sum(dropped.rows for dropped in cohort.dropped if dropped.reason.endswith(("missing", "unknown")))

@@ -9,10 +9,19 @@ import numpy as np
 from oxitriage_models import Field
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.columns import Columns
-from oxitriage_study.statistics.arrays import Flags, Floats, Indices, Labels, Times, Values, gaps_in, is_text
+from oxitriage_study.statistics.arrays import (
+    Flags,
+    Floats,
+    Indices,
+    Labels,
+    Times,
+    Values,
+    is_text,
+    missing_mask,
+)
 
 FEWEST_EVENTS = 10
-"""Ours: of each outcome. With fewer, an AUC's interval is some 0.4 wide."""
+"""Our minimum for each outcome class. With fewer, an AUC's interval is about 0.4 wide."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,7 @@ class Dropped:
 
 @dataclass(frozen=True)
 class Flow:
-    """From the file to the analysis. A dropped row is counted once, under the first reason that it met."""
+    """Participant flow. A dropped row is counted once, under the first reason that applies."""
 
     data: str
     sha256: str
@@ -46,7 +55,7 @@ def matches(values: Values, wanted: str, name: str) -> Flags:
 
 
 def listed_values(values: Values) -> str:
-    levels = np.unique(values[~gaps_in(values)]).tolist()
+    levels = np.unique(values[~missing_mask(values)]).tolist()
     shown = [repr(level[:20]) if isinstance(level, str) else f"{level:g}" for level in levels[:5]]
     return ", ".join(shown) + ", ..." * (len(levels) > 5)
 
@@ -55,7 +64,7 @@ def _read_outcome(columns: Columns, outcome: str) -> tuple[Flags, Flags]:
     """Who has the outcome, and for whom it is unknown."""
     name, is_named, event = (outcome, "", "") if columns.find(outcome) else outcome.partition("=")
     values = columns.values(name)
-    unknown = gaps_in(values)
+    unknown = missing_mask(values)
     if is_named:
         if not (events := matches(values, event, name)).any():
             raise StudyError(
@@ -121,16 +130,16 @@ class Cohort:
         return replace(self, outcome=self.outcome[~rows], kept=self.kept[~rows], dropped=dropped)
 
     def without_each(self, reasons: Mapping[str, Flags]) -> "Cohort":
-        cohort, left = self, np.ones(len(self), dtype=bool)
+        cohort, remaining = self, np.ones(len(self), dtype=bool)
         for reason, rows in reasons.items():
-            cohort, left = cohort.without(rows[left], reason), left & ~rows
+            cohort, remaining = cohort.without(rows[remaining], reason), remaining & ~rows
         return cohort
 
     def complete(self, names: Iterable[str]) -> "Cohort":
-        return self.without_each({f"{name} is missing": gaps_in(self.values(name)) for name in names})
+        return self.without_each({f"{name} is missing": missing_mask(self.values(name)) for name in names})
 
     def dated(self, name: str) -> "Cohort":
-        return self.without(gaps_in(self.times(name)), f"{name} is missing")
+        return self.without(missing_mask(self.times(name)), f"{name} is missing")
 
     def require_events(self, fewest: int = FEWEST_EVENTS) -> "Cohort":
         """Refuse a cohort with fewer than this of either outcome."""

@@ -1,4 +1,4 @@
-"""The matrix of a regression, and which of its rows belong to which predictor."""
+"""A regression's design matrix, and which of its rows belong to which predictor."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ MAX_CELLS = 100_000_000
 
 
 def columns_read(predictors: Iterable[Predictor]) -> list[str]:
-    return list(dict.fromkeys(column for predictor in predictors for column in predictor.reads))
+    return list(dict.fromkeys(column for predictor in predictors for column in predictor.source_columns))
 
 
 def values_for(predictors: Iterable[Predictor], cohort: Cohort) -> dict[str, Values]:
@@ -31,20 +31,22 @@ class Design:
 
     @classmethod
     def of(cls, predictors: Iterable[Predictor], cohort: Cohort) -> "Design":
-        """The cohort must have no gaps in these columns."""
+        """The cohort must have no missing values in these columns."""
         values = values_for(predictors := list(predictors), cohort)
-        return cls.from_values([predictor.settled(values) for predictor in predictors], values)
+        return cls.from_values([predictor.prepared(values) for predictor in predictors], values)
 
     @classmethod
-    def from_values(cls, settled: Sequence[Predictor], values: Mapping[str, Values]) -> "Design":
-        terms, rows = sum(len(predictor.terms) for predictor in settled), len(next(iter(values.values())))
+    def from_values(cls, prepared: Sequence[Predictor], values: Mapping[str, Values]) -> "Design":
+        terms, rows = sum(len(predictor.terms) for predictor in prepared), len(next(iter(values.values())))
         if terms > MAX_TERMS or terms * rows > MAX_CELLS:
             raise StudyError(
                 f"{terms:,} coefficients on {rows:,} rows is past the limit of {MAX_TERMS} coefficients, "
                 f"or {MAX_CELLS:,} for the two multiplied."
             )
         with np.errstate(over="ignore", invalid="ignore"):
-            design = cls(tuple(settled), np.array([row for own in settled for row in own.rows(values)]))
+            design = cls(
+                tuple(prepared), np.array([row for predictor in prepared for row in predictor.rows(values)])
+            )
         for term, row in zip(design.terms, design.matrix, strict=True):
             if not abs(row).max() < 1e100:
                 raise StudyError(f"The predictor {term} has a value that is too large to fit.")
@@ -60,10 +62,14 @@ class Design:
 
     @property
     def knots(self) -> dict[str, tuple[float, ...]]:
-        return {own.column: own.knots for own in self.predictors if isinstance(own, Spline)}
+        return {
+            predictor.column: predictor.knots
+            for predictor in self.predictors
+            if isinstance(predictor, Spline)
+        }
 
     @cached_property
-    def places(self) -> list[Indices]:
+    def term_rows(self) -> list[Indices]:
         """Each predictor's rows of the matrix."""
         ends = np.cumsum([len(predictor.terms) for predictor in self.predictors])
         return np.split(np.arange(len(self.matrix)), ends[:-1])
@@ -71,11 +77,17 @@ class Design:
     def only(self, positions: Iterable[int]) -> "Design":
         """With these of its predictors, in this order."""
         positions = list(positions)
-        rows = [row for position in positions for row in self.places[position]]
+        rows = [row for position in positions for row in self.term_rows[position]]
         return Design(tuple(self.predictors[position] for position in positions), self.matrix[rows])
 
     def needs(self) -> list[frozenset[int]]:
-        """For each product, the positions of its factors."""
+        """For each interaction, the positions of its main effects."""
         positions = {predictor.name: position for position, predictor in enumerate(self.predictors)}
-        factors = ((own.first, own.second) if isinstance(own, Product) else () for own in self.predictors)
-        return [frozenset(positions[f.name] for f in pair if f.name in positions) for pair in factors]
+        factors = (
+            (predictor.first, predictor.second) if isinstance(predictor, Product) else ()
+            for predictor in self.predictors
+        )
+        return [
+            frozenset(positions[factor.name] for factor in pair if factor.name in positions)
+            for pair in factors
+        ]

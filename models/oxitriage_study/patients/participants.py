@@ -1,16 +1,16 @@
-"""Who the patients were: each column, among those with the outcome and those without."""
+"""Baseline characteristics: each column, summarised with and without the outcome."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from oxitriage_study.statistics.arrays import Flags, Floats, Values, gaps_in, is_text
+from oxitriage_study.statistics.arrays import Flags, Floats, Values, is_text, missing_mask
 
 
 @dataclass(frozen=True)
 class Characteristic:
-    """Each group has its share with a yes, or else its three quartiles."""
+    """Each group is summarised by its share of yes, or by its three quartiles."""
 
     name: str
     missing: int
@@ -25,7 +25,7 @@ def _summary(values: Floats, *, is_yes_no: bool) -> tuple[float, ...]:
 
 
 def _describe(name: str, values: Values, outcome: Flags) -> Iterator[Characteristic]:
-    known = ~gaps_in(values)
+    known = ~missing_mask(values)
     values, outcome = values[known], outcome[known]
     parts = (
         {f"{name}={level}": values == level for level in np.unique(values)}
@@ -40,4 +40,8 @@ def _describe(name: str, values: Values, outcome: Flags) -> Iterator[Characteris
 
 
 def describe(values: Mapping[str, Values], outcome: Flags) -> tuple[Characteristic, ...]:
-    return tuple(found for name, column in values.items() for found in _describe(name, column, outcome))
+    return tuple(
+        characteristic
+        for name, column in values.items()
+        for characteristic in _describe(name, column, outcome)
+    )

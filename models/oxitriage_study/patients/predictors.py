@@ -1,4 +1,4 @@
-"""Predictors as people name them, and the columns of numbers that each gives a regression.
+"""Parses predictor formulas, and builds each predictor's terms for a regression.
 
 age             a number, a yes or no, or text whose values are categories
 sex=male        1 where the column has that value
@@ -20,7 +20,7 @@ from oxitriage_models.terms import restricted_cubic
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.cohort import matches
 from oxitriage_study.patients.columns import Columns
-from oxitriage_study.statistics.arrays import Floats, Values, as_labels, gaps_in, is_text
+from oxitriage_study.statistics.arrays import Floats, Values, as_labels, is_text, missing_mask
 
 MAX_CATEGORIES = 30
 _CALL = re.compile(r"(factor|rcs|log|shunt)\((.+?)(?:,\s*(\d{1,3}))?\s*\)", re.IGNORECASE)
@@ -29,13 +29,13 @@ _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}  # As in R's `rm
 
 @dataclass(frozen=True)
 class Predictor:
-    """A number as it is. The kinds below derive theirs."""
+    """A numeric column, untransformed. Subclasses transform theirs."""
 
     name: str
     column: str
 
     @property
-    def reads(self) -> tuple[str, ...]:
+    def source_columns(self) -> tuple[str, ...]:
         return (self.column,)
 
     @property
@@ -43,10 +43,10 @@ class Predictor:
         """The name of each coefficient."""
         return (self.name,)
 
-    def settled(self, values: Mapping[str, Values]) -> "Predictor":
-        """With what it takes from the data fixed: its categories or its knots."""
+    def prepared(self, values: Mapping[str, Values]) -> "Predictor":
+        """A copy with its categories or knots set from the data."""
         if is_text(values[self.column]):
-            return Category(self.name, self.column).settled(values)
+            return Category(self.name, self.column).prepared(values)
         return self
 
     def rows(self, values: Mapping[str, Values]) -> list[Floats]:
@@ -62,7 +62,7 @@ class Predictor:
 class Indicator(Predictor):
     value: str
 
-    def settled(self, values: Mapping[str, Values]) -> Predictor:
+    def prepared(self, values: Mapping[str, Values]) -> Predictor:
         return self
 
     def rows(self, values: Mapping[str, Values]) -> list[Floats]:
@@ -79,9 +79,9 @@ class Category(Predictor):
     def terms(self) -> tuple[str, ...]:
         return tuple(f"{self.column}={level}" for level in self.levels[1:])
 
-    def settled(self, values: Mapping[str, Values]) -> Predictor:
+    def prepared(self, values: Mapping[str, Values]) -> Predictor:
         column = values[self.column]
-        levels = as_labels(np.unique(column[~gaps_in(column)])).tolist()
+        levels = as_labels(np.unique(column[~missing_mask(column)])).tolist()
         if len(levels) > MAX_CATEGORIES:
             raise StudyError(
                 f"The column {self.column} has {len(levels):,} different values, "
@@ -103,9 +103,9 @@ class Spline(Predictor):
 
     @property
     def terms(self) -> tuple[str, ...]:
-        return tuple(self.column + "'" * place for place in range(self.knot_count - 1))
+        return tuple(self.column + "'" * index for index in range(self.knot_count - 1))
 
-    def settled(self, values: Mapping[str, Values]) -> Predictor:
+    def prepared(self, values: Mapping[str, Values]) -> Predictor:
         if self.knot_count not in _OUTER_QUANTILE:
             raise StudyError(f"{self.name} must have from 3 to 7 knots.")
         numbers, outer = self._numbers(values), _OUTER_QUANTILE[self.knot_count]
@@ -123,7 +123,7 @@ class Spline(Predictor):
 
 @dataclass(frozen=True)
 class Logarithm(Predictor):
-    def settled(self, values: Mapping[str, Values]) -> Predictor:
+    def prepared(self, values: Mapping[str, Values]) -> Predictor:
         if (self._numbers(values) <= 0).any():
             raise StudyError(f"The column {self.column} has values of 0 or less, so {self.name} has none.")
         return self
@@ -134,7 +134,7 @@ class Logarithm(Predictor):
 
 @dataclass(frozen=True)
 class Shunt(Predictor):
-    def settled(self, values: Mapping[str, Values]) -> Predictor:
+    def prepared(self, values: Mapping[str, Values]) -> Predictor:
         spo2_pct = self._numbers(values)
         if len(impossible := spo2_pct[(spo2_pct < 30) | (spo2_pct > 100)]):
             raise StudyError(f"The column {self.column} has {impossible[0]:g}, and SpO2 is from 30 to 100%.")
@@ -150,15 +150,15 @@ class Product(Predictor):
     second: Predictor
 
     @property
-    def reads(self) -> tuple[str, ...]:
-        return (*self.first.reads, *self.second.reads)
+    def source_columns(self) -> tuple[str, ...]:
+        return (*self.first.source_columns, *self.second.source_columns)
 
     @property
     def terms(self) -> tuple[str, ...]:
         return tuple(map(":".join, product(self.first.terms, self.second.terms)))
 
-    def settled(self, values: Mapping[str, Values]) -> Predictor:
-        return replace(self, first=self.first.settled(values), second=self.second.settled(values))
+    def prepared(self, values: Mapping[str, Values]) -> Predictor:
+        return replace(self, first=self.first.prepared(values), second=self.second.prepared(values))
 
     def rows(self, values: Mapping[str, Values]) -> list[Floats]:
         return [a * b for a, b in product(self.first.rows(values), self.second.rows(values))]
@@ -168,7 +168,7 @@ _KINDS: dict[str, type[Predictor]] = {"factor": Category, "log": Logarithm, "shu
 
 
 def split_list(text: str) -> list[str]:
-    """At the commas outside brackets."""
+    """Split at the commas outside brackets."""
     return [word.strip() for word in re.split(r",(?![^()]*\))", text) if word.strip()]
 
 
@@ -206,6 +206,8 @@ def read_predictors(words: str | Iterable[str], columns: Columns) -> list[Predic
     listed = split_list(words) if isinstance(words, str) else list(words)
     if not listed:
         raise StudyError("Name at least one predictor.")
-    if twice := [word for place, word in enumerate(listed) if word in listed[:place]]:
-        raise StudyError(f"The predictor {twice[0]} is duplicated in the list.")
-    return list({found.name: found for word in listed for found in _expanded(word, columns)}.values())
+    if duplicates := [word for index, word in enumerate(listed) if word in listed[:index]]:
+        raise StudyError(f"The predictor {duplicates[0]} is duplicated in the list.")
+    return list(
+        {predictor.name: predictor for word in listed for predictor in _expanded(word, columns)}.values()
+    )

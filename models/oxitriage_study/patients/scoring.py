@@ -41,12 +41,12 @@ def _inputs(model: Model, cohort: Cohort) -> dict[str, Floats]:
 
 
 def out_of_range(inputs: Mapping[str, Floats], fields: Mapping[str, Field]) -> dict[str, Flags]:
-    """By reason, the rows with a value that cannot be."""
+    """For each exclusion reason, the rows whose value is out of range."""
     return {
         "{} is outside {lowest} to {highest}".format(name, **fields[name].span()): fields[name].is_impossible(
-            own
+            column
         )
-        for name, own in inputs.items()
+        for name, column in inputs.items()
         if name in fields
     }
 
@@ -69,6 +69,6 @@ def model_risks(model: Model, cohort: Cohort) -> Floats:
 
 
 def fits_used(model: Model, cohort: Cohort) -> dict[str, int]:
-    """How many patients each of the model's fits served."""
+    """How many patients were scored by each of the model's fits."""
     counts = np.bincount(score_columns(model, _inputs(model, cohort), rows=len(cohort)).fit.astype(int))
-    return {model.engine.fits[place]: int(count) for place, count in enumerate(counts) if count}
+    return {model.engine.fits[index]: int(count) for index, count in enumerate(counts) if count}

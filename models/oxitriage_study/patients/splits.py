@@ -7,25 +7,25 @@ import numpy as np
 
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.cohort import Cohort
-from oxitriage_study.statistics.arrays import Flags, Times, gaps_in, is_text
+from oxitriage_study.statistics.arrays import Flags, Times, is_text, missing_mask
 
 MAX_GROUPS = 200
 _WEEK = "week"
-_MOST_LEVELS = 12  # A column of numbers with more is cut at its quartiles.
+_MAX_LEVELS = 12  # A column of numbers with more is cut at its quartiles.
 
 
-def shown_time(time: Times) -> str:
+def format_time(time: Times) -> str:
     return str(time) if time.dtype.kind == "M" else f"{time:.15g}"
 
 
 def time_column(cohort: Cohort) -> str:
-    """Unless asked for dates, the hub exports the Monday of each visit's week. Week numbers will not do."""
+    """The time column: `date`, or the hub's `week` (each visit's Monday). Week numbers are not accepted."""
     has_weeks_alone = cohort.columns.find(_WEEK) and not cohort.columns.find("date")
     return _WEEK if has_weeks_alone and cohort.times(_WEEK).dtype.kind == "M" else "date"
 
 
 def later_patients(cohort: Cohort, column: str, *, start: str | None, share: float) -> tuple[Flags, str]:
-    """Those from `start` on, or else this last share of them; and the time at which they start."""
+    """A mask of the patients from `start` on, or else of the last `share` of them, and its start time."""
     times = cohort.times(column)
     if start is None:
         first = np.sort(times)[int((1 - share) * len(times))]
@@ -36,16 +36,16 @@ def later_patients(cohort: Cohort, column: str, *, start: str | None, share: flo
                 raise ValueError
             first = np.datetime64(start, "D") if is_date else np.float64(start)
         except ValueError:
-            raise StudyError(f"{start!r} is not a time like {shown_time(times[0])} in {column}.") from None
+            raise StudyError(f"{start!r} is not a time like {format_time(times[0])} in {column}.") from None
         if is_date and column == _WEEK and (times - first).astype(int)[0] % 7:
             raise StudyError(f"{start} falls inside a week: start from a day that the column {column} holds.")
     later: Flags = times >= first
     if later.all() or not later.any():
-        span = f"{shown_time(times.min())} to {shown_time(times.max())}"
+        span = f"{format_time(times.min())} to {format_time(times.max())}"
         raise StudyError(
-            f"The column {column} runs from {span}, so it cannot be split at {shown_time(first)}."
+            f"The column {column} runs from {span}, so it cannot be split at {format_time(first)}."
         )
-    return later, shown_time(first)
+    return later, format_time(first)
 
 
 def require_events(cohort: Cohort, rows: Flags, fewest: int, *, which: str, purpose: str) -> None:
@@ -71,7 +71,7 @@ def subgroups(cohort: Cohort, word: str) -> dict[str, Flags]:
     """By a column's values, or by bands of it, as in "age_months:12,24"."""
     column, _, cuts = (word, "", "") if word in cohort.columns.names else word.partition(":")
     values = cohort.values(column)
-    if not cuts and (is_text(values) or len(np.unique(values)) <= _MOST_LEVELS):
+    if not cuts and (is_text(values) or len(np.unique(values)) <= _MAX_LEVELS):
         return by_label(cohort, column)
     try:
         numbers = values.astype(float)
@@ -86,6 +86,6 @@ def subgroups(cohort: Cohort, word: str) -> dict[str, Flags]:
         *(f"{a:g} to under {b:g}" for a, b in pairwise(edges)),
         f"{edges[-1]:g} or more",
     ]
-    places = np.where(gaps_in(numbers), len(names), np.searchsorted(edges, numbers, side="right"))
-    groups = {f"{column} {name}": places == place for place, name in enumerate([*names, "unknown"])}
+    bins = np.where(missing_mask(numbers), len(names), np.searchsorted(edges, numbers, side="right"))
+    groups = {f"{column} {name}": bins == index for index, name in enumerate([*names, "unknown"])}
     return {name: rows for name, rows in groups.items() if rows.any()}

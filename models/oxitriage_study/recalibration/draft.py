@@ -1,4 +1,4 @@
-"""A model with new weights from the earlier patients, before the later ones have checked it."""
+"""A model refitted on the earlier patients, before it is validated on the later ones."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from oxitriage_study.statistics.newton import logit
 
 Update = Literal["intercept", "slope", "all"]
 
-# Ours. With 50 of each outcome an intercept is known to about 0.3, and a slope takes twice as many.
+# Our choices. With 50 of each outcome an intercept is known to about 0.3. A slope needs twice as many.
 FEWEST_TO_FIT: dict[Update, int] = {"intercept": 50, "slope": 100, "all": 100}
 
 
@@ -28,14 +28,14 @@ FEWEST_TO_FIT: dict[Update, int] = {"intercept": 50, "slope": 100, "all": 100}
 class Draft:
     document: Document
     """It has no thresholds yet."""
-    said: list[str]
+    warnings: list[str]
     intercept: Interval | None
     slope: Interval | None
     line: tuple[float, float] | None
-    """From the old log odds to the new. There is none where every term is refitted."""
+    """Intercept and slope from the old log odds to the new. None if every term is refitted."""
 
 
-def _line(risks: Floats, outcome: Flags, update: Update) -> tuple[Interval, Interval | None]:
+def _calibration_line(risks: Floats, outcome: Flags, update: Update) -> tuple[Interval, Interval | None]:
     if update == "intercept":
         return calibration_intercept(risks, outcome), None
     terms = fit_regression(logit(risks)[None], outcome, ["the model's risk"]).terms
@@ -48,7 +48,7 @@ def _line(risks: Floats, outcome: Flags, update: Update) -> tuple[Interval, Inte
     return intercept, slope
 
 
-def _refitted(document: Document, model: Model, earlier: Cohort, said: list[str]) -> Iterator[Document]:
+def _refitted(document: Document, model: Model, earlier: Cohort, warnings: list[str]) -> Iterator[Document]:
     inputs = earlier.inputs(scoring.fields_of(model))
     fits = [fit for fit in document["fits"] if not fit.get("other_outcome")]
     for fit in fits:
@@ -63,32 +63,32 @@ def _refitted(document: Document, model: Model, earlier: Cohort, said: list[str]
         except StudyError as error:
             if len(fits) == 1:
                 raise
-            said.append(f"The fit {fit['name']} is left out of the new file. {error}")
+            warnings.append(f"The fit {fit['name']} is left out of the new file. {error}")
             continue
         for term, old in zip(new.terms[1:], weights.weights_of(fit)[1:], strict=True):
             if term.value * old < 0:
-                said.append(
+                warnings.append(
                     f"In the fit {fit['name']}, {term.term} now points the other way: have a clinician look."
                 )
         yield weights.with_weights(fit, [term.value for term in new.terms])
 
 
 def draft_update(model: Model, earlier: Cohort, update: Update, scales: Mapping[str, Document]) -> Draft:
-    document, said = weights.with_scales(model.document, scales), list[str]()
+    document, warnings = weights.with_scales(model.document, scales), list[str]()
     document.pop("recalibrations", None)
     others = [fit for fit in document["fits"] if fit.get("other_outcome")]
     intercept = slope = line = None
     if update == "all":
-        if not (fits := list(_refitted(document, model, earlier, said))):
-            raise StudyError(said[-1])
+        if not (fits := list(_refitted(document, model, earlier, warnings))):
+            raise StudyError(warnings[-1])
     else:
-        intercept, slope = _line(scoring.model_risks(model, earlier), earlier.outcome, update)
+        intercept, slope = _calibration_line(scoring.model_risks(model, earlier), earlier.outcome, update)
         line = intercept.value, slope.value if slope else 1.0
-        own = (fit for fit in document["fits"] if fit not in others)
-        fits = [weights.along_line(fit, intercept=line[0], slope=line[1]) for fit in own]
+        main_fits = (fit for fit in document["fits"] if fit not in others)
+        fits = [weights.recalibrated_fit(fit, intercept=line[0], slope=line[1]) for fit in main_fits]
     if others:
-        said.append(
+        warnings.append(
             f"The fits for other outcomes stay as they were: {', '.join(fit['name'] for fit in others)}."
         )
-    document = weights.with_examples_redone(document | {"fits": [*fits, *others], "thresholds": []})
-    return Draft(document, said, intercept, slope, line)
+    document = weights.with_updated_examples(document | {"fits": [*fits, *others], "thresholds": []})
+    return Draft(document, warnings, intercept, slope, line)

@@ -12,7 +12,7 @@ from oxitriage_study.statistics import decisions
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.newton import expit, logit
 
-Wishes = Mapping[str, Mapping[str, float]]
+Targets = Mapping[str, Mapping[str, float]]
 """By "sensitivity", "cost" or "threshold", and then by the threshold's name."""
 
 
@@ -26,20 +26,24 @@ class ThresholdChange:
     after: decisions.AtThreshold
 
 
-def _carried_over(
+def _equivalent_threshold(
     old: Document, line: tuple[float, float] | None, risks: tuple[Floats, Floats], outcome: Flags
 ) -> float:
-    """The new threshold that flags whom the old one did or, with every term refitted, as many events."""
+    """The threshold that flags the same patients or, if every term is refitted, has the same sensitivity."""
     if line:
         return decisions.rounded_down(float(expit(line[0] + line[1] * logit(np.array([old["at_least"]])))[0]))
-    found = float((risks[0][outcome] >= old["at_least"]).mean())
-    return decisions.threshold_for_sensitivity(risks[1], outcome, found) if found else old["at_least"]
+    sensitivity = float((risks[0][outcome] >= old["at_least"]).mean())
+    return (
+        decisions.threshold_for_sensitivity(risks[1], outcome, sensitivity)
+        if sensitivity
+        else old["at_least"]
+    )
 
 
 def _new_threshold(
-    old: Document, carried: float, wishes: Wishes, risks: Floats, outcome: Flags
+    old: Document, equivalent: float, targets: Targets, risks: Floats, outcome: Flags
 ) -> tuple[float, str]:
-    match [(kind, wish[old["name"]]) for kind, wish in wishes.items() if old["name"] in wish]:
+    match [(kind, by_name[old["name"]]) for kind, by_name in targets.items() if old["name"] in by_name]:
         case [("sensitivity", share)]:
             return decisions.threshold_for_sensitivity(
                 risks, outcome, share
@@ -51,8 +55,8 @@ def _new_threshold(
         case [_, *_]:
             raise StudyError(f"Set the threshold {old['name']} in one way only.")
     # Lower risks under the old thresholds would send home children whom the old model referred.
-    if carried < old["at_least"] or old.get("before_recalibration"):
-        return carried, "keeping the old sensitivity"
+    if equivalent < old["at_least"] or old.get("before_recalibration"):
+        return equivalent, "keeping the old sensitivity"
     return old["at_least"], "keeping the old risk"
 
 
@@ -61,9 +65,9 @@ def _can_move(entry: Document) -> bool:
     return bool(0 < entry["at_least"] < 1)
 
 
-def require_thresholds(model: Model, wishes: Wishes) -> None:
+def require_thresholds(model: Model, targets: Targets) -> None:
     names = [entry["name"] for entry in filter(_can_move, model.document.get("thresholds", ()))]
-    if unknown := [name for wish in wishes.values() for name in wish if name not in names]:
+    if unknown := [name for by_name in targets.values() for name in by_name if name not in names]:
         raise StudyError(
             f"{model.name} has no threshold {unknown[0]!r}; it has {', '.join(names) or 'none'}."
         )
@@ -72,20 +76,20 @@ def require_thresholds(model: Model, wishes: Wishes) -> None:
 def moved_thresholds(
     model: Model,
     line: tuple[float, float] | None,
-    wishes: Wishes,
+    targets: Targets,
     risks: tuple[Floats, Floats],
     outcome: Flags,
     later: Flags,
 ) -> tuple[list[Document], list[ThresholdChange]]:
-    """The new file's entries, set on the earlier patients; and what each change does to the later ones."""
+    """Set the new thresholds on the earlier patients, and measure each change on the later ones."""
     (old, new), entries, changes = risks, list[Document](), []
     for entry in model.document.get("thresholds", ()):
         if _can_move(entry):
-            carried = _carried_over(entry, line, (old[~later], new[~later]), outcome[~later])
-            at_least, why = _new_threshold(entry, carried, wishes, new[~later], outcome[~later])
+            equivalent = _equivalent_threshold(entry, line, (old[~later], new[~later]), outcome[~later])
+            at_least, chosen_by = _new_threshold(entry, equivalent, targets, new[~later], outcome[~later])
             before = decisions.at_threshold(old[later], outcome[later], entry["at_least"])
             after = decisions.at_threshold(new[later], outcome[later], at_least)
-            changes.append(ThresholdChange(entry["name"], why, before, after))
+            changes.append(ThresholdChange(entry["name"], chosen_by, before, after))
             entry = {**entry, "at_least": at_least}
         entries.append({key: value for key, value in entry.items() if key != "before_recalibration"})
     return entries, changes

@@ -26,9 +26,9 @@ UPDATED: dict[Update, str] = {
     "all": "every term",
 }
 
-FEWEST_TO_CHECK = 20  # Ours: of each outcome.
+FEWEST_TO_CHECK = 20  # Our minimum for each outcome class.
 _LATER_SHARE = 0.3
-_NOTABLE_LOSS = 0.05  # Of sensitivity.
+_NOTABLE_LOSS = 0.05  # Warn of a fall in sensitivity larger than this.
 _REFITTED_BY = {"post_test_odds": "brintz", "malaria": "taneja"}
 
 
@@ -49,7 +49,7 @@ class Recalibration(Study):
     brier_change: Interval
     thresholds: tuple[ThresholdChange, ...]
     objection: str | None
-    """Why the later patients speak against the update, if they do."""
+    """Why the update failed validation on the later patients, if it did."""
     model: Model = field(repr=False, compare=False)
     document: Document | None = field(repr=False, compare=False)
     """The new model file. There is none where there is an objection."""
@@ -69,7 +69,7 @@ def _objection(after: Performance, brier_change: Interval) -> str | None:
     return None
 
 
-def _card(old: Document, result: "Recalibration") -> dict[str, Any]:
+def _model_card(old: Document, result: "Recalibration") -> dict[str, Any]:
     flow, after = result.flow, result.after
     fitted = (
         f"{result.earlier.rows:,} local patients before {result.later_from}, {result.earlier.events:,} with "
@@ -83,9 +83,9 @@ def _card(old: Document, result: "Recalibration") -> dict[str, Any]:
             f"{after.auc.high:.2f}), mean risk {after.mean_risk:.1%} against "
             f"{after.events / after.rows:.1%} observed",
             *(
-                f"At {100 * own.threshold:.3g}%: sensitivity {own.sensitivity.value:.0%}, specificity "
-                f"{own.specificity.value:.0%}, {own.referred_per_100:.0f} in 100 flagged"
-                for own in (change.after for change in result.thresholds[:40])
+                f"At {100 * point.threshold:.3g}%: sensitivity {point.sensitivity.value:.0%}, specificity "
+                f"{point.specificity.value:.0%}, {point.referred_per_100:.0f} in 100 flagged"
+                for point in (change.after for change in result.thresholds[:40])
             ),
         ],
         "limits": [
@@ -135,7 +135,7 @@ def recalibrate(
     scales: Mapping[str, Document] | None = None,
     same_outcome: bool = False,
 ) -> Recalibration:
-    """The new file is the very model that was checked: the later patients (the last 30%) never shape it.
+    """Fit on the earlier patients, and validate on the later ones (the last 30%). There is no final refit.
 
     `sensitivity`, `cost` (of a miss, in needless referrals) and `threshold` each set thresholds by name. Any
     other moves only as far as it must to flag the patients that it flagged before. `same_outcome` says
@@ -145,8 +145,8 @@ def recalibrate(
         raise StudyError(
             f"The model {model.name} is not one regression: refit it with `study derive {method}`."
         )
-    wishes = {"sensitivity": sensitivity or {}, "cost": cost or {}, "threshold": threshold or {}}
-    require_thresholds(model, wishes)
+    targets = {"sensitivity": sensitivity or {}, "cost": cost or {}, "threshold": threshold or {}}
+    require_thresholds(model, targets)
     if cohort.columns.find(time := time or splits.time_column(cohort)) is None:
         raise StudyError(
             f"The check on later patients needs their dates, and there is no column {time!r} (--time)."
@@ -165,18 +165,18 @@ def recalibrate(
     cohort = scoring.scorable(updated, cohort)
     later, _ = splits.later_patients(cohort, time, start=start, share=_LATER_SHARE)
     splits.require_events(cohort, later, FEWEST_TO_CHECK, which=f"from {start}", purpose="the check")
-    old, new = (scoring.model_risks(own, cohort) for own in (model, updated))
+    old, new = (scoring.model_risks(version, cohort) for version in (model, updated))
     outcome = cohort.outcome
-    entries, changes = moved_thresholds(model, draft.line, wishes, (old, new), outcome, later)
-    after = measure("updated", new[later], outcome[later], [own.after.threshold for own in changes])
+    entries, changes = moved_thresholds(model, draft.line, targets, (old, new), outcome, later)
+    after = measure("updated", new[later], outcome[later], [change.after.threshold for change in changes])
     brier_change = mean_interval(((new - outcome) ** 2 - (old - outcome) ** 2)[later])
     fitted_to = RefittedOutcome.of(model.document, cohort.outcome_name, same_outcome=same_outcome)
     result = Recalibration(
         flow=cohort.flow(),
         seed=None,
         warnings=(
-            *checks.cohort_cautions(cohort),
-            *draft.said,
+            *checks.cohort_warnings(cohort),
+            *draft.warnings,
             *fitted_to.warnings,
             *_warnings(after, changes),
         ),
@@ -187,7 +187,9 @@ def recalibrate(
         coefficients=weights.compared(model.document, draft.document),
         later_from=start,
         earlier=measure(f"as it was, before {start}", old[~later], outcome[~later]),
-        before=measure("as it was", old[later], outcome[later], [own.before.threshold for own in changes]),
+        before=measure(
+            "as it was", old[later], outcome[later], [change.before.threshold for change in changes]
+        ),
         after=after,
         brier_change=brier_change,
         thresholds=tuple(changes),
@@ -197,5 +199,5 @@ def recalibrate(
     )
     if result.objection:
         return result
-    document = {**draft.document, "thresholds": entries, **_card(model.document, result)}
+    document = {**draft.document, "thresholds": entries, **_model_card(model.document, result)}
     return replace(result, document=load_model(fitted_to.recorded_in(document)).document)

@@ -14,31 +14,34 @@ from oxitriage_models.terms import read_features, restricted_cubic
 from oxitriage_study.statistics.arrays import Floats
 
 
-def _figures(value: float) -> float:
+def _rounded(value: float) -> float:
     return float(f"{value:.10g}")
 
 
 def weights_of(fit: Document) -> list[float]:
     """The intercept, then every term's weights."""
-    return [fit["intercept"], *(w for term in fit["terms"] for w in term.get("weights") or [term["weight"]])]
+    return [
+        fit["intercept"],
+        *(weight for term in fit["terms"] for weight in term.get("weights") or [term["weight"]]),
+    ]
 
 
 def with_weights(fit: Document, weights: Sequence[float]) -> dict[str, Any]:
-    left = map(_figures, weights)
-    intercept = next(left)
+    remaining = map(_rounded, weights)
+    intercept = next(remaining)
     terms = [
         term
         | (
-            {"weights": [next(left) for _ in term["weights"]]}
+            {"weights": [next(remaining) for _ in term["weights"]]}
             if "weights" in term
-            else {"weight": next(left)}
+            else {"weight": next(remaining)}
         )
         for term in fit["terms"]
     ]
     return {**fit, "intercept": intercept, "terms": terms}
 
 
-def along_line(fit: Document, *, intercept: float, slope: float) -> dict[str, Any]:
+def recalibrated_fit(fit: Document, *, intercept: float, slope: float) -> dict[str, Any]:
     first, *rest = (slope * weight for weight in weights_of(fit))
     return with_weights(fit, [intercept + first, *rest])
 
@@ -48,25 +51,29 @@ def term_names(fit: Document) -> list[str]:
     names = []
     for term in fit["terms"]:
         name = term["of"] if isinstance(term["of"], str) else ":".join(term["of"])
-        names += [name + "'" * place for place in range(len(term.get("weights", [0])))]
+        names += [name + "'" * index for index in range(len(term.get("weights", [0])))]
     return names
 
 
 def compared(old: Document, new: Document) -> dict[str, dict[str, tuple[float, float]]]:
     """By fit for the model's own outcome, and by term: the old weight and the new."""
-    was, found = {fit["name"]: weights_of(fit) for fit in old["fits"]}, {}
+    old_weights, changes = {fit["name"]: weights_of(fit) for fit in old["fits"]}, {}
     for fit in new["fits"]:
         if not fit.get("other_outcome"):
-            pairs = zip(was[fit["name"]], weights_of(fit), strict=True)
-            found[fit["name"]] = dict(zip(["intercept", *term_names(fit)], pairs, strict=True))
-    return found
+            pairs = zip(old_weights[fit["name"]], weights_of(fit), strict=True)
+            changes[fit["name"]] = dict(zip(["intercept", *term_names(fit)], pairs, strict=True))
+    return changes
 
 
 def term_matrix(document: Document, fit: Document, inputs: Mapping[str, Floats], rows: int) -> Floats:
     """A row for each weight after the intercept, with NaN for a patient who lacks an input."""
     fields = read_fields(document["inputs"])
     features = read_features(document.get("features", {}), fields.values())
-    values = {key: own for name, column in inputs.items() for key, own in fields[name].spread(column).items()}
+    values = {
+        key: encoded
+        for name, column in inputs.items()
+        for key, encoded in fields[name].encode(column).items()
+    }
 
     def columns(term: Document) -> Iterator[Floats]:
         if term["kind"] == "product":
@@ -80,7 +87,7 @@ def term_matrix(document: Document, fit: Document, inputs: Mapping[str, Floats],
 
 
 def with_scales(document: Document, scales: Mapping[str, Document]) -> dict[str, Any]:
-    """A copy in which a site's own mean and spread of an input stand in for the published ones."""
+    """A copy that standardises inputs by a site's mean and standard deviation, not the published ones."""
     scaled = dict(copy.deepcopy(document))
     for feature in scaled.get("features", {}).values():
         if feature["kind"] == "scale" and feature["of"] in scales:
@@ -89,8 +96,8 @@ def with_scales(document: Document, scales: Mapping[str, Document]) -> dict[str,
     return scaled
 
 
-def with_examples_redone(document: Document) -> dict[str, Any]:
-    """The same children with their new risks. One that needs a fit or a setting that has gone is left out."""
+def with_updated_examples(document: Document) -> dict[str, Any]:
+    """Rescore the worked examples, dropping any that needs a fit or a setting that was removed."""
     fields, examples = read_fields(document["inputs"]), []
     for example in document["examples"]:
         try:
@@ -99,7 +106,9 @@ def with_examples_redone(document: Document) -> dict[str, Any]:
             continue
         given = example["given"].items()
         values = {
-            key: v for name, own in given for key, v in fields[name].spread(fields[name].number(own)).items()
+            key: value
+            for name, answer in given
+            for key, value in fields[name].encode(fields[name].number(answer)).items()
         }
         if (risk := float(engine.estimate(values).risk)) == risk:
             examples.append({**example, "risk": round(risk, 6)})

@@ -14,7 +14,7 @@ _FLOOR = 1e-9
 
 
 def _log_density(sample: Floats, at: Floats, grids: Floats) -> Floats:
-    """Of one test or two. As in R it is worked out on a grid, which is far less work than exact sums."""
+    """Log kernel density of one test or two, interpolated from a grid as in R, for speed."""
     widths = [bandwidth(row, NRD0 if len(sample) == 1 else NRD) for row in sample]
     kernels = [
         np.exp(-0.5 * ((grid[:, None] - row) / width) ** 2) / width
@@ -25,7 +25,7 @@ def _log_density(sample: Floats, at: Floats, grids: Floats) -> Floats:
     return np.asarray(np.log(densities + _FLOOR))
 
 
-def _once(dependence: float, random: np.random.Generator) -> tuple[float, float]:
+def _simulate(dependence: float, random: np.random.Generator) -> tuple[float, float]:
     is_viral = random.random(ROWS) < VIRAL_SHARE
     first = is_viral + random.normal(size=ROWS)
     tests = np.array([first, dependence * first + is_viral + random.normal(size=ROWS)])
@@ -39,12 +39,12 @@ def _once(dependence: float, random: np.random.Generator) -> tuple[float, float]
         )
         return viral - other
 
-    happened = is_viral[TRAINING_ROWS:]
-    return auc(log_ratio([0]) + log_ratio([1]), happened), auc(log_ratio([0, 1]), happened)
+    test_outcome = is_viral[TRAINING_ROWS:]
+    return auc(log_ratio([0]) + log_ratio([1]), test_outcome), auc(log_ratio([0, 1]), test_outcome)
 
 
 def mean_aucs(iterations: int, seed: int, dependence: float) -> tuple[float, float]:
-    """Singly and jointly. Every dependence meets the same random numbers."""
+    """Mean AUCs with separate and joint densities. Each dependence uses the same random numbers."""
     random = generator(seed)
-    singly, jointly = np.mean([_once(dependence, random) for _ in range(iterations)], axis=0)
+    singly, jointly = np.mean([_simulate(dependence, random) for _ in range(iterations)], axis=0)
     return float(singly), float(jointly)

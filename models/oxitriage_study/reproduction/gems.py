@@ -1,4 +1,4 @@
-"""The GEMS cohort of Brintz 2021, and the making of the shipped viral model from it.
+"""Reads the GEMS cohort of Brintz 2021, and builds the shipped viral model from it.
 
     python -m oxitriage_study.reproduction.gems FOLDER > diarrhoea-viral.json
 

@@ -1,4 +1,4 @@
-"""Reruns what public data allows of the papers, and sets each figure beside the published one."""
+"""Reproduces the papers as far as public data allows, and lists each figure beside the published one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -77,8 +77,8 @@ def _brintz(folder: Path) -> Iterator[Rerun]:
     }
     figures = [Figure("children held out", 681, int(later.sum()))]
     figures += [
-        Figure(f"AUC, {name}", published, auc(own, is_viral))
-        for (name, own), published in zip(scores.items(), (0.809, 0.839, 0.830), strict=True)
+        Figure(f"AUC, {name}", published, auc(score, is_viral))
+        for (name, score), published in zip(scores.items(), (0.809, 0.839, 0.830), strict=True)
     ]
     test = compare_aucs(scores["with pre-test odds"], patient, is_viral)
     figures.append(Figure("DeLong's p, pre-test odds against the patient alone", 0.01, test.p))
@@ -88,9 +88,9 @@ def _brintz(folder: Path) -> Iterator[Rerun]:
 
     sites = visits["site"].to_numpy()[later]
     by_site = (
-        Figure(f"{site.title()}, {name}", published, auc(own[sites == site], is_viral[sites == site]))
+        Figure(f"{site.title()}, {name}", published, auc(score[sites == site], is_viral[sites == site]))
         for site, row in _BY_SITE.items()
-        for (name, own), published in zip(scores.items(), row, strict=True)
+        for (name, score), published in zip(scores.items(), row, strict=True)
     )
     yield Rerun(
         "Brintz 2021, Table 2: AUC by site",
@@ -103,7 +103,7 @@ def _brintz(folder: Path) -> Iterator[Rerun]:
 def _table_4(iterations: int, seed: int, workers: Workers) -> Rerun:
     task = partial(dependence.mean_aucs, iterations, seed)
     results = workers.map(
-        task, _BY_DEPENDENCE, count=len(_BY_DEPENDENCE), doing="Simulating", frees_interpreter=True
+        task, _BY_DEPENDENCE, count=len(_BY_DEPENDENCE), label="Simulating", releases_gil=True
     )
     figures = (
         Figure(f"gamma {gamma:g}, {way}", published, ours)
@@ -118,27 +118,27 @@ def _colubri(path: Path) -> Iterator[Rerun]:
     patients = pd.read_csv(path)
     columns = {"died": patients["died"], "age_years": patients["PatientAge"], "ct": patients["ct"]}
     cohort, ct = Cohort.of(columns, outcome="died"), patients["ct"]
-    centre, spread = float(ct.mean()), float(ct.std())
+    centre, deviation = float(ct.mean()), float(ct.std())
     described = (
         Figure("patients", 106, len(patients)),
         Figure("share who died, of known outcomes", 0.73, float(cohort.outcome.mean())),
         Figure("mean CT", 26.05, centre),
-        Figure("standard deviation of CT", 6.00, spread),
+        Figure("standard deviation of CT", 6.00, deviation),
     )
     yield Rerun("Colubri 2019: the Kenema cohort", True, "The public data of Schieffelin 2014.", described)
 
-    model = load_model("ebola", fit="minimal", scales={"ct": {"centre": centre, "per": spread}})
-    found = validate(cohort, model, thresholds=[0.5]).performance
-    [half] = found.thresholds
+    model = load_model("ebola", fit="minimal", scales={"ct": {"centre": centre, "per": deviation}})
+    result = validate(cohort, model, thresholds=[0.5]).performance
+    [at_half] = result.thresholds
     figures = (
-        Figure("AUC", 0.82, found.auc.value),
-        Figure("Brier score", 0.17, found.brier.value),
-        Figure("accuracy", 0.74, float(np.mean((found.risks >= 0.5) == found.outcome))),
-        Figure("sensitivity", 0.82, half.sensitivity.value),
-        Figure("specificity", 0.61, half.specificity.value),
+        Figure("AUC", 0.82, result.auc.value),
+        Figure("Brier score", 0.17, result.brier.value),
+        Figure("accuracy", 0.74, float(np.mean((result.risks >= 0.5) == result.outcome))),
+        Figure("sensitivity", 0.82, at_half.sensitivity.value),
+        Figure("specificity", 0.61, at_half.specificity.value),
     )
     note = (
-        f"Ours are on Kenema's {found.rows} patients with age, CT and outcome. The published ones are for "
+        f"Ours are on Kenema's {result.rows} patients with age, CT and outcome. The published ones are for "
         "the paper's other external cohort (GOAL, Table 4A): our copy of the paper lacks Kenema's Table 4B."
     )
     yield Rerun("Colubri 2019: the minimal model, validated externally", False, note, figures)
@@ -146,20 +146,22 @@ def _colubri(path: Path) -> Iterator[Rerun]:
 
 def _raihana(path: Path, resamples: int, seed: int, workers: Workers) -> Rerun:
     cohort = Cohort.of(pd.read_csv(path), outcome="admitted")
-    found = derive_raihana(cohort, _GEMS_CANDIDATES, resamples=resamples, seed=seed, workers=workers)
-    [quarter] = (own for own in found.performance.thresholds if own.threshold == 0.25)
+    result = derive_raihana(cohort, _GEMS_CANDIDATES, resamples=resamples, seed=seed, workers=workers)
+    [at_quarter] = (
+        at_threshold for at_threshold in result.performance.thresholds if at_threshold.threshold == 0.25
+    )
     figures = (
-        Figure("children", 3374, found.flow.rows),
-        Figure("predictors chosen by BIC", 10, len(found.design.names)),
-        Figure("AUC", 0.89, found.auc),
-        Figure("AUC corrected for optimism", 0.87, found.auc_corrected or np.nan),
-        Figure("Hosmer-Lemeshow p", 0.01, found.hosmer_lemeshow.p),
-        Figure("sensitivity at 25%", 0.77, quarter.sensitivity.value),
-        Figure("specificity at 25%", 0.87, quarter.specificity.value),
+        Figure("children", 3374, result.flow.rows),
+        Figure("predictors chosen by BIC", 10, len(result.design.names)),
+        Figure("AUC", 0.89, result.auc),
+        Figure("AUC corrected for optimism", 0.87, result.auc_corrected or np.nan),
+        Figure("Hosmer-Lemeshow p", 0.01, result.hosmer_lemeshow.p),
+        Figure("sensitivity at 25%", 0.77, at_quarter.sensitivity.value),
+        Figure("specificity at 25%", 0.87, at_quarter.specificity.value),
     )
     note = (
         "The paper's own data is not public. These are other children, all with diarrhoea, and there is no "
-        f"SpO2. BIC chose {', '.join(found.design.names)}."
+        f"SpO2. BIC chose {', '.join(result.design.names)}."
     )
     return Rerun("Raihana 2015: its methods, on admissions in GEMS", False, note, figures)
 

@@ -1,4 +1,4 @@
-"""The kinds of array that the statistics pass around, and how each marks a gap."""
+"""Array types for the statistics, and how each marks a missing value."""
 
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 Labels: TypeAlias = NDArray[np.str_]
 Values: TypeAlias = NDArray[Any]
-"""Numbers with NaN for a gap, or text with "" for one."""
+"""Numbers with NaN for a missing value, or text with "" for one."""
 Times: TypeAlias = NDArray[Any]
 """Days as `datetime64`, or numbers that only give the order."""
 
@@ -19,13 +19,13 @@ def is_text(values: Values) -> bool:
     return values.dtype.kind == "U"
 
 
-def gaps_in(values: Values | Times) -> Flags:
-    gaps: Flags = values == "" if is_text(values) else np.isnan(values)
-    return gaps
+def missing_mask(values: Values | Times) -> Flags:
+    missing: Flags = values == "" if is_text(values) else np.isnan(values)
+    return missing
 
 
 def as_labels(values: Values) -> Labels:
     if is_text(values):
         return values.astype(str)
-    levels, places = np.unique(values, return_inverse=True)
-    return np.array(["" if level != level else f"{level:.15g}" for level in levels], dtype=str)[places]
+    levels, inverse = np.unique(values, return_inverse=True)
+    return np.array(["" if level != level else f"{level:.15g}" for level in levels], dtype=str)[inverse]

@@ -1,4 +1,4 @@
-"""Whether the risks are the shares of patients who have the outcome."""
+"""Calibration: how well predicted risks agree with observed frequencies."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.intervals import Interval
-from oxitriage_study.statistics.newton import SETTLED_REACH, Likelihood, logit
+from oxitriage_study.statistics.newton import SEPARATION_CHANGE, Likelihood, logit
 
 GROUPS = 10
 
@@ -31,19 +31,19 @@ def mean_interval(values: Floats) -> Interval:
 def _last_coefficient(x: Floats, outcome: Flags, offset: Floats | None) -> Interval:
     likelihood, weights = Likelihood(x, outcome), np.ones(1)
     solution = likelihood.maximise(np.zeros((1, len(x))), weights, offset=offset)
-    if solution.last_reach[0] > SETTLED_REACH:
+    if solution.last_max_change[0] > SEPARATION_CHANGE:
         return Interval()
     _, [information] = likelihood.derivatives(solution.log_odds, weights)
     return Interval.around(solution.coefficients[0, -1], math.sqrt(np.linalg.inv(information)[-1, -1]))
 
 
 def calibration_intercept(risks: Floats, outcome: Flags) -> Interval:
-    """What the log odds lack on average: above 0, the risks are too low."""
+    """Calibration-in-the-large. Above 0, the risks are too low."""
     return _last_coefficient(np.ones((1, len(risks))), outcome, logit(risks))
 
 
 def calibration_slope(risks: Floats, outcome: Flags) -> Interval:
-    """Under 1, the risks are too extreme. There is none for risks that never vary, or are never wrong."""
+    """Under 1, the risks are too extreme. NaN for constant risks, or under perfect separation."""
     log_odds = logit(risks)
     if np.ptp(log_odds) < 1e-9:
         return Interval()
@@ -51,9 +51,9 @@ def calibration_slope(risks: Floats, outcome: Flags) -> Interval:
 
 
 def risk_groups(risks: Floats, outcome: Flags, groups: int = GROUPS) -> tuple[RiskGroup, ...]:
-    """By tenths of risk. Equal risks stay together, so there may be fewer groups."""
-    places = np.searchsorted(np.quantile(risks, np.arange(1, groups) / groups), risks)
-    sums = zip(*(np.bincount(places, weights) for weights in (None, outcome, risks)), strict=True)
+    """Deciles of risk. Tied risks stay together, so there may be fewer groups."""
+    deciles = np.searchsorted(np.quantile(risks, np.arange(1, groups) / groups), risks)
+    sums = zip(*(np.bincount(deciles, weights) for weights in (None, outcome, risks)), strict=True)
     return tuple(
         RiskGroup(int(rows), int(events), float(expected / rows), Interval.of_share(int(events), int(rows)))
         for rows, events, expected in sums

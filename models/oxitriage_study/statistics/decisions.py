@@ -1,4 +1,4 @@
-"""What follows from acting on a risk: who is referred at a threshold, and what that is worth.
+"""Threshold measures: sensitivity, specificity, net benefit and reclassification.
 
 A patient is referred whose risk is at the threshold or above it, as in the product.
 """
@@ -32,7 +32,7 @@ class AtThreshold:
 
 @dataclass(frozen=True)
 class Reclassification:
-    """What new risks gain over old ones, as Pencina's NRI and IDI."""
+    """Pencina's net reclassification (NRI) and integrated discrimination (IDI) improvements."""
 
     threshold: float
     events_gain: float
@@ -42,9 +42,11 @@ class Reclassification:
     idi: Interval
 
 
-def net_benefit(found: Floats | float, needless: Floats | float, threshold: Floats | float) -> Floats:
-    """Per patient, from the shares referred rightly and needlessly. The threshold's odds weigh the second."""
-    return np.asarray(found - needless * threshold / (1 - threshold), dtype=float)
+def net_benefit(
+    true_positives: Floats | float, false_positives: Floats | float, threshold: Floats | float
+) -> Floats:
+    """Net benefit per patient. False positives are weighted by the threshold's odds."""
+    return np.asarray(true_positives - false_positives * threshold / (1 - threshold), dtype=float)
 
 
 def require_threshold(threshold: float) -> float:
@@ -56,63 +58,71 @@ def require_threshold(threshold: float) -> float:
 def at_threshold(risks: Floats, outcome: Flags, threshold: float) -> AtThreshold:
     referred = risks >= require_threshold(threshold)
     rows, events = len(outcome), int(outcome.sum())
-    others, found, needless = rows - events, int((referred & outcome).sum()), int((referred & ~outcome).sum())
-    missed, spared = events - found, others - needless
+    others, true_positives, false_positives = (
+        rows - events,
+        int((referred & outcome).sum()),
+        int((referred & ~outcome).sum()),
+    )
+    false_negatives, true_negatives = events - true_positives, others - false_positives
     return AtThreshold(
         threshold=threshold,
-        referred_per_100=100 * (found + needless) / rows,
-        missed_per_100=100 * missed / rows,
-        sensitivity=Interval.of_share(found, events),
-        specificity=Interval.of_share(spared, others),
-        positive_predictive_value=Interval.of_share(found, found + needless),
-        negative_predictive_value=Interval.of_share(spared, spared + missed),
-        positive_likelihood_ratio=Interval.of_ratio(found, events, needless, others),
-        negative_likelihood_ratio=Interval.of_ratio(missed, events, spared, others),
-        net_benefit=float(net_benefit(found / rows, needless / rows, threshold)),
+        referred_per_100=100 * (true_positives + false_positives) / rows,
+        missed_per_100=100 * false_negatives / rows,
+        sensitivity=Interval.of_share(true_positives, events),
+        specificity=Interval.of_share(true_negatives, others),
+        positive_predictive_value=Interval.of_share(true_positives, true_positives + false_positives),
+        negative_predictive_value=Interval.of_share(true_negatives, true_negatives + false_negatives),
+        positive_likelihood_ratio=Interval.of_ratio(true_positives, events, false_positives, others),
+        negative_likelihood_ratio=Interval.of_ratio(false_negatives, events, true_negatives, others),
+        net_benefit=float(net_benefit(true_positives / rows, false_positives / rows, threshold)),
         net_benefit_of_referring_all=float(net_benefit(events / rows, others / rows, threshold)),
     )
 
 
 def decision_curve(risks: Floats, outcome: Flags, thresholds: Floats) -> Floats:
     """The net benefit at each threshold."""
-    found, needless = (
+    true_positives, false_positives = (
         (kind.sum() - np.searchsorted(np.sort(risks[kind]), thresholds)) / len(risks)
         for kind in (outcome, ~outcome)
     )
-    return net_benefit(found, needless, thresholds)
+    return net_benefit(true_positives, false_positives, thresholds)
 
 
 def rounded_down(risk: float) -> float:
-    """To three figures, so that a threshold still takes in the patient who set it."""
+    """Round down to three significant figures, so that a threshold still flags the patient who set it."""
     decimals = 2 - math.floor(math.log10(max(risk, 1e-12)))
     return min(0.999, max(1e-12, math.floor(risk * 10**decimals) / 10**decimals))
 
 
 def threshold_for_sensitivity(risks: Floats, outcome: Flags, sensitivity: float) -> float:
-    """The highest threshold that finds this share of the patients with the outcome."""
+    """The highest threshold that reaches this sensitivity."""
     if not 0 < sensitivity <= 1:
         raise StudyError(f"A sensitivity is a share up to 1, such as 0.85, and {sensitivity:g} is not.")
-    levels, found, _ = operating_points(risks, outcome)
-    return rounded_down(levels[np.argmax(found >= sensitivity - 1e-12)])
+    levels, sensitivities, _ = operating_points(risks, outcome)
+    return rounded_down(levels[np.argmax(sensitivities >= sensitivity - 1e-12)])
 
 
 def threshold_for_cost(missed_cost: float) -> float:
-    """The cheapest threshold for calibrated risks, where a miss costs so many needless referrals."""
+    """The cost-minimising threshold for calibrated risks, if a miss costs `missed_cost` false positives."""
     if not 0 < missed_cost < 1e6:
         raise StudyError(f"The cost of a miss is a number of needless referrals, and {missed_cost:g} is not.")
     return rounded_down(1 / (1 + missed_cost))
 
 
 def best_weighted_threshold(risks: Floats, outcome: Flags, event_weight: float) -> float:
-    """The threshold with the most right answers in these patients, where finding an event counts so often."""
-    levels, found, needless = operating_points(risks, outcome)
-    return rounded_down(levels[np.argmax(event_weight * found * outcome.sum() - needless * (~outcome).sum())])
+    """The threshold that maximises `event_weight` x true positives + true negatives."""
+    levels, sensitivities, false_positive_rates = operating_points(risks, outcome)
+    return rounded_down(
+        levels[
+            np.argmax(event_weight * sensitivities * outcome.sum() - false_positive_rates * (~outcome).sum())
+        ]
+    )
 
 
 def _gain(changes: Floats, outcome: Flags) -> tuple[float, float, Interval]:
     up, down = mean_interval(changes[outcome]), mean_interval(-changes[~outcome])
-    total, half = up.value + down.value, math.hypot(up.high - up.value, down.high - down.value)
-    return up.value, down.value, Interval(total, total - half, total + half)
+    total, half_width = up.value + down.value, math.hypot(up.high - up.value, down.high - down.value)
+    return up.value, down.value, Interval(total, total - half_width, total + half_width)
 
 
 def reclassification(new: Floats, old: Floats, outcome: Flags, threshold: float) -> Reclassification:

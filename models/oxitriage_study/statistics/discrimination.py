@@ -1,4 +1,4 @@
-"""How well risks put the patients with the outcome above the others: the AUC, by DeLong's method."""
+"""Discrimination: the area under the ROC curve (AUC), with DeLong's variance and paired test."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.intervals import Interval, two_sided_p
 
 # Log odds closer than this are tied: the same answers can round differently in a matrix product.
-_TIED = 2.0**-24
+_TIE_WIDTH = 2.0**-24
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,10 @@ class AucDifference:
 
 def _share_below(scores: Floats, others: Floats) -> Floats:
     order, ranked = np.argsort(scores), np.sort(others)
-    rising, shares = scores[order], np.empty(len(scores))
-    shares[order] = np.searchsorted(ranked, rising, "left") + np.searchsorted(ranked, rising, "right")
+    sorted_scores, shares = scores[order], np.empty(len(scores))
+    shares[order] = np.searchsorted(ranked, sorted_scores, "left") + np.searchsorted(
+        ranked, sorted_scores, "right"
+    )
     return shares / (2 * len(others))
 
 
@@ -62,23 +64,27 @@ def compare_aucs(scores: Floats, other_scores: Floats, outcome: Flags) -> AucDif
 
 
 def weighted_aucs(log_odds: Floats, outcome: Flags, weights: Floats) -> tuple[float, float]:
-    """The AUC in a resample, and in the rows themselves, from one sort."""
-    keys = np.rint(log_odds / _TIED)
+    """The AUC in a bootstrap resample (given as row counts) and in the original rows, from one sort."""
+    keys = np.rint(log_odds / _TIE_WIDTH)
     order = np.argsort(keys)
     keys, is_event, weights = keys[order], outcome[order], weights[order]
     events, others = np.flatnonzero(is_event), np.flatnonzero(~is_event)
     below, up_to = (np.searchsorted(keys[others], keys[events], side) for side in ("left", "right"))
-    drawn = np.zeros(len(others) + 1)
-    np.cumsum(weights[others], out=drawn[1:])
-    own = weights[events]
-    in_resample = own @ (drawn[below] + drawn[up_to]) / (2 * own.sum() * drawn[-1])
+    cumulative_weights = np.zeros(len(others) + 1)
+    np.cumsum(weights[others], out=cumulative_weights[1:])
+    event_weights = weights[events]
+    in_resample = (
+        event_weights
+        @ (cumulative_weights[below] + cumulative_weights[up_to])
+        / (2 * event_weights.sum() * cumulative_weights[-1])
+    )
     return float(in_resample), float((below.sum() + up_to.sum()) / (2 * len(events) * len(others)))
 
 
 def operating_points(scores: Floats, outcome: Flags) -> tuple[Floats, Floats, Floats]:
-    """Each distinct score from the highest, with the shares of events and of others that reach it."""
-    levels, places = np.unique(-scores, return_inverse=True)
+    """The ROC curve: each distinct score from the highest, with its true and false positive rates."""
+    levels, inverse = np.unique(-scores, return_inverse=True)
     events, others = (
-        np.bincount(places[kind], minlength=len(levels)).cumsum() for kind in (outcome, ~outcome)
+        np.bincount(inverse[kind], minlength=len(levels)).cumsum() for kind in (outcome, ~outcome)
     )
     return -levels, events / events[-1], others / others[-1]

@@ -9,7 +9,7 @@ import numpy as np
 from oxitriage_study.errors import StudyError
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.intervals import Interval, two_sided_p
-from oxitriage_study.statistics.newton import SETTLED_REACH, Likelihood, Standardised, expit
+from oxitriage_study.statistics.newton import SEPARATION_CHANGE, Likelihood, Standardised, expit
 
 INTERCEPT = "intercept"
 
@@ -38,20 +38,23 @@ class Regression:
         return {coefficient.term: coefficient.value for coefficient in self.terms}
 
     def risks(self, matrix: Floats) -> Floats:
-        return risks_from([coefficient.value for coefficient in self.terms], matrix)
+        return predict_risks([coefficient.value for coefficient in self.terms], matrix)
 
 
-def risks_from(coefficients: Sequence[float] | Floats, matrix: Floats) -> Floats:
-    """Term by term, so that patients with the same answers get exactly the same risk."""
+def predict_risks(coefficients: Sequence[float] | Floats, matrix: Floats) -> Floats:
+    """Summed term by term, so that patients with the same answers get exactly the same risk."""
     log_odds = np.full(matrix.shape[1], float(coefficients[0]))
     for weight, row in zip(coefficients[1:], matrix, strict=True):
         log_odds += weight * row
     return expit(log_odds)
 
 
-def _blamed(direction: Floats, x: Floats, terms: Sequence[str]) -> str:
-    moved = abs(direction[1:]) * np.ptp(x[1:], axis=1)
-    return ", ".join([terms[place] for place in np.argsort(-moved) if moved[place] >= moved.max() / 20][:8])
+def _top_terms(direction: Floats, x: Floats, terms: Sequence[str]) -> str:
+    """The terms that weigh most in a direction of coefficient space, for an error message."""
+    influence = abs(direction[1:]) * np.ptp(x[1:], axis=1)
+    return ", ".join(
+        [terms[index] for index in np.argsort(-influence) if influence[index] >= influence.max() / 20][:8]
+    )
 
 
 def fit_regression(matrix: Floats, outcome: Flags, terms: Sequence[str]) -> Regression:
@@ -60,23 +63,23 @@ def fit_regression(matrix: Floats, outcome: Flags, terms: Sequence[str]) -> Regr
         raise StudyError("The outcome has one class only in these rows.")
     if constant := [term for term, row in zip(terms, matrix, strict=True) if not np.ptp(row)]:
         raise StudyError(f"The column {constant[0]} is constant in these rows.")
-    x, to_own_units = Standardised.of(matrix)
-    sizes, directions = np.linalg.eigh(x @ x.T / len(outcome))
-    if sizes[0] < 1e-11:
+    x, to_original_units = Standardised.of(matrix)
+    eigenvalues, eigenvectors = np.linalg.eigh(x @ x.T / len(outcome))
+    if eigenvalues[0] < 1e-11:
         raise StudyError(
-            f"The columns {_blamed(directions[:, 0], x, terms)} duplicate each other in these rows."
+            f"The columns {_top_terms(eigenvectors[:, 0], x, terms)} duplicate each other in these rows."
         )
 
     likelihood, weights = Likelihood(x, outcome), np.ones(len(outcome))
     solution = likelihood.maximise(np.zeros((1, len(x))), weights)
-    if solution.last_reach[0] > SETTLED_REACH:
+    if solution.last_max_change[0] > SEPARATION_CHANGE:
         raise StudyError(
-            f"The outcome is separated by {_blamed(solution.last_step[0], x, terms)}: some patients are told "
-            "apart without one error, so the fit has no finite coefficients."
+            f"The outcome is separated by {_top_terms(solution.last_step[0], x, terms)}: some patients are "
+            "told apart without one error, so the fit has no finite coefficients."
         )
     _, [information] = likelihood.derivatives(solution.log_odds, weights)
-    values = to_own_units @ solution.coefficients[0]
-    errors = np.sqrt(np.diag(to_own_units @ np.linalg.inv(information) @ to_own_units.T))
+    values = to_original_units @ solution.coefficients[0]
+    errors = np.sqrt(np.diag(to_original_units @ np.linalg.inv(information) @ to_original_units.T))
     coefficients = (
         Coefficient(term, value, error, Interval.around(value, error).exp(), two_sided_p(value / error))
         for term, value, error in zip([INTERCEPT, *terms], values.tolist(), errors.tolist(), strict=True)

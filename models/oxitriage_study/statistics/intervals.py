@@ -1,4 +1,4 @@
-"""A figure with its 95% confidence interval."""
+"""An estimate with its 95% confidence interval."""
 
 import math
 from dataclasses import dataclass
@@ -20,17 +20,17 @@ class Interval:
 
     @classmethod
     def of_share(cls, count: int, total: int) -> "Interval":
-        """Wilson's interval, which stays honest at none and at all."""
+        """Wilson's score interval, which is valid at 0% and 100%."""
         if not total:
             return cls()
         square = Z_95**2
         middle = (count + square / 2) / (total + square)
-        half = Z_95 * math.sqrt(count * (total - count) / total + square / 4) / (total + square)
-        return cls(count / total, max(0.0, middle - half), min(1.0, middle + half))
+        half_width = Z_95 * math.sqrt(count * (total - count) / total + square / 4) / (total + square)
+        return cls(count / total, max(0.0, middle - half_width), min(1.0, middle + half_width))
 
     @classmethod
     def of_ratio(cls, count: int, total: int, other_count: int, other_total: int) -> "Interval":
-        """One share over another, with the interval of its logarithm."""
+        """A ratio of two proportions, with an interval computed on the log scale."""
         if not (total and other_count):
             return cls()
         ratio = count / total / (other_count / other_total)

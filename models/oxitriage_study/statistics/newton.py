@@ -1,7 +1,7 @@
 """Maximum-likelihood logistic regression by Newton's method, for many weightings of the same rows at once.
 
 A bootstrap resample is a weighting: how often each row was drawn. Fitting a batch of them is a few matrix
-products, where a library's fit would be called once for each. The tests hold this to statsmodels and to R.
+products, where a library's fit would be called once for each. Tested against statsmodels and R.
 """
 
 from functools import cached_property
@@ -11,19 +11,19 @@ import numpy as np
 
 from oxitriage_study.statistics.arrays import Flags, Floats
 
-EXACT = 1e-8
-"""The fall in deviance under which the next step is the last. The error left is about its square."""
-CLOSE = 1e-3
-"""The same for a resample, where the error left is far below that of the resampling."""
-SETTLED_REACH = 0.01
-"""An exact fit whose last step moved some log odds further than this has no maximum: it is separated."""
+TIGHT_TOLERANCE = 1e-8
+"""Stop after a step that lowers the deviance by less than this. The error left is about its square."""
+LOOSE_TOLERANCE = 1e-3
+"""The tolerance for resamples, where the error left is far below the resampling error."""
+SEPARATION_CHANGE = 0.01
+"""If a converged fit's last step still moved some log odds by more than this, the data are separated."""
 
 _MAX_STEPS = 60
 _MAX_HALVINGS = 30
 # A step that moves no row's log odds by more than r lowers the deviance if exp(r) < 1 + r + r^2.
-_SURE_REACH = 1.79
-# Keeps a column that is constant in one resample from making its equations singular. It changes only the
-# steps, and so not where they end.
+SAFE_CHANGE = 1.79
+# A tiny ridge keeps the information matrix invertible when a column is constant in a resample. It changes
+# the steps, but not the solution.
 _RIDGE_PER_ROW = 1e-13
 _MAX_PRODUCTS = 4_000_000
 
@@ -34,8 +34,8 @@ class Solution(NamedTuple):
     coefficients: Floats
     log_odds: Floats
     last_step: Floats
-    last_reach: Floats
-    """The most that the last step moved any log odds. It stays near 1 where there is no maximum."""
+    last_max_change: Floats
+    """The largest change in any log odds in the last step. It stays near 1 under separation."""
 
 
 def expit(log_odds: Floats) -> Floats:
@@ -56,22 +56,23 @@ class Standardised(NamedTuple):
     """A row of ones, then each column as a row with mean 0 and variance 1, which keeps the steps stable."""
 
     x: Floats
-    to_own_units: Floats
-    """Times coefficients of `x`, gives those of the columns as they came."""
+    to_original_units: Floats
+    """Multiplies coefficients of `x` to give those of the original columns."""
 
     @classmethod
     def of(cls, columns: Floats) -> "Standardised":
-        centres, spreads = columns.mean(axis=1), columns.std(axis=1)
-        spreads[spreads == 0] = 1
-        back = np.diag([1, *(1 / spreads)])
-        back[0, 1:] = -centres / spreads
+        centres, deviations = columns.mean(axis=1), columns.std(axis=1)
+        deviations[deviations == 0] = 1
+        to_original = np.diag([1, *(1 / deviations)])
+        to_original[0, 1:] = -centres / deviations
         return cls(
-            np.vstack([np.ones(columns.shape[1]), (columns - centres[:, None]) / spreads[:, None]]), back
+            np.vstack([np.ones(columns.shape[1]), (columns - centres[:, None]) / deviations[:, None]]),
+            to_original,
         )
 
 
 class Likelihood:
-    """Of outcomes under `x`, which has a row for each coefficient and a column for each patient."""
+    """The logistic likelihood. `x` has a row for each coefficient and a column for each patient."""
 
     def __init__(self, x: Floats, outcome: Flags) -> None:
         self.x, self.outcome = x, outcome
@@ -82,8 +83,8 @@ class Likelihood:
         return (self.x[:, None] * self.x).reshape(-1, self.x.shape[1]).T
 
     def deviance(self, log_odds: Floats, weights: Floats) -> Floats:
-        against = np.where(self.outcome, -log_odds, log_odds)
-        losses = np.maximum(against, 0) + np.log1p(np.exp(-abs(against)))
+        wrong_way_log_odds = np.where(self.outcome, -log_odds, log_odds)
+        losses = np.maximum(wrong_way_log_odds, 0) + np.log1p(np.exp(-abs(wrong_way_log_odds)))
         deviances: Floats = 2 * np.vecdot(losses, weights)
         return deviances
 
@@ -96,12 +97,17 @@ class Likelihood:
             information = (variances @ self._products).reshape(-1, size, size)
         else:
             # A matrix times its own transpose takes half the work of any other product.
-            scaled = (self.x * own for own in np.sqrt(variances))
-            information = np.array([own @ own.T for own in scaled])
+            scaled = (self.x * root_variance for root_variance in np.sqrt(variances))
+            information = np.array([matrix @ matrix.T for matrix in scaled])
         return score, information + self._ridge
 
     def maximise(
-        self, start: Floats, weights: Floats, *, offset: Floats | None = None, tolerance: float = EXACT
+        self,
+        start: Floats,
+        weights: Floats,
+        *,
+        offset: Floats | None = None,
+        tolerance: float = TIGHT_TOLERANCE,
     ) -> Solution:
         """`start` has a row for each fit. So has `weights`, or one for all."""
         coefficients, log_odds = start.copy(), start @ self.x
@@ -111,23 +117,23 @@ class Likelihood:
         for _ in range(_MAX_STEPS):
             score, information = self.derivatives(log_odds, weights)
             step: Floats = np.linalg.solve(information, score[..., None])[..., 0].astype(float)
-            gain, change = np.vecdot(score, step), step @ self.x
-            reach = np.maximum(change.max(axis=1), -change.min(axis=1))
-            for fit in np.flatnonzero((reach > _SURE_REACH) & (gain > tolerance)):
-                share = self._safe_share(log_odds[fit], change[fit], weights[fit])
-                step[fit] *= share
-                change[fit] *= share
+            decrement, change = np.vecdot(score, step), step @ self.x
+            max_change = np.maximum(change.max(axis=1), -change.min(axis=1))
+            for fit in np.flatnonzero((max_change > SAFE_CHANGE) & (decrement > tolerance)):
+                step_size = self._halved_step_size(log_odds[fit], change[fit], weights[fit])
+                step[fit] *= step_size
+                change[fit] *= step_size
             coefficients += step
             log_odds += change
-            if gain.max() < tolerance:
+            if decrement.max() < tolerance:
                 break
-        return Solution(coefficients, log_odds, step, reach)
+        return Solution(coefficients, log_odds, step, max_change)
 
-    def _safe_share(self, log_odds: Floats, change: Floats, weights: Floats) -> float:
-        """How much of a long step to take, so that it lowers the deviance."""
-        before, share = self.deviance(log_odds, weights), 1.0
+    def _halved_step_size(self, log_odds: Floats, change: Floats, weights: Floats) -> float:
+        """Step halving: the fraction of a long step that lowers the deviance."""
+        before, step_size = self.deviance(log_odds, weights), 1.0
         for _ in range(_MAX_HALVINGS):
-            if self.deviance(log_odds + share * change, weights) <= before:
+            if self.deviance(log_odds + step_size * change, weights) <= before:
                 break
-            share /= 2
-        return share
+            step_size /= 2
+        return step_size

@@ -1,7 +1,7 @@
 """The LASSO, the elastic net and ridge, with the penalty chosen by cross-validation, as in R's glmnet.
 
 Like glmnet, it solves a small penalised quadratic at each Newton step. scikit-learn's only solver for this
-passes over the patients one at a time, and takes minutes on a large cohort. The tests hold this to it.
+passes over the patients one at a time, and takes minutes on a large cohort. The tests compare the two.
 """
 
 import math
@@ -11,15 +11,15 @@ import numpy as np
 
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.folds import stratified_folds
-from oxitriage_study.statistics.newton import EXACT, Likelihood, Standardised
+from oxitriage_study.statistics.newton import TIGHT_TOLERANCE, Likelihood, Standardised
 
 LASSO, ELASTIC_NET, RIDGE = 1.0, 0.5, 0.0
 FOLDS = 5
-_SHARES = np.geomspace(1.001, 0.002, 25)  # Of the penalty that leaves the model empty.
-_WORSE_STEPS = 4
-_ROUGH = 0.1  # A tolerance as in `newton`, for the folds, whose fits only rank the penalties.
+_PENALTY_PATH = np.geomspace(1.001, 0.002, 25)  # Fractions of the penalty that leaves the model empty.
+_PATIENCE = 4  # Stop the path after this many penalties with no improvement.
+_FOLD_TOLERANCE = 0.1  # Enough for the folds, whose fits only rank the penalties.
 _MAX_STEPS, _MAX_SWEEPS = 50, 500
-_LONGEST_STEP = 5  # In log odds. Starting from the last penalty's fit, only an outlier asks for more.
+_MAX_STEP = 5  # In log odds. With warm starts, only an outlier causes a longer step.
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,27 @@ class Penalised:
     """The intercept first, in the columns' own units."""
 
 
-def _quadratic_minimum(curvature: Floats, pull: Floats, prices: Floats, start: Floats) -> Floats:
-    """Of b'Cb / 2 - pull'b + prices'|b|. Sweeps find the signs, and a solve does the rest."""
+def _solve_l1_quadratic(hessian: Floats, linear_term: Floats, l1_weights: Floats, start: Floats) -> Floats:
+    """Minimise b'Hb / 2 - linear_term'b + l1_weights'|b|, where H is the Hessian.
+
+    Coordinate descent with soft thresholding finds the active set and its signs. A linear solve on that set
+    then gives the exact values, which are returned once the optimality (KKT) conditions hold.
+    """
     values = start.copy()
     for _ in range(_MAX_SWEEPS):
-        for place, (row, price) in enumerate(zip(curvature, prices.tolist(), strict=True)):
-            alone = pull[place] - row @ values + row[place] * values[place]
-            values[place] = math.copysign(max(0, abs(alone) - price), alone) / row[place]
-        kept, exact = np.flatnonzero(values), np.zeros(len(values))
-        exact[kept] = np.linalg.solve(curvature[np.ix_(kept, kept)], (pull - prices * np.sign(values))[kept])
-        if len(crossing := np.flatnonzero((exact * values < 0) & (prices > 0))):
+        for index, (row, l1_weight) in enumerate(zip(hessian, l1_weights.tolist(), strict=True)):
+            partial_residual = linear_term[index] - row @ values + row[index] * values[index]
+            values[index] = (
+                math.copysign(max(0, abs(partial_residual) - l1_weight), partial_residual) / row[index]
+            )
+        active, exact = np.flatnonzero(values), np.zeros(len(values))
+        exact[active] = np.linalg.solve(
+            hessian[np.ix_(active, active)], (linear_term - l1_weights * np.sign(values))[active]
+        )
+        if len(crossing := np.flatnonzero((exact * values < 0) & (l1_weights > 0))):
+            # A coefficient would change sign: move only as far as the first zero crossing.
             values += (values[crossing] / (values - exact)[crossing]).min() * (exact - values)
-        elif (abs(pull - curvature @ (values := exact)) <= prices * (1 + 1e-9))[exact == 0].all():
+        elif (abs(linear_term - hessian @ (values := exact)) <= l1_weights * (1 + 1e-9))[exact == 0].all():
             break
     return values
 
@@ -51,22 +60,23 @@ def _fit(
     weights: Floats,
     start: Floats,
     penalty: float,
-    lasso_share: float,
+    l1_ratio: float,
     tolerance: float,
 ) -> Floats:
+    """Proximal Newton iterations at one penalty. The intercept is not penalised."""
     strengths = np.where(np.arange(len(start)) > 0, penalty * weights.sum(), 0.0)
     coefficients, log_odds = start, start @ likelihood.x
     for _ in range(_MAX_STEPS):
         [score], [information] = likelihood.derivatives(log_odds[None], weights)
-        curvature, pull = (
-            information + np.diag((1 - lasso_share) * strengths),
+        hessian, linear_term = (
+            information + np.diag((1 - l1_ratio) * strengths),
             score + information @ coefficients,
         )
-        step = _quadratic_minimum(curvature, pull, lasso_share * strengths, coefficients) - coefficients
+        step = _solve_l1_quadratic(hessian, linear_term, l1_ratio * strengths, coefficients) - coefficients
         change = step @ likelihood.x
-        share = 1 / max(1, abs(change[weights > 0]).max() / _LONGEST_STEP)
-        coefficients, log_odds = coefficients + share * step, log_odds + share * change
-        if step @ curvature @ step < tolerance:
+        step_size = 1 / max(1, abs(change[weights > 0]).max() / _MAX_STEP)
+        coefficients, log_odds = coefficients + step_size * step, log_odds + step_size * change
+        if step @ hessian @ step < tolerance:
             break
     return coefficients
 
@@ -75,34 +85,38 @@ def fit_penalised(
     matrix: Floats,
     outcome: Flags,
     *,
-    lasso_share: float,
+    l1_ratio: float,
     random: np.random.Generator,
     penalties: Floats | None = None,
 ) -> Penalised:
-    """At the penalty with the least deviance on held-out patients.
+    """Fit at the penalty with the lowest cross-validated deviance.
 
     `penalties` run from the largest down. Ridge needs them given, since none leaves its model empty.
     """
-    x, to_own_units = Standardised.of(matrix)
-    likelihood, share = Likelihood(x, outcome), outcome.mean()
+    x, to_original_units = Standardised.of(matrix)
+    likelihood, event_rate = Likelihood(x, outcome), outcome.mean()
     if penalties is None:
-        penalties = _SHARES * max(1e-9, abs(x[1:] @ (outcome - share)).max() / len(outcome) / lasso_share)
+        penalties = _PENALTY_PATH * max(
+            1e-9, abs(x[1:] @ (outcome - event_rate)).max() / len(outcome) / l1_ratio
+        )
     held_out = (stratified_folds(outcome, FOLDS, random) == np.arange(FOLDS)[:, None]).astype(float)
     fits = np.zeros((FOLDS, len(x)))
-    fits[:, 0] = math.log(share / (1 - share))
-    least, best, start = math.inf, 0, fits[0]
+    fits[:, 0] = math.log(event_rate / (1 - event_rate))
+    min_deviance, best, start = math.inf, 0, fits[0]
     for number, penalty in enumerate(penalties):
         fits = np.array(
             [
-                _fit(likelihood, 1 - own, fit, penalty, lasso_share, _ROUGH)
-                for own, fit in zip(held_out, fits, strict=True)
+                _fit(likelihood, 1 - is_held_out, fit, penalty, l1_ratio, _FOLD_TOLERANCE)
+                for is_held_out, fit in zip(held_out, fits, strict=True)
             ]
         )
-        if (deviance := likelihood.deviance(fits @ x, held_out).sum()) < least:
-            least, best, start = deviance, number, fits.mean(axis=0)
-        elif number - best >= _WORSE_STEPS:
+        if (deviance := likelihood.deviance(fits @ x, held_out).sum()) < min_deviance:
+            min_deviance, best, start = deviance, number, fits.mean(axis=0)
+        elif number - best >= _PATIENCE:
             break
     penalty = float(penalties[best])
     return Penalised(
-        penalty, to_own_units @ _fit(likelihood, np.ones(len(outcome)), start, penalty, lasso_share, EXACT)
+        penalty,
+        to_original_units
+        @ _fit(likelihood, np.ones(len(outcome)), start, penalty, l1_ratio, TIGHT_TOLERANCE),
     )

@@ -1,4 +1,4 @@
-"""Everything that is measured of one set of risks against what happened."""
+"""Discrimination, calibration and threshold measures for one set of risks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

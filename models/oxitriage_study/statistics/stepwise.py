@@ -1,8 +1,8 @@
 """Stepwise selection from the empty model, adding or dropping one predictor at a time, as R's `step` does.
 
-It takes the same path as fitting every move would, but fits few of them. The likelihood's dual gives each
-move a floor under its criterion from the current fit alone, and a move whose floor is above the best
-criterion so far cannot win. With s the quadratic estimate of the change in deviance (the score or Wald
+It takes the same path as fitting every move would, but prunes most of them. The likelihood's dual gives a
+lower bound on each move's criterion from the current fit alone, and a move whose bound is above the best
+criterion so far is skipped. With s the quadratic estimate of the change in deviance (the score or Wald
 statistic), and r the most that its step moves any patient's log odds:
 
 - adding a predictor lowers the deviance by at most 2s, if r <= 1;
@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oxitriage_study.statistics.arrays import Flags, Floats, Indices
-from oxitriage_study.statistics.newton import CLOSE, Likelihood
+from oxitriage_study.statistics.newton import LOOSE_TOLERANCE, Likelihood
 
 Criterion = Literal["aic", "bic"]
 
@@ -34,7 +34,7 @@ class Choice(NamedTuple):
 
 class _Move(NamedTuple):
     estimate: float
-    floor: float
+    lower_bound: float
     predictors: tuple[int, ...]
     start: Floats
 
@@ -45,7 +45,7 @@ class Stepwise:
     """Each predictor's rows of the standardised matrix. A spline or a category enters or leaves whole."""
     criterion: Criterion = "bic"
     needs: Sequence[frozenset[int]] = ()
-    """For each predictor, those that must be in before it: a product needs its factors."""
+    """For each predictor, those that must enter first: an interaction needs its main effects."""
 
     def select(self, x: Floats, outcome: Flags, weights: Floats) -> Choice:
         drawn = np.flatnonzero(weights)
@@ -57,7 +57,7 @@ class Stepwise:
         while best is not current:
             current = best
             for move in sorted(search.moves(current), key=lambda move: move.estimate):
-                if move.floor < best.criterion:
+                if move.lower_bound < best.criterion:
                     tried = search.fit(move.predictors, move.start)
                     best = tried if tried.criterion < best.criterion - 1e-7 else best
         return best
@@ -81,50 +81,58 @@ class _Search:
     def fit(self, predictors: tuple[int, ...], start: Floats) -> Choice:
         columns, coefficients = self._columns(predictors), np.zeros(len(start))
         likelihood = Likelihood(self.likelihood.x[columns], self.likelihood.outcome)
-        solution = likelihood.maximise(start[None, columns], self.weights, tolerance=CLOSE)
+        solution = likelihood.maximise(start[None, columns], self.weights, tolerance=LOOSE_TOLERANCE)
         coefficients[columns], [log_odds] = solution.coefficients[0], solution.log_odds
         deviance = float(likelihood.deviance(log_odds, self.weights))
         return Choice(predictors, coefficients, log_odds, deviance, deviance + self.penalty * len(columns))
 
     def moves(self, current: Choice) -> list[_Move]:
-        chosen, inside = current.predictors, self._columns(current.predictors)
+        chosen, in_model = current.predictors, self._columns(current.predictors)
         [score], [information] = self.likelihood.derivatives(current.log_odds[None], self.weights)
         covariance = np.zeros_like(information)
-        covariance[np.ix_(inside, inside)] = np.linalg.inv(information[np.ix_(inside, inside)])
-        # Each column, less its regression on those in the model.
-        apart = np.eye(len(score)) - covariance @ information
-        own_score, own_information = apart.T @ score, apart.T @ information @ apart
+        covariance[np.ix_(in_model, in_model)] = np.linalg.inv(information[np.ix_(in_model, in_model)])
+        # Residualise each column on those in the model, for the score test.
+        residualiser = np.eye(len(score)) - covariance @ information
+        residual_score, residual_information = (
+            residualiser.T @ score,
+            residualiser.T @ information @ residualiser,
+        )
 
-        free = [
+        movable = [
             index for index in range(len(self.stepwise.columns)) if self.stepwise.may_change(index, chosen)
         ]
-        steps = np.empty((len(free), len(score)))
-        for step, predictor in zip(steps, free, strict=True):
-            own = self.stepwise.columns[predictor]
+        steps = np.empty((len(movable), len(score)))
+        for step, predictor in zip(steps, movable, strict=True):
+            columns = self.stepwise.columns[predictor]
             if predictor in chosen:
-                step[:] = -covariance[:, own] @ _solve(covariance, own, current.coefficients)
+                step[:] = -covariance[:, columns] @ _solve(covariance, columns, current.coefficients)
             else:
-                step[:] = apart[:, own] @ _solve(own_information, own, own_score)
+                step[:] = residualiser[:, columns] @ _solve(residual_information, columns, residual_score)
         statistics = np.vecdot(steps @ information, steps).tolist()
-        reaches = abs(steps @ self.likelihood.x).max(axis=1).tolist()
+        max_changes = abs(steps @ self.likelihood.x).max(axis=1).tolist()
 
         moves = []
-        for predictor, step, statistic, reach in zip(free, steps, statistics, reaches, strict=True):
-            price = self.penalty * len(self.stepwise.columns[predictor])
+        for predictor, step, statistic, max_change in zip(
+            movable, steps, statistics, max_changes, strict=True
+        ):
+            penalty = self.penalty * len(self.stepwise.columns[predictor])
             if predictor in chosen:
-                share = 1 / max(2, reach)
-                estimate, floor = statistic - price, 2 * share * (1 - share) * statistic - price
+                t = 1 / max(2, max_change)
+                estimate, lower_bound = statistic - penalty, 2 * t * (1 - t) * statistic - penalty
                 predictors = tuple(other for other in chosen if other != predictor)
             else:
-                estimate, floor = price - statistic, price - 2 * statistic if reach <= 1 else -math.inf
+                estimate, lower_bound = (
+                    penalty - statistic,
+                    penalty - 2 * statistic if max_change <= 1 else -math.inf,
+                )
                 predictors = (*chosen, predictor)
             # A long step can land where every risk is 0 or 1, from which Newton's method is slow to return.
-            start = current.coefficients + step / max(1, reach / 4)
-            moves.append(_Move(estimate, current.criterion + floor, predictors, start))
+            start = current.coefficients + step / max(1, max_change / 4)
+            moves.append(_Move(estimate, current.criterion + lower_bound, predictors, start))
         return moves
 
 
-def _solve(matrix: Floats, own: Indices, vector: Floats) -> Floats:
-    if len(own) == 1:
-        return vector[own] / matrix[own, own]
-    return np.linalg.solve(matrix[np.ix_(own, own)], vector[own]).astype(float)
+def _solve(matrix: Floats, columns: Indices, vector: Floats) -> Floats:
+    if len(columns) == 1:
+        return vector[columns] / matrix[columns, columns]
+    return np.linalg.solve(matrix[np.ix_(columns, columns)], vector[columns]).astype(float)

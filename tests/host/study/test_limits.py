@@ -9,7 +9,7 @@ from oxitriage.study.table_columns import MAX_ROWS, TableColumns
 from oxitriage_models.answers import MAX_ANSWERS
 from oxitriage_models.documents import MAX_BYTES, MAX_DEPTH
 from tests.capped import refusal
-from tests.models.children import own_model, pack_document
+from tests.models.children import custom_model, pack_document
 
 
 def nested(depth):
@@ -23,7 +23,7 @@ def nested(depth):
         ("assess", {f"f{n}": 1 for n in range(MAX_ANSWERS + 1)}, "more than 1000 answers"),
         (
             "models",
-            own_model(population={"description": "", "applies_when": nested(MAX_DEPTH // 2)}),
+            custom_model(population={"description": "", "applies_when": nested(MAX_DEPTH // 2)}),
             "nested",
         ),
         ("models --pack", pack_document(*["ebola"] * 33), "at most 32"),

@@ -48,13 +48,13 @@ def test_stepwise_takes_the_path_of_step(criterion):
     choice = stepwise_for(design, criterion).select(
         Standardised.of(design.matrix).x, cohort.outcome, np.ones(len(cohort))
     )
-    assert [SEVEN[place] for place in choice.predictors] == R["stepwise_from_empty"][criterion]
+    assert [SEVEN[index] for index in choice.predictors] == R["stepwise_from_empty"][criterion]
 
 
 def test_the_interval_and_the_comparison_are_procs():
-    found = validate(gems(), SEVEN, against=[R["stepwise_from_empty"]["bic"]], resamples=0)
-    assert ends(found.performance.auc) == pytest.approx(R["auc_delong_ci"], abs=1e-9)
-    assert found.comparisons[0].test.p == pytest.approx(R["delong_p_full_vs_bic"], rel=1e-6)
+    result = validate(gems(), SEVEN, against=[R["stepwise_from_empty"]["bic"]], resamples=0)
+    assert ends(result.performance.auc) == pytest.approx(R["auc_delong_ci"], abs=1e-9)
+    assert result.comparisons[0].test.p == pytest.approx(R["delong_p_full_vs_bic"], rel=1e-6)
 
 
 def test_the_bootstrap_is_validates_within_monte_carlo_error():
@@ -68,9 +68,9 @@ def test_the_bootstrap_is_validates_within_monte_carlo_error():
 
 def test_splines_and_products_are_those_of_rms():
     theirs = R["spline_model"]
-    found = validate(gems(), theirs["formula"].replace("+", ","), resamples=0)
-    assert found.knots == {name: pytest.approx(tuple(knots)) for name, knots in theirs["knots"].items()}
-    assert found.coefficients == pytest.approx(in_our_names(theirs["coefficients"]), rel=1e-6)
+    result = validate(gems(), theirs["formula"].replace("+", ","), resamples=0)
+    assert result.knots == {name: pytest.approx(tuple(knots)) for name, knots in theirs["knots"].items()}
+    assert result.coefficients == pytest.approx(in_our_names(theirs["coefficients"]), rel=1e-6)
 
 
 def test_delongs_variances_and_tests_are_procs_own():

@@ -19,16 +19,16 @@ QUICK = {"trees": 60, "repeats": 12, "forest_repeats": 3, "workers": ONE_CORE}
 def noise(rows, columns, seed=0):
     random = np.random.default_rng(seed)
     return pd.DataFrame(
-        {f"x{place}": random.normal(size=rows) for place in range(columns)} | {"y": random.random(rows) < 0.4}
+        {f"x{index}": random.normal(size=rows) for index in range(columns)} | {"y": random.random(rows) < 0.4}
     )
 
 
 def test_raihanas_method_on_gems():
-    found = derive_raihana(gems(), SEVEN, resamples=30, workers=ONE_CORE)
-    assert list(found.design.names) == expected("r_admission")["stepwise_from_empty"]["bic"]
-    assert found.selected_in_resamples["temp_c"] == 1
-    assert 0.1 < found.selected_in_resamples["muac_cm"] < 0.9
-    children, temperature = frame(), found.screening[-1]
+    result = derive_raihana(gems(), SEVEN, resamples=30, workers=ONE_CORE)
+    assert list(result.design.names) == expected("r_admission")["stepwise_from_empty"]["bic"]
+    assert result.selected_in_resamples["temp_c"] == 1
+    assert 0.1 < result.selected_in_resamples["muac_cm"] < 0.9
+    children, temperature = frame(), result.screening[-1]
     theirs = sm.Logit(children["admitted"], sm.add_constant(children["temp_c"])).fit(disp=False)
     [alone] = temperature.terms
     assert (alone.odds_ratio.low, alone.odds_ratio.high) == pytest.approx(np.exp(theirs.conf_int().iloc[1]))
@@ -37,20 +37,20 @@ def test_raihanas_method_on_gems():
 
 
 def test_selecting_again_in_each_resample_uncovers_a_model_of_noise():
-    found = derive_raihana(
+    result = derive_raihana(
         Cohort.of(noise(200, 25), outcome="y"), criterion="aic", resamples=40, workers=ONE_CORE
     )
-    assert found.auc > 0.62
-    assert found.auc_corrected < found.auc - 0.08
+    assert result.auc > 0.62
+    assert result.auc_corrected < result.auc - 0.08
 
 
 def test_the_shunt_beats_raw_spo2_where_it_is_the_truth():
     children, random = outpatients(8000), np.random.default_rng(1)
     shunt = 70 * np.log10(104 - children["spo2_pct"]) - 57
     children["admission"] = random.random(8000) < expit(-2 + 0.1 * shunt + children["lethargic"])
-    found = derive_raihana(Cohort.of(children, outcome="admission"), "spo2_pct,lethargic,cough", resamples=0)
-    assert found.coefficients["shunt(spo2_pct)"] == pytest.approx(0.1, abs=0.01)
-    against_nothing, against_raw = found.added_values
+    result = derive_raihana(Cohort.of(children, outcome="admission"), "spo2_pct,lethargic,cough", resamples=0)
+    assert result.coefficients["shunt(spo2_pct)"] == pytest.approx(0.1, abs=0.01)
+    against_nothing, against_raw = result.added_values
     assert against_nothing.reclassification.nri.low > 0
     assert against_nothing.reclassification.idi.low > 0.1
     assert against_raw.instead_of == "spo2_pct"
@@ -59,21 +59,21 @@ def test_the_shunt_beats_raw_spo2_where_it_is_the_truth():
 
 def test_near_copies_are_pointed_out():
     near = frame()["temp_c"] + np.random.default_rng(0).normal(0, 0.1, 3366)
-    found = derive_raihana(gems(ear=near), "temp_c,ear,vomiting", resamples=0)
-    assert "temp_c and ear are correlated at 0.99" in found.warnings[0]
+    result = derive_raihana(gems(ear=near), "temp_c,ear,vomiting", resamples=0)
+    assert "temp_c and ear are correlated at 0.99" in result.warnings[0]
 
 
-@pytest.mark.parametrize("lasso_share", [1, 0.5, 0])
+@pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_penalised_fit_is_scikit_learns(lasso_share, seed):
+def test_a_penalised_fit_is_scikit_learns(l1_ratio, seed):
     random = np.random.default_rng(seed)
     x = 3 + 2 * random.normal(size=(10, 300)) + seed * random.normal(size=300)
     x[9] = np.exp(x[9] / 2)
     outcome = random.random(300) < expit(0.5 * x[0] - 0.4 * x[1])
-    penalties = None if lasso_share else np.logspace(1, -4, 6)
-    ours = fit_penalised(x, outcome, lasso_share=lasso_share, random=random, penalties=penalties)
+    penalties = None if l1_ratio else np.logspace(1, -4, 6)
+    ours = fit_penalised(x, outcome, l1_ratio=l1_ratio, random=random, penalties=penalties)
     theirs = LogisticRegression(
-        solver="saga", l1_ratio=lasso_share, C=1 / ours.penalty / 300, tol=1e-9, max_iter=9999
+        solver="saga", l1_ratio=l1_ratio, C=1 / ours.penalty / 300, tol=1e-9, max_iter=9999
     )
     [weights] = theirs.fit(StandardScaler().fit_transform(x.T), outcome).coef_
     assert ours.coefficients[1:] * x.std(axis=1) == pytest.approx(weights, abs=1e-5)
@@ -85,25 +85,25 @@ def test_the_forest_ranks_true_signs_above_noise_with_many_values():
     data, random = noise(800, 5), np.random.default_rng(1)
     data["sign"] = 1.0 * (random.random(800) < 0.3)
     data["y"] = random.random(800) < expit(-1 + 1.5 * data["sign"] + data["x3"])
-    found = derive_ahmed(Cohort.of(data, outcome="y"), **QUICK)
-    assert set(list(found.importances)[:2]) == set(found.design.names) == {"sign", "x3"}
-    assert [own.predictors for own in found.by_size] == [1, 2, 3, 4, 5, 6]
-    assert found.by_size[1].auc.value == pytest.approx(found.auc, abs=0.03)
-    assert found.by_size[1].calibration_slope.value == pytest.approx(1, abs=0.2)
+    result = derive_ahmed(Cohort.of(data, outcome="y"), **QUICK)
+    assert set(list(result.importances)[:2]) == set(result.design.names) == {"sign", "x3"}
+    assert [entry.predictors for entry in result.by_size] == [1, 2, 3, 4, 5, 6]
+    assert result.by_size[1].auc.value == pytest.approx(result.auc, abs=0.03)
+    assert result.by_size[1].calibration_slope.value == pytest.approx(1, abs=0.2)
 
 
 def test_ranking_again_without_the_held_out_uncovers_a_model_of_noise():
     options = QUICK | {"trees": 100, "repeats": 4, "forest_repeats": 4, "size": 3}
-    found = [
+    result = [
         derive_ahmed(Cohort.of(noise(80, 40, seed).assign(y=np.arange(80) % 2), outcome="y"), **options)
         for seed in range(6)
     ]
-    corrected = np.mean([own.auc_corrected for own in found])
+    corrected = np.mean([result.auc_corrected for result in result])
     assert corrected == pytest.approx(0.5, abs=0.07)
-    assert np.mean([own.by_size[2].auc.value for own in found]) > corrected + 0.05
+    assert np.mean([result.by_size[2].auc.value for result in result]) > corrected + 0.05
 
 
-def with_gaps(rows=1500):
+def with_missing_values(rows=1500):
     """The first predictor goes missing more often in survivors with a high second one."""
     random = np.random.default_rng(0)
     b = random.normal(size=rows)
@@ -112,37 +112,37 @@ def with_gaps(rows=1500):
         np.where(b + random.normal(size=rows) > 0, "red", "blue"),
     )
     y = random.random(rows) < expit(a - b)
-    whole = pd.DataFrame({"a": a, "b": b, "colour": colour, "y": y})
-    holed = whole.assign(a=whole["a"].mask(random.random(rows) < expit(-1.5 + 2.5 * b * ~y)))
-    return whole, holed.assign(colour=holed["colour"].mask(random.random(rows) < 0.2))
+    complete = pd.DataFrame({"a": a, "b": b, "colour": colour, "y": y})
+    incomplete = complete.assign(a=complete["a"].mask(random.random(rows) < expit(-1.5 + 2.5 * b * ~y)))
+    return complete, incomplete.assign(colour=incomplete["colour"].mask(random.random(rows) < 0.2))
 
 
 def test_imputing_mends_the_bias_of_leaving_rows_out():
-    whole, holed = with_gaps()
+    complete, incomplete = with_missing_values()
     truth, biased = (
-        sm.Logit(1 * own["y"], sm.add_constant(own[["a", "b"]])).fit(disp=False)
-        for own in (whole, holed.dropna())
+        sm.Logit(1 * data["y"], sm.add_constant(data[["a", "b"]])).fit(disp=False)
+        for data in (complete, incomplete.dropna())
     )
-    found = derive_colubri(
-        Cohort.of(holed, outcome="y"), "a,b", imputations=8, resamples=16, workers=ONE_CORE
+    result = derive_colubri(
+        Cohort.of(incomplete, outcome="y"), "a,b", imputations=8, resamples=16, workers=ONE_CORE
     )
     assert abs(biased.params["b"] - truth.params["b"]) > 0.3
-    assert found.coefficients["b"] == pytest.approx(truth.params["b"], abs=0.12)
-    assert found.pooled["a"].standard_error > truth.bse["a"]
-    assert (found.flow.rows, found.imputed_cells) == (1500, holed["a"].isna().sum())
+    assert result.coefficients["b"] == pytest.approx(truth.params["b"], abs=0.12)
+    assert result.pooled["a"].standard_error > truth.bse["a"]
+    assert (result.flow.rows, result.imputed_cells) == (1500, incomplete["a"].isna().sum())
 
 
 def test_a_gap_takes_a_real_patients_value_and_nothing_else_changes():
-    whole, holed = with_gaps()
-    cohort = Cohort.of(holed, outcome="y")
+    complete, incomplete = with_missing_values()
+    cohort = Cohort.of(incomplete, outcome="y")
     filled = impute(
         {name: cohort.values(name) for name in ("a", "b", "colour")}, cohort.outcome, np.random.default_rng(0)
     )
     for name in ("a", "colour"):
-        known = holed[name].notna()
-        assert set(filled[name]) == set(holed[name][known])
-        assert (filled[name] == whole[name])[known].all()
-    assert (filled["colour"] == whole["colour"])[holed["colour"].isna()].mean() > 0.58
+        known = incomplete[name].notna()
+        assert set(filled[name]) == set(incomplete[name][known])
+        assert (filled[name] == complete[name])[known].all()
+    assert (filled["colour"] == complete["colour"])[incomplete["colour"].isna()].mean() > 0.58
 
 
 def test_pooling_is_rubins():
@@ -154,21 +154,21 @@ def test_pooling_is_rubins():
 
 def test_colubris_method_on_kenema():
     cohort = Cohort.of(frame("ebola/kgh_patients"), outcome="died")
-    found = derive_colubri(
+    result = derive_colubri(
         cohort, "rcs(PatientAge,3),ct,log10_viral_load,reftime,Jaundice", imputations=4, workers=ONE_CORE
     )
-    assert found.pooled["ct"].estimate.high < 0
-    assert found.auc_corrected < found.auc
-    for told in ("reftime is missing in 8", "Jaundice is", "log10_viral_load duplicates ct"):
-        assert told in " ".join(found.set_aside)
+    assert result.pooled["ct"].estimate.high < 0
+    assert result.auc_corrected < result.auc
+    for message in ("reftime is missing in 8", "Jaundice is", "log10_viral_load duplicates ct"):
+        assert message in " ".join(result.set_aside)
 
 
 def test_a_derived_model_runs_on_the_phone_in_its_own_units():
     words = "rcs(age_months,3),log(resp_rate),muac_cm*vomiting,country,temp_c"
-    found = derive_colubri(gems(), words, imputations=2, select=False, resamples=0, workers=ONE_CORE)
-    pack = default_pack().switched(on=[load_model(model_file(found, "stay"))])
+    result = derive_colubri(gems(), words, imputations=2, select=False, resamples=0, workers=ONE_CORE)
+    pack = default_pack().switched(on=[load_model(model_file(result, "stay"))])
     child = {"age_days": 27 * 30.4375, "muac_mm": 163, "temp_c": 36.8, "resp_rate": 24, "vomiting": False}
     advice = consult(child | {"country": "the_gambia"}, pack).to_json()["models"]["stay"]
-    assert advice["risk"] == pytest.approx(found.performance.risks[0], abs=1e-5)
+    assert advice["risk"] == pytest.approx(result.performance.risks[0], abs=1e-5)
     with pytest.raises(StudyError, match="name of its own"):
-        model_file(found, "admission")
+        model_file(result, "admission")

@@ -1,4 +1,4 @@
-"""Our own kernels, against the libraries and against doing it the slow way."""
+"""Our numerical routines, against the libraries and against brute force."""
 
 import numpy as np
 import pytest
@@ -16,7 +16,7 @@ from oxitriage_study.statistics.stepwise import Stepwise
 from tests.models.study.cohorts import ONE_CORE
 
 
-def awkward(seed, rows=400):
+def hard_design(seed, rows=400):
     """Correlated, skewed and rare predictors, some of them useless."""
     random = np.random.default_rng(seed)
     a, b, c, d = random.normal(size=(4, rows))
@@ -33,11 +33,11 @@ def glm(x, outcome, weights=None):
 @pytest.mark.parametrize("batch", [1, 6])
 @pytest.mark.parametrize("start", [0, 3])
 def test_a_batch_of_fits_is_statsmodels_one_by_one(batch, start):
-    x, outcome, random = awkward(1)
+    x, outcome, random = hard_design(1)
     weights = random.poisson(1, (batch, len(outcome))).astype(float)
     solution = Likelihood(x, outcome).maximise(np.full((batch, len(x)), float(start)), weights)
-    for ours, own in zip(solution.coefficients, weights, strict=True):
-        assert ours == pytest.approx(glm(x, outcome, own).params, abs=1e-7)
+    for ours, row_weights in zip(solution.coefficients, weights, strict=True):
+        assert ours == pytest.approx(glm(x, outcome, row_weights).params, abs=1e-7)
 
 
 @settings(max_examples=60)
@@ -50,17 +50,17 @@ def test_aucs_with_ties_and_weights_are_scikit_learns(rows):
     assert weighted_aucs(scores / 7, outcome, 1.0 * weights) == pytest.approx((drawn, plain))
 
 
-def every_move_fitted(x, outcome, weights, groups, penalty):
+def exhaustive_stepwise(x, outcome, weights, groups, penalty):
     def criterion(chosen):
-        own = Likelihood(x[[0, *(column for place in chosen for column in groups[place])]], outcome)
-        log_odds = own.maximise(np.zeros((1, len(own.x))), weights).log_odds[0]
-        return own.deviance(log_odds, weights) + penalty * len(own.x)
+        likelihood = Likelihood(x[[0, *(column for index in chosen for column in groups[index])]], outcome)
+        log_odds = likelihood.maximise(np.zeros((1, len(likelihood.x))), weights).log_odds[0]
+        return likelihood.deviance(log_odds, weights) + penalty * len(likelihood.x)
 
     chosen = ()
     while True:
         moves = [
-            tuple(p for p in chosen if p != place) if place in chosen else (*chosen, place)
-            for place in range(len(groups))
+            tuple(p for p in chosen if p != index) if index in chosen else (*chosen, index)
+            for index in range(len(groups))
         ]
         if criterion(best := min(moves, key=criterion)) >= criterion(chosen):
             return chosen
@@ -69,12 +69,12 @@ def every_move_fitted(x, outcome, weights, groups, penalty):
 
 @pytest.mark.parametrize("criterion", ["aic", "bic"])
 def test_skipping_hopeless_moves_never_changes_the_path(criterion):
-    groups, drops = [np.array(own) for own in ([1], [2], [3], [4, 7], [5], [6])], 0
+    groups, drops = [np.array(columns) for columns in ([1], [2], [3], [4, 7], [5], [6])], 0
     for seed in range(40):
-        x, outcome, random = awkward(seed, rows=int(60 * 1.07**seed))
+        x, outcome, random = hard_design(seed, rows=int(60 * 1.07**seed))
         outcome = random.random(len(outcome)) < expit(2 * x[1] + 2 * x[2]) if seed % 4 == 0 else outcome
         weights = random.poisson(1, len(outcome)).astype(float)
-        slow = every_move_fitted(
+        slow = exhaustive_stepwise(
             x, outcome, weights, groups, 2 if criterion == "aic" else np.log(weights.sum())
         )
         assert Stepwise(groups, criterion).select(x, outcome, weights).predictors == slow, seed
@@ -97,13 +97,13 @@ def test_a_product_enters_only_after_its_factors():
 
 
 def test_the_bootstrap_is_the_libraries_on_the_same_resamples():
-    x, outcome, _ = awkward(2)
-    random, gaps = generator(5, 0), []
+    x, outcome, _ = hard_design(2)
+    random, optimisms = generator(5, 0), []
     for _ in range(8):
         rows = random.integers(len(outcome), size=len(outcome))
         log_odds = glm(x[:, rows], outcome[rows]).params @ x
         intercept, slope = glm(np.array([x[0], log_odds]), outcome).params
-        own, cohorts = (
+        on_resample, on_cohort = (
             np.array(
                 [
                     roc_auc_score(outcome[some], log_odds[some]),
@@ -112,7 +112,7 @@ def test_the_bootstrap_is_the_libraries_on_the_same_resamples():
             )
             for some in (rows, slice(None))
         )
-        gaps.append([*(own - cohorts), -intercept, 1 - slope])
-    found = bootstrap_optimism(x, outcome, glm(x, outcome).params, resamples=8, seed=5, workers=ONE_CORE)
-    ours = [own.optimism for own in (found.auc, found.brier, found.intercept, found.slope)]
-    assert ours == pytest.approx(np.mean(gaps, axis=0), abs=2e-5)
+        optimisms.append([*(on_resample - on_cohort), -intercept, 1 - slope])
+    result = bootstrap_optimism(x, outcome, glm(x, outcome).params, resamples=8, seed=5, workers=ONE_CORE)
+    ours = [measure.optimism for measure in (result.auc, result.brier, result.intercept, result.slope)]
+    assert ours == pytest.approx(np.mean(optimisms, axis=0), abs=2e-5)

@@ -24,11 +24,11 @@ def ends(interval):
 
 
 def test_calibration_is_statsmodels():
-    found, binomial = measure("", RISKS, OUTCOME), sm.families.Binomial()
+    result, binomial = measure("", RISKS, OUTCOME), sm.families.Binomial()
     level = sm.GLM(1 * OUTCOME, np.ones(1000), binomial, offset=logit(RISKS)).fit()
     line = sm.GLM(1 * OUTCOME, sm.add_constant(logit(RISKS)), binomial).fit()
-    assert ends(found.calibration_intercept) == pytest.approx(level.conf_int()[0], abs=1e-5)
-    assert ends(found.calibration_slope) == pytest.approx(line.conf_int()[1], abs=1e-5)
+    assert ends(result.calibration_intercept) == pytest.approx(level.conf_int()[0], abs=1e-5)
+    assert ends(result.calibration_slope) == pytest.approx(line.conf_int()[1], abs=1e-5)
 
 
 def test_the_table_by_threshold_is_the_libraries():
@@ -69,9 +69,9 @@ def test_reclassification_counts_moves_across_the_threshold():
     outcome = np.array([True] * 4 + [False] * 5)
     old = np.array([0.1, 0.1, 0.3, 0.3, 0.3, 0.3, 0.1, 0.1, 0.1])
     new = np.array([0.3, 0.4, 0.2, 0.5, 0.1, 0.2, 0.1, 0.1, 0.1])
-    found = decisions.reclassification(new, old, outcome, 0.25)
-    assert (found.events_gain, found.others_gain, found.nri.value) == pytest.approx((1 / 4, 2 / 5, 0.65))
-    assert found.idi.value == pytest.approx(0.6 / 4 + 0.3 / 5)
+    result = decisions.reclassification(new, old, outcome, 0.25)
+    assert (result.events_gain, result.others_gain, result.nri.value) == pytest.approx((1 / 4, 2 / 5, 0.65))
+    assert result.idi.value == pytest.approx(0.6 / 4 + 0.3 / 5)
 
 
 @given(st.floats(0.01, 1))
@@ -92,6 +92,6 @@ def test_the_cheapest_threshold_is_where_the_costs_balance():
 
 @pytest.mark.parametrize("outcome", [[True], [False] * 5, [False, False, True], [False, False, True, True]])
 def test_a_tiny_group_has_no_figure_in_place_of_a_wrong_one(outcome):
-    found = measure("", np.linspace(0.1, 0.9, len(outcome)), np.array(outcome), [0.5])
-    assert np.isnan(found.calibration_slope.value)
-    assert np.isnan(found.auc.value) == (len(set(outcome)) == 1)
+    result = measure("", np.linspace(0.1, 0.9, len(outcome)), np.array(outcome), [0.5])
+    assert np.isnan(result.calibration_slope.value)
+    assert np.isnan(result.auc.value) == (len(set(outcome)) == 1)

@@ -16,7 +16,7 @@ def updated(children, model=ADMISSION, outcome="admission", **options):
 
 
 def thresholds(result):
-    return {own["name"]: own["at_least"] for own in result.document["thresholds"]}
+    return {entry["name"]: entry["at_least"] for entry in result.document["thresholds"]}
 
 
 def test_by_default_only_the_intercept_moves_and_the_phone_can_use_the_file():
@@ -57,8 +57,10 @@ def test_thresholds_can_be_set_by_sensitivity_or_by_cost():
     children = outpatients(intercept=-1)
     result = updated(children, sensitivity={"refer": 0.8}, cost={"review": 19}, later_from="2026-09-01")
     earlier = Cohort.of(children[children["date"] < "2026-09-01"], outcome="admission")
-    found = model_risks(load_model(result.document), earlier)[earlier.outcome] >= thresholds(result)["refer"]
-    assert 0.8 <= found.mean() < 0.81
+    flagged = (
+        model_risks(load_model(result.document), earlier)[earlier.outcome] >= thresholds(result)["refer"]
+    )
+    assert 0.8 <= flagged.mean() < 0.81
     assert thresholds(result)["review"] == 0.05
 
 
@@ -67,7 +69,7 @@ def test_later_outcomes_never_shape_the_model():
     other = children.assign(
         admission=children["admission"].where(children.index < 3500, outpatients(intercept=-0.9)["admission"])
     )
-    first, second = (updated(own, sensitivity={"refer": 0.8}).document for own in (children, other))
+    first, second = (updated(data, sensitivity={"refer": 0.8}).document for data in (children, other))
     assert (first["fits"], first["thresholds"]) == (second["fits"], second["thresholds"])
 
 
@@ -81,7 +83,7 @@ def test_there_is_no_file_when_the_later_patients_disagree():
 
 
 @pytest.mark.parametrize(
-    ("children", "options", "told"),
+    ("children", "options", "message"),
     [
         (outpatients(150), {}, r"Too few events: before 2026-.*, \d\d patients have admission.*needs 50"),
         (outpatients(350), {"update": "slope"}, "needs 100 of each"),
@@ -97,8 +99,8 @@ def test_there_is_no_file_when_the_later_patients_disagree():
         (outpatients(), {"model": load_model("malaria")}, "study derive taneja"),
     ],
 )
-def test_it_refuses_what_the_data_cannot_support(children, options, told):
-    with pytest.raises(StudyError, match=told):
+def test_it_refuses_what_the_data_cannot_support(children, options, message):
+    with pytest.raises(StudyError, match=message):
         updated(children, **options)
 
 

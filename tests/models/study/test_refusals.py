@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from oxitriage_study import Cohort, StudyError, validate
-from oxitriage_study.derivation.candidates import listed, screened
+from oxitriage_study.derivation.candidates import list_candidates, screen_candidates
 from tests.models.study.cohorts import ONE_CORE, SEVEN, frame, gems
 
 GEMS = frame()
@@ -13,7 +13,7 @@ FIRST_ADMITTED = GEMS["admitted"] * (GEMS["admitted"].cumsum() <= 6)
 
 
 @pytest.mark.parametrize(
-    ("column", "told"),
+    ("column", "message"),
     [
         (7, "extra is constant: it is 7 in all 3,366 rows"),
         ("same", "extra is constant"),
@@ -32,8 +32,8 @@ FIRST_ADMITTED = GEMS["admitted"] * (GEMS["admitted"].cumsum() <= 6)
         (np.nan, "No row .* 3,366 where extra is missing"),
     ],
 )
-def test_a_bad_column_is_named(column, told):
-    with pytest.raises(StudyError, match=told):
+def test_a_bad_column_is_named(column, message):
+    with pytest.raises(StudyError, match=message):
         validate(gems(extra=column), [*SEVEN, "extra"])
 
 
@@ -43,7 +43,7 @@ def test_two_columns_that_separate_only_together_are_both_named():
 
 
 @pytest.mark.parametrize(
-    ("outcome", "told"),
+    ("outcome", "message"),
     [
         (0, "admitted has one class only: none of 3,366"),
         (1, "admitted has one class only: every one"),
@@ -55,13 +55,13 @@ def test_two_columns_that_separate_only_together_are_both_named():
         (GEMS["admitted"] + 1, "admitted must be 0 or 1.* has 1, 2"),
     ],
 )
-def test_a_bad_outcome_is_named(outcome, told):
-    with pytest.raises(StudyError, match=told):
+def test_a_bad_outcome_is_named(outcome, message):
+    with pytest.raises(StudyError, match=message):
         validate(gems(admitted=outcome), SEVEN)
 
 
 @pytest.mark.parametrize(
-    ("predictors", "told"),
+    ("predictors", "message"),
     [
         ("temp_c,admitted", "admitted gives away the outcome: it is the outcome"),
         ("temp_c,temp_c", "temp_c is duplicated"),
@@ -75,19 +75,19 @@ def test_a_bad_outcome_is_named(outcome, told):
         (" , ", "at least one"),
     ],
 )
-def test_a_bad_predictor_is_named(predictors, told):
-    with pytest.raises(StudyError, match=told):
+def test_a_bad_predictor_is_named(predictors, message):
+    with pytest.raises(StudyError, match=message):
         validate(gems(), predictors)
 
 
 def test_a_strong_predictor_can_be_trusted_but_is_still_remarked_on():
-    found = validate(gems(lab=GEMS["admitted"] * 3 + NOISE), "lab", trusted=["lab"], resamples=0)
-    assert found.auc > 0.97
-    assert "lab alone has an AUC of 0.9" in found.warnings[0]
+    result = validate(gems(lab=GEMS["admitted"] * 3 + NOISE), "lab", trusted=["lab"], resamples=0)
+    assert result.auc > 0.97
+    assert "lab alone has an AUC of 0.9" in result.warnings[0]
 
 
 @pytest.mark.parametrize(
-    ("columns", "told"),
+    ("columns", "message"),
     [
         ({"admitted": GEMS["admitted"] * (np.arange(3366) % 20 == 0)}, "Few events"),
         ({"resp_rate": GEMS["resp_rate"].where(NOISE < 2, 999)}, "resp_rate has the value 999"),
@@ -95,16 +95,18 @@ def test_a_strong_predictor_can_be_trusted_but_is_still_remarked_on():
         ({"vomiting": FIRST_ADMITTED + (GEMS.index == 0)}, "vomiting separates the outcome in"),
     ],
 )
-def test_a_doubtful_fit_comes_with_a_warning(columns, told):
-    found = validate(gems(**columns), SEVEN, resamples=20, workers=ONE_CORE)
-    assert told in " ".join(found.warnings)
-    assert found.auc_corrected == pytest.approx(found.auc, abs=0.1)
+def test_a_doubtful_fit_comes_with_a_warning(columns, message):
+    result = validate(gems(**columns), SEVEN, resamples=20, workers=ONE_CORE)
+    assert message in " ".join(result.warnings)
+    assert result.auc_corrected == pytest.approx(result.auc, abs=0.1)
 
 
 def test_a_derivation_sets_aside_the_real_leaks_in_gems():
     cohort = Cohort.of(frame("diarrhoea/gems_full"), outcome="viral_only")
-    _, design, set_aside = screened(cohort, *listed(cohort, None, ["row", "f4a_water*"]), ())
+    _, design, set_aside = screen_candidates(
+        cohort, *list_candidates(cohort, None, ["row", "f4a_water*"]), ()
+    )
     for leak in ("viral.x", "bacterial.x", "parasite.x", "any_bac", "parasite_only"):
-        assert any(f"{leak} gives away" in why for why in set_aside)
+        assert any(f"{leak} gives away" in reason for reason in set_aside)
     assert "base_age" in design.names
     assert not {"row", "date", "f4a_water_well", "any_bac"} & set(design.names)

@@ -21,21 +21,23 @@ def new_site(visits=VISITS, weather=WEATHER, **options):
 
 
 def test_a_new_site_gets_the_parts_that_the_shipped_one_has():
-    found, shipped = new_site(site="basse"), load_model("diarrhoea-viral").document
+    result, shipped = new_site(site="basse"), load_model("diarrhoea-viral").document
     for source in ("season", "climate"):
         for term, weight in shipped["sites"]["gambia"][source].items():
-            assert found.components[source][term] == pytest.approx(weight, abs=0.05)
-    aucs = {own.performance.name: own.performance.auc.value for own in found.combinations}
+            assert result.components[source][term] == pytest.approx(weight, abs=0.05)
+    aucs = {
+        combination.performance.name: combination.performance.auc.value for combination in result.combinations
+    }
     assert (aucs["patient"], aucs["patient+history"], aucs["patient+season"]) == pytest.approx(
         (0.78, 0.89, 0.87), abs=0.025
     )
-    for old, new in zip(shipped["thresholds"], found.document["thresholds"], strict=True):
+    for old, new in zip(shipped["thresholds"], result.document["thresholds"], strict=True):
         assert new["at_least"] >= old["at_least"]
 
-    later = VISITS[(VISITS["site"] == "gambia") & (VISITS["date"] >= found.later_from)]
-    again = validate(Cohort.of(later, outcome="viral_only"), load_model(found.document, **found.settings))
-    assert again.auc == pytest.approx(aucs["+".join(["patient", *found.settings["use"]])])
-    assert found.settings["use"]
+    later = VISITS[(VISITS["site"] == "gambia") & (VISITS["date"] >= result.later_from)]
+    again = validate(Cohort.of(later, outcome="viral_only"), load_model(result.document, **result.settings))
+    assert again.auc == pytest.approx(aucs["+".join(["patient", *result.settings["use"]])])
+    assert result.settings["use"]
 
 
 def test_without_weather_there_is_no_climate():
@@ -43,7 +45,7 @@ def test_without_weather_there_is_no_climate():
 
 
 @pytest.mark.parametrize(
-    ("options", "told"),
+    ("options", "message"),
     [
         (
             {"visits": VISITS[VISITS["date"].str[5:7].isin(["12", "01", "02", "03", "04", "05"])]},
@@ -55,23 +57,23 @@ def test_without_weather_there_is_no_climate():
         ({"site": "Upper River"}, "lower-case"),
     ],
 )
-def test_a_site_that_cannot_be_fitted_says_why(options, told):
-    with pytest.raises(StudyError, match=told):
+def test_a_site_that_cannot_be_fitted_says_why(options, message):
+    with pytest.raises(StudyError, match=message):
         new_site(**options)
 
 
 def test_both_networks_are_cross_validated_and_the_better_is_written():
     visits = fevers()
     visits["severe_pallor"] = visits["malaria"]
-    found = derive_taneja(Cohort.of(visits, outcome="malaria"), folds=3, trees=20, workers=ONE_CORE)
-    aucs = [own.performance.auc.value for own in found.contenders]
+    result = derive_taneja(Cohort.of(visits, outcome="malaria"), folds=3, trees=20, workers=ONE_CORE)
+    aucs = [contender.performance.auc.value for contender in result.contenders]
     assert len(aucs) == 4
     assert all(0.68 < auc < 0.85 for auc in aucs)
-    assert aucs[["the manual network", "the tree-augmented network"].index(found.chosen)] == max(aucs[:2])
-    assert "malaria" in found.parents["cough_or_difficult_breathing"]
-    assert any("anaemia gives away" in why for why in found.set_aside)
+    assert aucs[["the manual network", "the tree-augmented network"].index(result.chosen)] == max(aucs[:2])
+    assert "malaria" in result.parents["cough_or_difficult_breathing"]
+    assert any("anaemia gives away" in reason for reason in result.set_aside)
 
-    model, fresh = load_model(found.document), fevers(3000, seed=1)
+    model, fresh = load_model(result.document), fevers(3000, seed=1)
     risks = model.engine.estimate({name: fresh[name].to_numpy(float) for name in fresh}).risk
     assert roc_auc_score(fresh["malaria"], risks) == pytest.approx(aucs[1], abs=0.04)
     advice = consult({"age_days": 900, "fever": True}, default_pack().switched(on=[model])).to_json()[
@@ -81,22 +83,22 @@ def test_both_networks_are_cross_validated_and_the_better_is_written():
 
 
 def test_a_network_of_noise_is_not_written():
-    found = derive_taneja(
+    result = derive_taneja(
         Cohort.of(fevers(400, strength=0), outcome="malaria"), folds=2, trees=10, workers=ONE_CORE
     )
-    assert found.document is None
-    assert "better than chance" in found.objection
+    assert result.document is None
+    assert "better than chance" in result.objection
 
 
 def test_the_cost_tree_has_the_papers_limits_and_moves_with_the_costs():
-    limits = {own.varied: own for own in vary(Costs(0.6, 1, 16))}
+    limits = {limit.varied: limit for limit in vary(Costs(0.6, 1, 16))}
     assert (*limits["as given"].test_between, limits["as given"].treat_above) == pytest.approx(
         (0.04, 0.4, 0.0625)
     )
     assert limits["test x 0.5"].test_between == pytest.approx((0.02, 0.7))
     assert limits["test x 2"].test_between is None
     risks, malaria = np.array([0.01, 0.01, 0.2, 0.2, 0.9]), np.array([1, 0, 1, 0, 0]) == 1
-    costs = [own.cost_per_child for own in policies({"it": risks}, malaria, Costs(0.6, 1, 16))]
+    costs = [policy.cost_per_child for policy in policies({"it": risks}, malaria, Costs(0.6, 1, 16))]
     assert costs == pytest.approx([0.6 + 2 / 5, 1, (16 + 0 + 1.6 + 0.6 + 1) / 5])
 
 

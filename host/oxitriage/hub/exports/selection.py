@@ -71,7 +71,7 @@ class Export:
                 continue
             if name not in self.questions:
                 self.left_out["answers to questions that no pack here asks"] += 1
-            elif self.questions[name][0].objection(answer) is not None:
+            elif self.questions[name][0].error_for(answer) is not None:
                 self.left_out[f"impossible values of {name}"] += 1
             else:
                 usable[name] = answer

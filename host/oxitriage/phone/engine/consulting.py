@@ -63,7 +63,7 @@ def _usable(answers: Mapping[str, Answer], pack: Pack) -> dict[str, Answer]:
     """
     fields = pack.questions
     taken = {
-        name: said for name, said in answers.items() if name in fields and not fields[name].objection(said)
+        name: said for name, said in answers.items() if name in fields and not fields[name].error_for(said)
     }
     values = pack.values(taken)
     denied = {name for name in taken if fields[name].is_duration and pack.is_ruled_out(name, values)}

@@ -73,7 +73,7 @@ def understand(field: Field, reply: str, pack: Pack) -> Answer:
     """Raises BadInput with what to type instead."""
     if field.kind == "number":
         number = _number(field, reply)
-        if field.objection(number):
+        if field.error_for(number):
             span = "{lowest} to {highest}".format(**field.span())
             raise BadInput(f"That is not possible: it must be {'a whole number ' * field.whole}from {span}.")
         return number

@@ -73,7 +73,7 @@ class Visit:
                 return
 
     def _accept(self, field: Field, answer: Answer) -> bool:
-        if objection := field.objection(answer):
+        if objection := field.error_for(answer):
             tell(f"  That is not possible: {objection.text(self.pack.english)}.")
             return False
         # Only a plain no takes it back: an SpO2 of 60 must still refer if she skips this or stops here.

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from oxitriage_models import SHIPPED, default_pack
-from tests.models.children import FIXTURES, own_model
+from tests.models.children import FIXTURES, custom_model
 
 
 def test_it_lists_the_five_models_and_which_are_on(cli):
@@ -38,7 +38,7 @@ def test_an_exported_pack_fits_the_printed_schema_and_loads(cli, tmp_path):
 
 def test_it_checks_a_programmes_own_file(cli, tmp_path):
     assert cli("models", FIXTURES / "model-v1.json").out.startswith("example (version 1): Example")
-    (tmp_path / "own.json").write_text(json.dumps(own_model(examples=[{"given": {}, "risk": 0.5}])))
+    (tmp_path / "own.json").write_text(json.dumps(custom_model(examples=[{"given": {}, "risk": 0.5}])))
     outcome = cli("models", tmp_path / "own.json")
     assert (outcome.status, outcome.out) == (2, "")
     assert outcome.err.startswith("own.json: The model example cannot be used: worked example 1")

@@ -149,4 +149,4 @@ def test_breaths_are_counted_again_when_the_pulse_wave_disagrees(monkeypatch):
 def test_any_reply_is_a_possible_answer_or_is_asked_again(name, reply):
     field = default_pack().questions[name]
     with suppress(BadInput):
-        assert field.objection(understand(field, reply, default_pack())) is None
+        assert field.error_for(understand(field, reply, default_pack())) is None
