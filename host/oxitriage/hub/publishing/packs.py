@@ -15,6 +15,7 @@ from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.storage.schema import packs, programme
 from oxitriage_models import SHIPPED, Field, Pack, default_pack, load_pack
+from oxitriage_models.outcomes import describe_outcome
 
 _LONGEST_WHY = 200
 
@@ -83,10 +84,17 @@ def used_by(connection: Connection, visit: Visit) -> Pack:
     return published(connection, known or 0)
 
 
+def title_of(pack: Pack, name: str) -> str:
+    """As the phone shows it: a model that was refitted to another outcome loses its own title."""
+    model = next((model for model in pack.models if model.name == name), None)
+    key = f"model.{name}.title"
+    return model.engine.message("title").text(pack.english) if model else pack.english.get(key, name)
+
+
 def outcome_of(pack: Pack, model: str) -> str:
     """What a model's risk is the risk of. Its title will not do: "Confirmed Ebola" predicts a death."""
-    outcomes = {entry["model"]["name"]: entry["model"]["outcome"] for entry in pack.document["models"]}
-    return str(outcomes.get(model, f"The outcome of the model {model}"))
+    outcomes = {entry["model"]["name"]: describe_outcome(entry["model"]) for entry in pack.document["models"]}
+    return outcomes.get(model, f"The outcome of the model {model}")
 
 
 def go_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, by: str) -> int:

@@ -99,7 +99,7 @@ def _scores(visit: Visit, pack: Pack, *, with_hidden: bool) -> Iterator[dict[str
     ).items():
         risk = visit.risk(name)
         yield {
-            "title": pack.english.get(f"model.{name}.title", name),
+            "title": packs.title_of(pack, name),
             "outcome": packs.outcome_of(pack, name),
             "version": score.version,
             "is_hidden": name in visit.decision.hidden_models,
