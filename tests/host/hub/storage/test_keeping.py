@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy
-from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
@@ -17,20 +16,20 @@ from sqlalchemy import select
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones
-from oxitriage.hub.formats.keys import Keys
 from oxitriage.hub.formats.records import Revision
 from oxitriage.hub.patients import erasure, intake, visits
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
-from oxitriage.hub.storage import migrations, schema
+from oxitriage.hub.storage import backup_file, migrations, schema
 from oxitriage.hub.storage.database import Database
-from oxitriage.hub.storage.programme import Settings, open_hub
+from oxitriage.hub.storage.programme import open_hub
 from oxitriage.hub.web.application import create_app
 from tests.host.hub import postgres
 from tests.host.hub.conftest import on_one_database
 from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, make_visit, publish_a_pack, signal
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
+RELEASED_BACKUP = FIXTURES / "hub-v2-with-pack.backup"
 
 
 @pytest.fixture(autouse=True)
@@ -244,24 +243,24 @@ def test_after_a_lost_hub_no_old_login_or_code_works_and_phones_erase_again(hub,
             intake.receive_file(new, unused.file(), by="test")
 
 
-def test_a_hub_from_before_roles_and_calls_is_upgraded_and_its_logins_keep_their_rights(
-    cli, tmp_path, database_url
-):
-    settings = Settings.new("Old", database=database_url)
-    (tmp_path / "hub.json").write_text(settings.model_dump_json())
-    (tmp_path / "keys.json").write_text(Keys.generate().model_dump_json())
-    database = Database.at(database_url) if database_url else Database.in_file(tmp_path / "hub.sqlite3")
-    with closing(database), database.writing() as connection:
-        command.upgrade(migrations.configuration(connection), "0001")
-        connection.exec_driver_sql(f"INSERT INTO programme VALUES ('{settings.id}', 'epoch', 0)")
-        connection.exec_driver_sql("INSERT INTO users VALUES ('old', 'hash')")
+def test_a_database_that_the_first_release_made_is_upgraded_in_place(cli, tmp_path):
+    with RELEASED_BACKUP.open("rb") as file:  # It holds that release's SQLite file.
+        held = backup_file.read_secrets(file, PASSWORD, "backup")
+        backup_file.read_tables(file, held, tmp_path / "hub.sqlite3", "backup")
+    (tmp_path / "hub.json").write_text(held.settings.model_dump_json())
+    (tmp_path / "keys.json").write_text(held.keys.model_dump_json())
+    with closing(Database.in_file(tmp_path / "hub.sqlite3")) as database, database.reading() as connection:
+        assert migrations.revision_of(connection) == "0002"
     assert "hub upgrade" in cli("hub", "user", tmp_path).err
     assert cli("hub", "upgrade", tmp_path).status == 0
-    assert cli("hub", "user", tmp_path, "new").out == "new: caller\nold: supervisor\n"
+    assert cli("hub", "user", tmp_path).out == "admin: supervisor\n"
+    with open_hub(tmp_path) as hub, hub.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert (count(hub, "visits"), count(hub, "packs")) == (1, 1)
 
 
 def test_a_damaged_backup_or_a_wrong_passphrase_restores_nothing(cli, tmp_path, monkeypatch):
-    whole, path, folder = (FIXTURES / "hub-v1.backup").read_bytes(), tmp_path / "file", tmp_path / "new"
+    whole, path, folder = RELEASED_BACKUP.read_bytes(), tmp_path / "file", tmp_path / "new"
     for data, cause in [
         (whole[:-20], "cut short"),
         (whole.replace(b'"format_version":1', b'"format_version":2', 1), "newer version"),
@@ -272,18 +271,13 @@ def test_a_damaged_backup_or_a_wrong_passphrase_restores_nothing(cli, tmp_path, 
         result = cli("hub", "restore", path, folder, "--hub-lost")
         assert (result.status, cause in result.err) == (2, True), result.err
     monkeypatch.setenv("OXITRIAGE_BACKUP_PASSPHRASE", "another passphrase")
-    assert (
-        "passphrase is wrong" in cli("hub", "restore", FIXTURES / "hub-v1.backup", folder, "--hub-lost").err
-    )
+    assert "passphrase is wrong" in cli("hub", "restore", RELEASED_BACKUP, folder, "--hub-lost").err
     assert list(folder.iterdir()) == []
 
 
 def test_the_first_version_of_each_format_still_opens(cli, tmp_path, database_url):
-    """The backup holds a hub's first schema, settings and keys, which were made for this test alone."""
-    assert (
-        cli("hub", "restore", FIXTURES / "hub-v1.backup", tmp_path, "--hub-lost", *on(database_url)).status
-        == 0
-    )
+    """The backup holds a hub's first released schema, and keys that were made for this test alone."""
+    assert cli("hub", "restore", RELEASED_BACKUP, tmp_path, "--hub-lost", *on(database_url)).status == 0
     visit = Revision.of(json.loads((FIXTURES / "visit-v1.json").read_text())).visit
     with open_hub(tmp_path) as hub:
         worker, receipt, _ = intake.receive_file(hub, (FIXTURES / "sync-v1.age").read_bytes(), by="test")
@@ -296,7 +290,7 @@ def test_the_first_version_of_each_format_still_opens(cli, tmp_path, database_ur
 
 
 @pytest.mark.parametrize("name", ["hub-v2.backup", "hub-v3.backup"])
-def test_a_backup_of_each_later_schema_still_opens(cli, tmp_path, name):
+def test_a_backup_of_each_schema_still_opens(cli, tmp_path, name):
     assert cli("hub", "restore", FIXTURES / name, tmp_path, "--hub-lost").status == 0
     with open_hub(tmp_path) as hub, hub.database.reading() as connection:
         [case] = visits.cases(connection)

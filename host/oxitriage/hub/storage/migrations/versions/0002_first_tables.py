@@ -1,9 +1,9 @@
-"""The first tables."""
+"""The tables of the first release. No hub was released with revision 0001."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0001"
+revision = "0002"
 down_revision = None
 
 
@@ -73,6 +73,7 @@ def upgrade() -> None:
         "users",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False, server_default="caller"),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
     )
     op.create_table(
@@ -170,3 +171,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("visit_id", "digest", name=op.f("pk_revisions")),
     )
     op.create_index(op.f("ix_revisions_child_id"), "revisions", ["child_id"], unique=False)
+    op.create_table(
+        "calls",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("visit_id", sa.Text(), nullable=False),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("at_s", sa.BigInteger(), nullable=False),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["visit_id"], ["visits.id"], name=op.f("fk_calls_visit_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_calls")),
+    )
+    op.create_index(op.f("ix_calls_visit_id"), "calls", ["visit_id"], unique=False)
