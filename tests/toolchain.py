@@ -4,17 +4,17 @@ Callers pin what they ask for. Each set of pins gets its own folder, so a change
 meets an old install, and a lock lets pytest-xdist's workers ask for the same set at once.
 """
 
-import asyncio
 import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
+
+from oxitriage.phone.toolchain import CONDA_NODE, install_from_conda
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 
@@ -35,18 +35,7 @@ def _installed(pins, install):
 
 def conda(*pins):
     """The prefix that holds these conda-forge packages: `conda("micropython==1.29.0") / "bin"`."""
-
-    async def install(folder):
-        import rattler
-
-        records = await rattler.solve(["conda-forge"], pins, virtual_packages=rattler.VirtualPackage.detect())
-        await rattler.install(records, folder, show_progress=False)
-
-    def in_a_thread(folder):  # The caller's thread may be running a loop already, as Playwright's does.
-        with ThreadPoolExecutor() as pool:
-            pool.submit(asyncio.run, install(folder)).result()
-
-    return _installed(pins, in_a_thread)
+    return _installed(pins, lambda folder: install_from_conda(folder, *pins))
 
 
 def npm(*pins):
@@ -76,4 +65,4 @@ def micropython():
 
 
 def node():
-    return conda("nodejs=22") / "bin" / "node"
+    return conda(CONDA_NODE) / "bin" / "node"

@@ -5,28 +5,18 @@ import re
 import shutil
 import tempfile
 import zipfile
+from functools import cache
 from importlib import import_module
+from modulefinder import Module, ModuleFinder
 from pathlib import Path
+from typing import Any
 
 from oxitriage.errors import Fault
+from oxitriage.phone import engine
 from oxitriage.phone.cache import cached
 from oxitriage.phone.toolchain import HERE, WEB, node_modules, run_node, wheels
 
-OURS = {
-    "oxitriage": [
-        "__init__.py",
-        "errors.py",
-        *(f"links/{name}.py" for name in ("__init__", "device", "events", "receiver")),
-        *(f"measuring/{name}.py" for name in ("__init__", "recording_format", "display", "meter")),
-        *(f"measuring/{name}.py" for name in ("oximetry", "reported", "waveform")),
-        "phone/__init__.py",
-        "phone/engine/*.py",
-    ],
-    "oxitriage_models": ["**/*.py", "**/*.json"],
-    "oxitriage_probe": ["__init__.py", "wire.py"],
-    "oxitriage_signal": ["**/*.py", "**/*.npz"],
-}
-
+_DATA_SUFFIXES = (".json", ".npz")
 _RUNS = re.compile(r"\.(py|so|json)$")
 # The parts of numpy that our code has no use for.
 _UNUSED = re.compile(
@@ -42,14 +32,30 @@ def package_folder(name: str) -> Path:
     return Path(import_module(name).__path__[0])
 
 
+class _OurModuleFinder(ModuleFinder):
+    """Follows import statements, but not into other projects' libraries."""
+
+    def find_module(self, name: str, path: str | None, parent: Module | None = None) -> Any:
+        if path is None:  # A top-level name.
+            if not name.startswith("oxitriage"):
+                raise ImportError(name)
+            self.path = [str(package_folder(name).parent)]
+        return super().find_module(name, path, parent)
+
+
+@cache
 def our_files() -> dict[str, bytes]:
-    return {
-        f"{package}/{path.relative_to(folder).as_posix()}": path.read_bytes()
-        for package, patterns in OURS.items()
-        for folder in [package_folder(package)]
-        for pattern in patterns
-        for path in sorted(folder.glob(pattern))
-    }
+    """Every module of ours that the engine can import, and the data of the libraries among them."""
+    finder = _OurModuleFinder()
+    finder.import_hook(engine.__name__, None, ["*"])
+    files: dict[str, bytes] = {}
+    for name, module in finder.modules.items():
+        package = name.partition(".")[0]
+        folder, paths = package_folder(package), [Path(vars(module)["__file__"])]
+        if name == package != "oxitriage":  # The host's own data is the web app and the hub's pages.
+            paths += (path for path in folder.rglob("*") if path.suffix in _DATA_SUFFIXES)
+        files |= {path.relative_to(folder.parent).as_posix(): path.read_bytes() for path in paths}
+    return dict(sorted(files.items()))
 
 
 def _library_files() -> dict[str, bytes]:

@@ -48,23 +48,23 @@ def _path_with_node() -> str:
         major = run("start Node.js", node, "--version").lstrip("v").partition(".")[0]
         if int(major) >= OLDEST_NODE:
             return path
-    prefix = cached("node", [CONDA_NODE.encode()], _install_node)
+    prefix = cached("node", [CONDA_NODE.encode()], lambda folder: install_from_conda(folder, CONDA_NODE))
     return os.pathsep.join([str(prefix / "bin"), str(prefix), path])  # Windows has no bin.
 
 
-def _install_node(prefix: Path) -> None:
+def install_from_conda(prefix: Path, *pins: str) -> None:
     import rattler
 
     async def install() -> None:
         machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], [CONDA_NODE], virtual_packages=machine)
+        records = await rattler.solve(["conda-forge"], pins, virtual_packages=machine)
         await rattler.install(records, prefix, show_progress=False)
 
     try:
         with ThreadPoolExecutor() as pool:  # The caller's thread may be running a loop already.
             pool.submit(asyncio.run, install()).result()
     except Exception as error:  # rattler's errors share no root.
-        raise Fault(f"Could not install Node.js from conda-forge: {error}") from error
+        raise Fault(f"Could not install {', '.join(pins)} from conda-forge: {error}") from error
 
 
 def node_modules(*, with_checkers: bool = False) -> Path:

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -161,19 +159,6 @@ def test_the_live_view_colours_the_waveform_by_quality_and_keeps_text_as_text():
     assert "89%" not in off
     assert "\x1b[31m" in off
     assert "Put the probe on" in off
-
-
-def test_what_the_phone_runs_imports_no_library_but_numpy():
-    script = (
-        "import sys, numpy; before = set(sys.modules)\n"
-        "import oxitriage.measuring.display, oxitriage.measuring.meter\n"
-        "import oxitriage.measuring.recording_format\n"
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
-    )
-    imported = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout
-    assert set(imported.split()) - {"numpy"} == {"oxitriage", "oxitriage_probe", "oxitriage_signal"}
 
 
 @pytest.mark.parametrize(

@@ -134,3 +134,16 @@ def test_code_that_needs_what_was_trimmed_fails_the_build_and_not_the_visit(monk
     monkeypatch.setattr(python_runtime, "our_files", lambda: {"beats.py": b"np.linalg.solve(a, b)"})
     with pytest.raises(Fault, match=r"beats\.py uses np\.linalg"):
         python_runtime.python_runtime()
+
+
+def test_the_phone_gets_what_its_engine_imports_and_nothing_else():
+    files = set(python_runtime.our_files())
+    assert {
+        "oxitriage/links/receiver.py",
+        "oxitriage/measuring/recording_format.py",
+        "oxitriage/phone/engine/consulting.py",
+        "oxitriage_models/data/rules.json",
+        "oxitriage_probe/wire.py",
+        "oxitriage_signal/weights.npz",
+    } <= files
+    assert not {"oxitriage/links/usb.py", "oxitriage/phone/site.py", "oxitriage_probe/radio.py"} & files
