@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 import errno
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakValueDictionary
 
 import serial
 
+from oxitriage_sim.board import Board
+
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-    from oxitriage_sim.probe import VirtualProbe
 
-_probes: WeakValueDictionary[str, VirtualProbe] = WeakValueDictionary()
+class SerialDevice(Protocol):
+    """What a `sim://` port is connected to."""
+
+    board: Board
+
+    def run(self, seconds: float) -> None: ...
+
+
+_probes: WeakValueDictionary[str, SerialDevice] = WeakValueDictionary()
 serial.protocol_handler_packages.append("oxitriage_sim")
 
 
-def url_of(probe: VirtualProbe) -> str:
+def url_of(probe: SerialDevice) -> str:
     url = f"sim://{id(probe):x}"
     _probes[url] = probe
     return url
 
 
 class Serial(serial.SerialBase):
-    """Waiting for bytes is what moves the virtual probe's time on."""
+    """A read that has to wait advances the probe's virtual time."""
 
     _held_in_reset = False
 
     @property
-    def _probe(self) -> VirtualProbe:
+    def _probe(self) -> SerialDevice:
         probe = _probes.get(self.port or "")
         if probe is None or not probe.board.uart.plugged:
             raise serial.SerialException(errno.ENOENT, f"could not open port {self.port}")
@@ -65,7 +74,7 @@ class Serial(serial.SerialBase):
         pass
 
     def _update_rts_state(self) -> None:
-        """The two transistors on a development board: RTS without DTR holds the chip in reset."""
+        """A development board's auto-reset circuit: RTS without DTR holds the ESP32 in reset."""
         held = self.rts and not self.dtr
         if held:
             self._probe.board.power_off()
