@@ -1,4 +1,4 @@
-"""One lithium cell, seen through a divider that halves its voltage."""
+"""Battery gauge for one lithium cell, measured through a divider that halves its voltage."""
 
 from micropython import const
 
@@ -8,12 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from machine import ADC
 
-# A straight line between these is a rough gauge, good for "charge me tonight" and no more.
+# Charge is interpolated linearly between these voltages, so it is only a rough guide.
 _EMPTY_MV = const(3400)
 _FULL_MV = const(4150)
-_ABSENT_MV = const(2500)  # The board could not run on this, so it is on USB alone.
+_ABSENT_MV = const(2500)  # Too low to run the board, so there is no battery and USB powers it.
 _LOW_PCT = const(20)
-_RECOVERED_PCT = const(30)
+_RECOVERED_PCT = const(30)  # Hysteresis, so that the warning does not flicker.
 
 
 class Battery:
@@ -25,7 +25,7 @@ class Battery:
 
     def measure(self) -> None:
         mv = self._adc.read_uv() // 500
-        # The radio's bursts make single readings dip.
+        # Exponential smoothing, because the radio's transmissions make single readings dip.
         self._mv = mv if min(mv, self._mv) < _ABSENT_MV else (3 * self._mv + mv) // 4
         if self._mv < _ABSENT_MV:
             self.pct = wire.NO_BATTERY

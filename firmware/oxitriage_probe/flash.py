@@ -1,17 +1,17 @@
-"""Small records that survive a power cut in mid-write: two copies, each with a CRC."""
+"""Small records that survive a power cut during a write: two copies, each with a CRC."""
 
 from . import wire
 
 
 class Damaged(Exception):
-    """The record was written once, and neither copy can be read now."""
+    """The record exists, but neither copy passes its CRC."""
 
 
 def load(name: str) -> "str | None":
     """The record, or None if it was never written."""
     copies = (_read(name + ".a"), _read(name + ".b"))
     for copy in copies:
-        if copy and _is_sound(copy):
+        if copy and _is_valid(copy):
             return copy[:-7].decode()
     if copies == (None, None):
         return None
@@ -19,22 +19,22 @@ def load(name: str) -> "str | None":
 
 
 def save(name: str, text: str) -> None:
-    """Whenever this stops, `load` gives the whole old record or the whole new one. Raises OSError."""
-    data = _sealed(text.encode())
-    in_use = _read(name + ".a")
-    for ending in (".b", ".a") if in_use and _is_sound(in_use) else (".a", ".b"):
-        with open(name + ending, "wb") as file:
+    """Atomic: the copy that `load` would use is overwritten last. Raises OSError."""
+    data = _with_crc(text.encode())
+    primary = _read(name + ".a")
+    for suffix in (".b", ".a") if primary and _is_valid(primary) else (".a", ".b"):
+        with open(name + suffix, "wb") as file:
             file.write(data)
-        if _read(name + ending) != data:
+        if _read(name + suffix) != data:
             raise OSError("flash does not read back")
 
 
-def _sealed(text: bytes) -> bytes:
+def _with_crc(text: bytes) -> bytes:
     return text + f"*{wire.crc(text):06x}".encode()
 
 
-def _is_sound(copy: bytes) -> bool:
-    return copy == _sealed(copy[:-7])
+def _is_valid(copy: bytes) -> bool:
+    return copy == _with_crc(copy[:-7])
 
 
 def _read(path: str) -> "bytes | None":

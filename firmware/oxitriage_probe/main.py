@@ -2,7 +2,7 @@
 
 import gc
 
-# Collect early. Left until the heap is full, the imports' garbage cuts it into pieces too small to use.
+# Collect garbage often while importing, or it fragments the heap.
 gc.threshold(4096)
 
 from oxitriage_probe.probe import Probe  # noqa: E402

@@ -1,4 +1,4 @@
-"""The MAX30102, from its datasheet (19-7740, rev. 1). Page numbers refer to that."""
+"""Driver for the MAX30102. Page numbers refer to its datasheet (19-7740, rev. 1)."""
 
 from micropython import const
 
@@ -40,7 +40,7 @@ _AVERAGE_2_FLAG_AT_32 = const(0x20)
 _4096_NA_200_HZ_18_BITS = const(0x2B)
 
 SAMPLE_BYTES = const(6)
-MOST_LOST = const(31)  # The overflow counter stops here (p. 13).
+MAX_OVERFLOW = const(31)  # The overflow counter saturates here (p. 13).
 
 
 class SensorFault(Exception):
@@ -55,77 +55,78 @@ class Max30102:
         self.lost = 0
         self.room_light = False
         self.data = bytearray(_DEPTH * SAMPLE_BYTES)
-        self._first = [memoryview(self.data)[: count * SAMPLE_BYTES] for count in range(_DEPTH + 1)]
+        # A view for each number of samples, so that reading allocates no slice.
+        self._views = [memoryview(self.data)[: count * SAMPLE_BYTES] for count in range(_DEPTH + 1)]
         self._i2c = i2c
         self._byte = bytearray(1)
-        self._head = bytearray(_FIFO_DATA)  # One byte more would pop a sample.
+        self._status_registers = bytearray(_FIFO_DATA)  # One byte more would pop a sample.
         self._pointers = bytearray(3)
-        self._wanted = bytearray(_LED2 + 1 - _FIFO_CONFIG)
-        self._found = bytearray(len(self._wanted))
+        self._expected = bytearray(_LED2 + 1 - _FIFO_CONFIG)
+        self._actual = bytearray(len(self._expected))
 
     def start(self, led1: int, led2: int, led1_only: bool) -> None:
-        # What a bus scan does, for this address alone: some boards fail their first read without it,
-        # and a whole scan of a stuck bus would outlast the watchdog.
+        # Probe the address with an empty write: some boards fail their first read without it. A full
+        # scan of a stuck bus would outlast the watchdog.
         self._i2c.writeto(_ADDRESS, b"")
         self.part_id = self._read(_PART_ID)
         if self.part_id != _PART:
             raise SensorFault(wire.WRONG_PART)
         self._reset()
-        self._read(_STATUS)  # Clears the flag from power-up, which from now on means a brownout.
+        self._read(_STATUS)  # Clears the power-ready flag. If it is set again, there was a brownout.
         self._write(_ENABLE, _FULL | _ROOM_LIGHT)
-        self._set(_FIFO_CONFIG, _AVERAGE_2_FLAG_AT_32)
-        self._set(_SPO2_CONFIG, _4096_NA_200_HZ_18_BITS)
-        self._set(_LED1, led1)
-        self._set(_LED2, led2)
+        self._configure(_FIFO_CONFIG, _AVERAGE_2_FLAG_AT_32)
+        self._configure(_SPO2_CONFIG, _4096_NA_200_HZ_18_BITS)
+        self._configure(_LED1, led1)
+        self._configure(_LED2, led2)
         for register in (_WRITE_POINTER, _OVERFLOW, _READ_POINTER):
             self._write(register, 0)
-        self._set(_MODE, _LED1_ONLY if led1_only else _BOTH_LEDS)
+        self._configure(_MODE, _LED1_ONLY if led1_only else _BOTH_LEDS)
         self.check_settings()
 
     def shut_down(self) -> None:
         self._write(_MODE, _SHUTDOWN)
 
-    def waiting(self) -> int:
-        """How many samples wait. Sets `lost`, the number dropped after them, and `room_light`."""
-        head = self._head
-        self._i2c.readfrom_mem_into(_ADDRESS, _STATUS, head)
-        if head[_WRITE_POINTER] | head[_OVERFLOW] | head[_READ_POINTER] >= _DEPTH:
+    def available(self) -> int:
+        """The number of samples in the FIFO. Sets `lost`, the number dropped after them, and `room_light`."""
+        registers = self._status_registers
+        self._i2c.readfrom_mem_into(_ADDRESS, _STATUS, registers)
+        if registers[_WRITE_POINTER] | registers[_OVERFLOW] | registers[_READ_POINTER] >= _DEPTH:
             raise SensorFault(wire.BUS_FAULT)
-        status = head[_STATUS]
+        status = registers[_STATUS]
         if status & _POWER_READY:
             raise SensorFault(wire.BROWNOUT)
-        self.lost = head[_OVERFLOW]
+        self.lost = registers[_OVERFLOW]
         self.room_light = status & _ROOM_LIGHT != 0
-        count = (head[_WRITE_POINTER] - head[_READ_POINTER]) % _DEPTH
+        count = (registers[_WRITE_POINTER] - registers[_READ_POINTER]) % _DEPTH
         # Equal pointers mean empty or full.
         return _DEPTH if count == 0 and (self.lost or status & _FULL) else count
 
     def read(self, count: int) -> None:
-        """Move whole samples into `data`, and make sure that bus and chip were sound throughout."""
+        """Read whole samples into `data`, then check for a bus fault or a brownout during the read."""
         if count:
             data = self.data
-            self._i2c.readfrom_mem_into(_ADDRESS, _FIFO_DATA, self._first[count])
-            # A chip that lets go of the bus reads as ones from there to the end.
+            self._i2c.readfrom_mem_into(_ADDRESS, _FIFO_DATA, self._views[count])
+            # If the chip releases the bus, the pull-ups make the remaining bytes 0xFF.
             end = count * SAMPLE_BYTES
             if data[end - 3] & data[end - 2] & data[end - 1] == 0xFF:
                 raise SensorFault(wire.BUS_FAULT)
         self.check_settings()
 
-    def drive(self, led1: int, led2: int) -> int:
+    def set_currents(self, led1: int, led2: int) -> int:
         """Set the LED currents, in steps of 0.2 mA. Returns how many queued samples may predate them."""
-        self._set(_LED1, led1)
-        self._set(_LED2, led2)
+        self._configure(_LED1, led1)
+        self._configure(_LED2, led2)
         pointers = self._pointers
         self._i2c.readfrom_mem_into(_ADDRESS, _WRITE_POINTER, pointers)
         return _DEPTH if pointers[1] else (pointers[0] - pointers[2]) % _DEPTH
 
     def check_settings(self) -> None:
-        """The chip lowers a rate that it cannot keep without complaint (p. 19), and a brownout clears all."""
-        found = self._found
-        self._i2c.readfrom_mem_into(_ADDRESS, _FIFO_CONFIG, found)
-        found[_SPO2_CONFIG + 1 - _FIFO_CONFIG] = 0  # Reserved.
-        if found != self._wanted:
-            mode = found[_MODE - _FIFO_CONFIG]
+        """Read back: the chip silently lowers too high a rate (p. 19), and a brownout clears everything."""
+        actual = self._actual
+        self._i2c.readfrom_mem_into(_ADDRESS, _FIFO_CONFIG, actual)
+        actual[_SPO2_CONFIG + 1 - _FIFO_CONFIG] = 0  # Reserved.
+        if actual != self._expected:
+            mode = actual[_MODE - _FIFO_CONFIG]
             raise SensorFault(
                 wire.BUS_FAULT if mode == 0xFF else wire.SETTINGS_REFUSED if mode else wire.BROWNOUT
             )
@@ -137,8 +138,8 @@ class Max30102:
                 return
         raise SensorFault(wire.SETTINGS_REFUSED)
 
-    def _set(self, register: int, value: int) -> None:
-        self._wanted[register - _FIFO_CONFIG] = value
+    def _configure(self, register: int, value: int) -> None:
+        self._expected[register - _FIFO_CONFIG] = value
         self._write(register, value)
 
     def _write(self, register: int, value: int) -> None:

@@ -1,4 +1,4 @@
-"""The board's wiring, the main loop, and the commands."""
+"""Pin assignments, the main loop, and the commands."""
 
 import os
 from time import sleep_ms
@@ -20,25 +20,25 @@ _SCL_PIN = const(22)
 _LED_PIN = const(2)
 _BATTERY_PIN = const(35)
 
-_TURN_MS = const(60)
+_LOOP_MS = const(60)
 _WATCHDOG_MS = const(4000)
 _WATCHDOG_AT_PROMPT_MS = const(3_600_000)
-_USB_QUIET_S = const(60)
+_USB_TIMEOUT_S = const(60)
 _IDLE_S = const(300)
 _PACKETS_PER_S = const(25)
 
-# The status LED over two seconds, a bit for each 80 ms, lowest first.
-_WAITING = const(0b1)
-_HEARD = const(0b1111_1111_1111_1111_1111_1111_1)
-_BATTERY_LOW = const(0b1001)
-_FAULT = const(0b0011_0011_0011_0011_0011_0011)
+# Blink patterns of the status LED: two seconds, one bit for each 80 ms, lowest bit first.
+_BLINK_IDLE = const(0b1)
+_BLINK_CONNECTED = const(0b1111_1111_1111_1111_1111_1111_1)
+_BLINK_BATTERY_LOW = const(0b1001)
+_BLINK_FAULT = const(0b0011_0011_0011_0011_0011_0011)
 
 
 class Probe:
     def __init__(self) -> None:
         self._settings = stored = settings.load()
-        # The radio comes first: it needs memory that a grown heap would have taken, and the ESP32's
-        # random numbers are true ones only while it is on.
+        # Start the radio first: it needs memory that the heap would otherwise grow into, and the ESP32's
+        # random number generator has entropy only while the radio is on.
         self._radio = Radio(None if isinstance(stored, str) else stored)
         self._outbox = Outbox(int.from_bytes(os.urandom(3), "big"))
         self._usb = Usb()
@@ -49,7 +49,7 @@ class Probe:
         flags = wire.WATCHDOG_RESET if machine.reset_cause() == machine.WDT_RESET else 0
         self._reports = Reports(self._outbox, self._sampler, self._radio, self._battery, flags)
         self._radio_commands = wire.CommandFinder()
-        self._second = self._usb_heard_s = self._anyone_heard_s = 0
+        self._second = self._usb_active_s = self._last_active_s = 0
         self._condition = wire.STARTING
 
         self._battery.measure()
@@ -61,19 +61,19 @@ class Probe:
         """Any other exception ends in a traceback on USB, and then the watchdog restarts the board."""
         try:
             while True:
-                self._turn()
-                sleep_ms(_TURN_MS)
+                self._step()
+                sleep_ms(_LOOP_MS)
         except KeyboardInterrupt:
-            # The watchdog cannot be stopped, and would cut short whatever mpremote has come to do.
+            # The watchdog cannot be disabled. Lengthen it, so that it does not interrupt mpremote.
             machine.WDT(timeout=_WATCHDOG_AT_PROMPT_MS)
             self._stop()
             raise
 
-    def _turn(self) -> None:
+    def _step(self) -> None:
         outbox, radio = self._outbox, self._radio
         self._watchdog.feed()
         self._sampler.poll()
-        self._listen()
+        self._poll_commands()
         second = outbox.number // _PACKETS_PER_S
         if second != self._second:
             self._second = second
@@ -83,17 +83,17 @@ class Probe:
         self._condition = self._sampler.condition
         radio.send(outbox)
         self._usb.send(outbox)
-        self._led.value(self._blinks() >> ((outbox.number >> 1) % 25) & 1)
+        self._led.value(self._blink_pattern() >> ((outbox.number >> 1) % 25) & 1)
 
-    def _listen(self) -> None:
+    def _poll_commands(self) -> None:
         outbox, radio = self._outbox, self._radio
         command = self._usb.command()
         if command:
-            self._usb_heard_s = self._anyone_heard_s = self._second
+            self._usb_active_s = self._last_active_s = self._second
             outbox.listen(outbox.usb, True)
-            self._obey(*command)
+            self._execute(*command)
 
-        if radio.tend() or not radio.trusted:
+        if radio.poll() or not radio.authenticated:
             outbox.listen(outbox.radio, False)
         elif not outbox.radio.listening:
             outbox.listen(outbox.radio, True)
@@ -102,35 +102,35 @@ class Probe:
             for byte in radio.writes.pop(0):
                 command = self._radio_commands.take(byte)
                 if command:
-                    self._obey(*command)
+                    self._execute(*command)
 
     def _each_second(self) -> None:
         self._battery.measure()
         self._radio.each_second(self._battery.pct)
         self._reports.status()
-        if self._second - self._usb_heard_s > _USB_QUIET_S:
+        if self._second - self._usb_active_s > _USB_TIMEOUT_S:
             self._outbox.listen(self._outbox.usb, False)
-        if self._radio.trusted:
-            self._anyone_heard_s = self._second
-        elif self._second - self._anyone_heard_s > _IDLE_S:
+        if self._radio.authenticated:
+            self._last_active_s = self._second
+        elif self._second - self._last_active_s > _IDLE_S:
             self._stop()
             machine.deepsleep()
 
-    def _blinks(self) -> int:
+    def _blink_pattern(self) -> int:
         if self._condition >= wire.NO_SENSOR:
-            return _FAULT
+            return _BLINK_FAULT
         if self._battery.low:
-            return _BATTERY_LOW
-        heard = self._anyone_heard_s and self._second - self._anyone_heard_s < 10
-        return _HEARD if heard else _WAITING
+            return _BLINK_BATTERY_LOW
+        active = self._last_active_s and self._second - self._last_active_s < 10
+        return _BLINK_CONNECTED if active else _BLINK_IDLE
 
     def _stop(self) -> None:
         self._sampler.stop()
         self._radio.stop()
         self._led.value(0)
 
-    def _obey(self, tag: int, words: "list[str]") -> None:
-        """Every command is safe to repeat, since the host does so when a reply is lost."""
+    def _execute(self, tag: int, words: "list[str]") -> None:
+        """Every command is idempotent, because the host repeats it when a reply is lost."""
         result = wire.DONE
         if words == ["stay"]:
             return
@@ -149,15 +149,15 @@ class Probe:
         if values[1] == "-" and not isinstance(self._settings, str):
             values[1] = self._settings.passkey
         try:
-            wanted = settings.Settings(*values)
+            requested = settings.Settings(*values)
         except ValueError:
             return wire.BAD_VALUE
         try:
-            wanted.save()
+            requested.save()
             result = wire.DONE
         except OSError:
             result = wire.NOT_STORED
-        self._settings = stored = settings.load()  # What the next boot will find, whatever happened.
+        self._settings = stored = settings.load()  # Use what the next boot will load, even after a failure.
         self._radio.configure(None if isinstance(stored, str) else stored)
         self._reports.revision += 1
         self._reports.identity(stored)

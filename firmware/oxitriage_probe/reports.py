@@ -1,4 +1,4 @@
-"""What the probe says about itself, between the samples."""
+"""Status, counters, identity and reply packets."""
 
 import struct
 
@@ -23,13 +23,13 @@ class Reports:
         self._radio = radio
         self._battery = battery
         self._flags = flags
-        self._draft = wire.Draft()
+        self._builder = wire.PacketBuilder()
 
     def status(self) -> None:
-        outbox, sampler, draft = self._outbox, self._sampler, self._draft
+        outbox, sampler, builder = self._outbox, self._sampler, self._builder
         struct.pack_into(
             wire.STATUS_LAYOUT,
-            draft.packet,
+            builder.packet,
             0,
             wire.STATUS,
             wire.VERSION,
@@ -37,16 +37,16 @@ class Reports:
             outbox.number,
             sampler.condition,
             sampler.chip.part_id,
-            sampler.steering.led1,
-            sampler.steering.led2,
+            sampler.leds.led1,
+            sampler.leds.led2,
             self._battery.pct,
             self._flags | (wire.BATTERY_LOW if self._battery.low else 0),
             self.revision & 0xFF,
         )
-        outbox.add(draft.seal(wire.SEED))
+        outbox.add(builder.finish(wire.SEED))
         struct.pack_into(
             wire.COUNTERS_LAYOUT,
-            draft.packet,
+            builder.packet,
             0,
             wire.COUNTERS,
             sampler.lost,
@@ -56,10 +56,10 @@ class Reports:
             min(self._radio.send_errors, 0xFFFF),
             sampler.clock.rate_chz,
         )
-        outbox.add(draft.seal(outbox.run))
+        outbox.add(builder.finish(outbox.run))
 
     def identity(self, settings: "Settings | str") -> None:
-        """Everything but the passkey, after a status that lets a new listener read it."""
+        """Send all settings but the passkey. A status goes first, since it carries the CRC's seed."""
         self.status()
         parts = wire.identity_parts(
             VERSION + " " + (settings if isinstance(settings, str) else settings.public)
@@ -71,5 +71,5 @@ class Reports:
         self._send(wire.REPLY_LAYOUT, wire.REPLY, tag, result, b"")
 
     def _send(self, layout: str, *fields: "int | bytes") -> None:
-        struct.pack_into(layout, self._draft.packet, 0, *fields)
-        self._outbox.add(self._draft.seal(self._outbox.run))
+        struct.pack_into(layout, self._builder.packet, 0, *fields)
+        self._outbox.add(self._builder.finish(self._outbox.run))

@@ -1,7 +1,7 @@
-"""From the chip's 100 or so samples a second to exactly 75, by linear interpolation in integers.
+"""Resamples the chip's roughly 100 Hz to exactly 75 Hz, by fixed-point linear interpolation.
 
-That loses at most 0.8% of a 4 Hz wave, equally in both channels, so their ratio is kept. What lies
-above 37.5 Hz folds to above 25 Hz, clear of any pulse.
+That attenuates a 4 Hz wave by at most 0.8%, equally in both channels, so their ratio is kept. Anything
+above 37.5 Hz aliases to above 25 Hz, far from any pulse.
 """
 
 from micropython import const
@@ -14,27 +14,27 @@ if TYPE_CHECKING:
     from .outbox import Outbox
 
 _PERIOD = SECOND // RATE_HZ
-_WEIGHT_BITS = const(12)  # With 18 bits of sample, all that a small integer holds.
+_WEIGHT_BITS = const(12)  # Times an 18-bit sample, this just fits MicroPython's small integer.
 _HALF = const(1 << (_WEIGHT_BITS - 1))
 
 
-def _between(before: int, after: int, weight: int) -> int:
+def _interpolate(before: int, after: int, weight: int) -> int:
     if before == FULL_SCALE or after == FULL_SCALE:
         return FULL_SCALE  # A clipped peak must still look clipped.
     return before + (((after - before) * weight + _HALF) >> _WEIGHT_BITS)
 
 
 class Resampler:
-    """Every 75th of a second gets a sample: a good one if both its neighbours were, else a marked one."""
+    """Outputs a sample every 1/75 s. It is marked as invalid unless both neighbouring inputs are good."""
 
     def __init__(self, outbox: "Outbox") -> None:
         self._outbox = outbox
-        self._due = _PERIOD  # From the last input to the next output.
+        self._due = _PERIOD  # Time from the last input to the next output.
         self._led1 = self._led2 = 0
         self._mark = MISSING
 
     def put(self, period: int, led1: int, led2: int, mark: int) -> None:
-        """Take a sample that came `period` after the last, which must be sooner than a 75th of a second."""
+        """Add an input sample, taken `period` after the last. The period must be under 1/75 s."""
         due = self._due
         if due <= period:
             if mark or self._mark:
@@ -42,7 +42,7 @@ class Resampler:
             else:
                 weight = (due << _WEIGHT_BITS) // period
                 self._outbox.add_sample(
-                    _between(self._led1, led1, weight), _between(self._led2, led2, weight), 0
+                    _interpolate(self._led1, led1, weight), _interpolate(self._led2, led2, weight), 0
                 )
             due += _PERIOD
         self._due = due - period
@@ -51,7 +51,7 @@ class Resampler:
         self._mark = mark
 
     def skip(self, span: int) -> None:
-        """Let time pass with no samples."""
+        """Output missing samples for this span of time."""
         self._due -= span
         self._mark = MISSING
         while self._due <= 0:

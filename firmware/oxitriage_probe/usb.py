@@ -1,4 +1,4 @@
-"""The USB side, which shares the UART with MicroPython's prompt. Ctrl-C is left on, for mpremote."""
+"""USB link, on the same UART as MicroPython's REPL. Ctrl-C stays enabled, for mpremote."""
 
 import select
 import sys

@@ -1,14 +1,13 @@
-"""The wire format, both ends of it. The probe, the host and the phone all import this file.
+"""Encoder and decoder of the wire format. The probe, the host and the phone all import this file.
 
-From the probe come 20-byte packets, the same over USB and Bluetooth: a kind, 16 bytes, and a CRC.
-Towards it go lines of text, because a byte 0x03 would stop MicroPython. See docs/wire-protocol.md.
+The probe sends 20-byte packets, the same over USB and Bluetooth: a kind, 16 bytes, and a CRC. Commands
+are lines of text, because a byte 0x03 would stop MicroPython. See docs/wire-protocol.md.
 
-The CRC is seeded with things that are not sent: the random number of this run (one boot) and, for
-samples, the high bits of the packet's number. A packet therefore checks out only at its true place
-in time. After a reboot, or any number of counter periods, it is refused until a status packet says
-where we are, and can never be taken for the next one in line.
+The CRC is seeded with values that sample packets do not carry: the run (a random ID drawn at boot) and
+the high bits of the sequence number. So after a reboot, or a loss long enough to wrap the low bits,
+packets fail their CRC until a status packet resynchronises the receiver. They cannot be misplaced in time.
 
-Nothing that the probe calls for each sample allocates, or leaves MicroPython's 31-bit integers.
+The code that the probe runs for each sample never allocates, and stays within 31-bit integers.
 """
 
 import struct
@@ -36,7 +35,7 @@ COUNTERS = 0xF7
 IDENTITY = 0xF8
 REPLY = 0xF9
 
-# A sample's mark. Only a good sample carries light.
+# A sample's mark. Only a good sample carries a measurement.
 GOOD = 0
 MISSING = 1
 SETTLING = 2
@@ -70,9 +69,9 @@ BAD_VALUE = 2
 NOT_STORED = 3
 
 # version, run, next packet's number, condition, part ID, LED 1, LED 2, battery, flags, identity's revision.
-# Every later version must keep this packet's size, seed and first two bytes, so that it can be told.
+# Every later version must keep this packet's size, seed and first two bytes, so that it is recognised.
 STATUS_LAYOUT = "<BBIIBBBBBBB"
-# samples lost in the chip, bus errors, sensor restarts, samples lost in the queue, send errors, chip's cHz
+# samples lost in the chip, bus errors, sensor restarts, samples lost in the queue, send errors, rate_chz
 COUNTERS_LAYOUT = "<BIHHIHH"
 # revision, this part's index, the last part's index, text
 IDENTITY_LAYOUT = "<BBBB13s"
@@ -84,20 +83,20 @@ _BODY_BYTES = 17
 _PART_BYTES = 13
 
 
-def _remainder(byte: int) -> int:
+def _crc_table_entry(byte: int) -> int:
     value = byte << 16
     for _ in range(8):
         value = (value << 1) ^ (0x1864CFB if value & 0x800000 else 0)
     return value
 
 
-_REMAINDERS = array("i", (_remainder(byte) for byte in range(256)))
+_CRC_TABLE = array("i", (_crc_table_entry(byte) for byte in range(256)))
 
 
 def crc(data: "bytes | bytearray | memoryview", seed: int = SEED) -> int:
-    remainders = _REMAINDERS
+    table = _CRC_TABLE
     for byte in data:
-        seed = ((seed & 0xFFFF) << 8) ^ remainders[(seed >> 16) ^ byte]
+        seed = ((seed & 0xFFFF) << 8) ^ table[(seed >> 16) ^ byte]
     return seed
 
 
@@ -105,74 +104,74 @@ def samples_seed(run: int, number: int) -> int:
     return (run + (number >> 8)) & 0xFFFFFF
 
 
-class Draft:
-    """A packet being written, in a buffer that is used again and again."""
+class PacketBuilder:
+    """Builds packets in one reused buffer."""
 
     def __init__(self) -> None:
         self.packet = bytearray(PACKET_BYTES)
         self._body = memoryview(self.packet)[:_BODY_BYTES]
 
-    def put_sample(self, place: int, led1: int, led2: int, mark: int, steps: int) -> None:
+    def put_sample(self, position: int, led1: int, led2: int, mark: int, steps: int) -> None:
         """Five bytes: 18 bits from each LED, the mark, and the count of LED changes modulo 4."""
         packet = self.packet
-        at = 2 + 5 * place
-        packet[at] = led1 >> 10
-        packet[at + 1] = (led1 >> 2) & 0xFF
-        packet[at + 2] = (led1 & 3) << 6 | led2 >> 12
-        packet[at + 3] = (led2 >> 4) & 0xFF
-        packet[at + 4] = (led2 & 15) << 4 | mark << 2 | steps & 3
+        offset = 2 + 5 * position
+        packet[offset] = led1 >> 10
+        packet[offset + 1] = (led1 >> 2) & 0xFF
+        packet[offset + 2] = (led1 & 3) << 6 | led2 >> 12
+        packet[offset + 3] = (led2 >> 4) & 0xFF
+        packet[offset + 4] = (led2 & 15) << 4 | mark << 2 | steps & 3
 
-    def seal_samples(self, run: int, number: int) -> bytearray:
+    def finish_samples(self, run: int, number: int) -> bytearray:
         self.packet[0] = SAMPLES
         self.packet[1] = number & 0xFF
-        return self.seal(samples_seed(run, number))
+        return self.finish(samples_seed(run, number))
 
-    def seal(self, seed: int) -> bytearray:
-        check = crc(self._body, seed)
-        struct.pack_into(">BH", self.packet, _BODY_BYTES, check >> 16, check & 0xFFFF)
+    def finish(self, seed: int) -> bytearray:
+        checksum = crc(self._body, seed)
+        struct.pack_into(">BH", self.packet, _BODY_BYTES, checksum >> 16, checksum & 0xFFFF)
         return self.packet
 
 
 def identity_parts(text: str) -> "list[bytes]":
     data = text.encode()
-    return [data[at : at + _PART_BYTES] for at in range(0, len(data), _PART_BYTES)]
+    return [data[offset : offset + _PART_BYTES] for offset in range(0, len(data), _PART_BYTES)]
 
 
 def read_samples(packet: bytes) -> "list[tuple[int, int, int, int]]":
     """LED 1, LED 2, mark and LED changes, for each of a packet's samples."""
-    words = [int.from_bytes(packet[at : at + 5], "big") for at in range(2, _BODY_BYTES, 5)]
+    words = [int.from_bytes(packet[offset : offset + 5], "big") for offset in range(2, _BODY_BYTES, 5)]
     return [(word >> 22, (word >> 4) & FULL_SCALE, (word >> 2) & 3, word & 3) for word in words]
 
 
 class PacketFinder:
-    """Finds packets in a stream of bytes, cut anywhere and mixed with anything. Holds under 20 bytes."""
+    """Finds packets in a byte stream with any chunking and any other data. Buffers under 20 bytes."""
 
     def __init__(self) -> None:
         self.rubbish_bytes = 0
         self.duplicates = 0
         self._run = -1
         self._next = 0
-        self._rest = b""
+        self._unparsed = b""
 
     def feed(self, data: bytes) -> "list[tuple[bytes, int]]":
-        """Each good packet, with its full number if it holds samples, and the next such number if not."""
-        data = self._rest + data
+        """Each valid packet with its sequence number; for other kinds than samples, the next number."""
+        data = self._unparsed + data
         found = []
-        at = 0
-        while at + PACKET_BYTES <= len(data):
-            if SAMPLES <= data[at] <= REPLY:
-                packet = data[at : at + PACKET_BYTES]
+        offset = 0
+        while offset + PACKET_BYTES <= len(data):
+            if SAMPLES <= data[offset] <= REPLY:
+                packet = data[offset : offset + PACKET_BYTES]
                 if self._accept(packet):
                     found.append((packet, self._next - (packet[0] == SAMPLES)))
-                    at += PACKET_BYTES
+                    offset += PACKET_BYTES
                     continue
-                if self._is_repeat(packet):
+                if self._is_duplicate(packet):
                     self.duplicates += 1
-                    at += PACKET_BYTES
+                    offset += PACKET_BYTES
                     continue
             self.rubbish_bytes += self._run >= 0  # Joining a stream in the middle is no fault.
-            at += 1
-        self._rest = data[at:]
+            offset += 1
+        self._unparsed = data[offset:]
         return found
 
     # The CRC of a whole packet, its own CRC included, is zero.
@@ -189,27 +188,29 @@ class PacketFinder:
             return False
         if packet[0] != SAMPLES:
             return not crc(packet, self._run)
-        number = self._nearest(packet)
+        number = self._full_number(packet)
         if crc(packet, samples_seed(self._run, number)):
             return False
         self._next = number + 1
         return True
 
-    def _is_repeat(self, packet: bytes) -> bool:
-        return packet[0] == SAMPLES and not crc(packet, samples_seed(self._run, self._nearest(packet) - 256))
+    def _is_duplicate(self, packet: bytes) -> bool:
+        return packet[0] == SAMPLES and not crc(
+            packet, samples_seed(self._run, self._full_number(packet) - 256)
+        )
 
-    def _nearest(self, packet: bytes) -> int:
+    def _full_number(self, packet: bytes) -> int:
         return self._next + ((packet[1] - self._next) & 0xFF)
 
 
 def command_line(tag: int, words: "list[str]") -> bytes:
-    """The first newline ends any rubbish. The # makes it a comment to a board that is at its prompt."""
+    """The first newline ends any partial line. The # makes it a comment if the board is at its REPL."""
     text = " ".join([str(tag)] + words).encode()
     return b"\n#" + text + f"*{crc(text):06x}\n".encode()
 
 
 class CommandFinder:
-    """Gathers bytes into commands. A line that is cut, damaged or too long gives nothing at all."""
+    """Parses bytes into commands. A line that is truncated, damaged or too long is dropped."""
 
     def __init__(self) -> None:
         self._line = bytearray(LONGEST_LINE)

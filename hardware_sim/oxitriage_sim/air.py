@@ -1,4 +1,4 @@
-"""The probe's radio, a computer, and the air between them, on an event loop that keeps the board's time."""
+"""The Bluetooth simulation: the probe's radio and computers in range, on a virtual-time event loop."""
 
 import asyncio
 import logging
@@ -14,14 +14,14 @@ from oxitriage_sim.computer import Computer
 from oxitriage_sim.medium import Medium
 from oxitriage_sim.peripheral import Peripheral
 
-SUPERVISION_S = 1.0  # How long one end takes to notice that the other has gone.
+SUPERVISION_TIMEOUT_S = 1.0  # How long either end takes to detect a lost link.
 
-# bumble warns of each packet for a connection that has just gone, which here is the usual weather.
+# bumble warns about each packet for a closed connection, which is expected when links are dropped.
 logging.getLogger("bumble").setLevel(logging.ERROR)
 
 
 class BoardSelector(selectors.SelectSelector):
-    """Where an event loop would wait, the board runs."""
+    """Runs the board for as long as the event loop would have blocked."""
 
     def __init__(self, board: Board, advance: Callable[[float], None]) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class BoardLoop(asyncio.SelectorEventLoop):
     def __init__(self, board: Board, advance: Callable[[float], None]) -> None:
         self._board = board
         super().__init__(BoardSelector(board, advance))
-        self._clock_resolution = 1e-9  # asyncio takes the real clock's, and on Windows fires 16 ms early.
+        self._clock_resolution = 1e-9  # With the real clock's, timers fire up to 16 ms early on Windows.
 
     def time(self) -> float:
         return self._board.now_s
@@ -76,11 +76,14 @@ class Air:
     def run(self, seconds: float) -> None:
         self.loop.run_until_complete(asyncio.sleep(seconds))
 
-    def drop_link(self, seconds: float = SUPERVISION_S) -> None:
-        """Carry the probe out of range. Neither end knows until its supervision timer runs out."""
+    def drop_link(self, seconds: float = SUPERVISION_TIMEOUT_S) -> None:
+        """Take the probe out of range. Neither end knows until its supervision timeout."""
         self.medium.in_range = False
-        for end in (self.peripheral.transceiver, *(computer.transceiver for computer in self._computers)):
-            self.loop.call_later(min(seconds, SUPERVISION_S), end.time_out)
+        for transceiver in (
+            self.peripheral.transceiver,
+            *(computer.transceiver for computer in self._computers),
+        ):
+            self.loop.call_later(min(seconds, SUPERVISION_TIMEOUT_S), transceiver.time_out)
         self.loop.call_later(seconds + 0.001, setattr, self.medium, "in_range", True)
 
     def close(self) -> None:

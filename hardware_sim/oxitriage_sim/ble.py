@@ -1,7 +1,7 @@
-"""MicroPython's `bluetooth.BLE`, with the habits of its NimBLE binding.
+"""MicroPython's `bluetooth.BLE`, with the behaviour of its NimBLE binding.
 
-This is the half that the firmware talks to. It needs no radio stack, so a probe on USB never loads
-one. `peripheral.py` puts it on the air.
+This is the API that the firmware calls. It does not import bumble, so a probe on USB starts quickly.
+`peripheral.py` connects it to bumble.
 """
 
 import errno
@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 DEFAULT_BUFFER_BYTES = 20
 ADVERTISEMENT_BYTES = 31
-ENOTCONN = 128  # As the ESP32 numbers it.
+ENOTCONN = 128  # The ESP32's value.
 
 CONNECT, DISCONNECT, WRITTEN, MTU_EXCHANGED = 1, 2, 3, 21
 ENCRYPTION_UPDATE, GET_SECRET, SET_SECRET, PASSKEY_ACTION = 28, 29, 30, 31
@@ -20,7 +20,7 @@ OUR_KEYS, PEER_KEYS, OUR_IDENTITY = 1, 2, 10
 
 
 def uuid_bytes(value: int | str) -> bytes:
-    """`bluetooth.UUID`, as the bytes that it stands for."""
+    """`bluetooth.UUID`, as little-endian bytes."""
     return value.to_bytes(2, "little") if isinstance(value, int) else uuid.UUID(value).bytes[::-1]
 
 
@@ -35,7 +35,7 @@ class Attribute:
 
 class Stack(Protocol):
     def refresh(self) -> None:
-        """The radio was switched, or its advertisement changed."""
+        """Called when the radio was turned on or off, or its advertisement changed."""
 
     def notify(self, central: int | None, handle: int, data: bytes) -> None: ...
 
@@ -46,7 +46,7 @@ class Stack(Protocol):
 
 @dataclass
 class Ble:
-    """One boot's worth of Bluetooth."""
+    """Bluetooth state, created anew at each boot."""
 
     random_bytes: Callable[[int], bytes]
     stack: Stack | None = None
@@ -70,14 +70,15 @@ class Ble:
         self._refresh()
 
     def config(self, **settings: Any) -> None:
-        self._need_radio()
+        self._require_active()
         self.settings |= settings
 
     def gatts_register_services(self, services: Sequence[Any]) -> tuple[tuple[int, ...], ...]:
-        self._need_radio()
+        self._require_active()
         for service, characteristics in services:
             members = [
-                Attribute(len(self.attributes) + n, *each) for n, each in enumerate(characteristics, 1)
+                Attribute(len(self.attributes) + offset, *characteristic)
+                for offset, characteristic in enumerate(characteristics, 1)
             ]
             self.attributes |= {member.handle: member for member in members}
             self.services.append((service, members))
@@ -90,7 +91,7 @@ class Ble:
         return self.attributes[handle].value
 
     def gatts_write(self, handle: int, data: bytes, send_update: bool = False) -> None:
-        self._need_radio()
+        self._require_active()
         self.attributes[handle].value = bytes(data)
         if send_update and self.stack:
             self.stack.notify(None, handle, bytes(data))
@@ -101,7 +102,7 @@ class Ble:
         self.stack.notify(central, handle, bytes(data))
 
     def gap_advertise(self, interval_us: int, adv_data: bytes, *, resp_data: bytes) -> None:
-        self._need_radio()
+        self._require_active()
         if max(len(adv_data), len(resp_data)) > ADVERTISEMENT_BYTES:
             raise OSError(errno.EINVAL, "EINVAL")
         self.advertisement = (interval_us, adv_data, resp_data)
@@ -114,7 +115,7 @@ class Ble:
         if self.stack:
             self.stack.passkey(central, passkey)
 
-    def _need_radio(self) -> None:
+    def _require_active(self) -> None:
         if not self.on:
             raise OSError(errno.ENODEV, "ENODEV")
 

@@ -1,6 +1,6 @@
-"""An ESP32 board in virtual time: everything that the firmware imports and MicroPython would supply.
+"""An ESP32 board in virtual time: the MicroPython modules that the firmware imports.
 
-Time passes while the firmware sleeps or uses the bus. Its arithmetic takes none.
+Time passes while the firmware sleeps or uses the I2C bus. Computation takes no time.
 """
 
 import math
@@ -56,7 +56,7 @@ class Board:
         self.led = False
         self.asleep = False
         self.boots = 0
-        self.bus = Bus(chip, self._spend)
+        self.bus = Bus(chip, self._advance)
         self.uart = Uart()
         self.flash = Flash()
         self.ble = Ble(rng.bytes)
@@ -64,28 +64,28 @@ class Board:
         self._interpreter = interpreter
         self._firmware: Interpreter | None = None
         self._booted_s = 0.0
-        self._watchdog_s = math.inf
+        self._watchdog_timeout_s = math.inf
         self.reset()
 
     @property
     def next_s(self) -> float:
-        """When the board next does anything."""
-        return min(self._wakes_s, self._bites_s)
+        """The time of the next wake-up or watchdog reset."""
+        return min(self._wake_s, self._watchdog_due_s)
 
     def attach(self, stack: Stack) -> None:
         self.ble.stack = stack
         stack.refresh()
 
     def reset(self, cause: int = POWER_ON_RESET) -> None:
-        """Boot afresh. The chip has its own supply, and carries on."""
+        """Reboot. The sensor has its own supply, and keeps running."""
         self.power_off()
         self.asleep = False
         self._cause = cause
-        self._wakes_s = self.now_s + BOOT_S
+        self._wake_s = self.now_s + BOOT_S
 
     def power_off(self) -> None:
         self._halt()
-        self._bites_s = math.inf
+        self._watchdog_due_s = math.inf
         self.led = False
         stack = self.ble.stack
         self.ble = Ble(self._rng.bytes)
@@ -93,13 +93,13 @@ class Board:
             self.attach(stack)
 
     def stall(self, seconds: float) -> None:
-        """Hold up the main loop, so that its next turn comes this long after its last."""
-        self._wakes_s = max(self._wakes_s, self._slept_s + seconds)
+        """Delay the main loop, so that its next iteration starts this long after its last."""
+        self._wake_s = max(self._wake_s, self._sleep_start_s + seconds)
 
     def run_until(self, end_s: float) -> None:
         while self.next_s <= end_s:
             self.now_s = max(self.now_s, self.next_s)
-            if self._bites_s <= self._wakes_s:
+            if self._watchdog_due_s <= self._wake_s:
                 self.reset(WATCHDOG_RESET)
             else:
                 self._resume()
@@ -126,18 +126,18 @@ class Board:
                 self.uart.write(PROMPT)
                 self._halt()
             else:
-                self._slept_s = self.now_s
-                self._wakes_s = self.now_s + sleep_ms / 1000 / (1 + self.clock_error)
+                self._sleep_start_s = self.now_s
+                self._wake_s = self.now_s + sleep_ms / 1000 / (1 + self.clock_error)
 
     def _halt(self) -> None:
         if self._firmware:
             self._firmware.close()
         self._firmware = None
         self.ble.handler = None
-        self._wakes_s = math.inf
-        self._slept_s = self.now_s
+        self._wake_s = math.inf
+        self._sleep_start_s = self.now_s
 
-    def _spend(self, seconds: float) -> float:
+    def _advance(self, seconds: float) -> float:
         self.now_s += seconds
         return self.now_s
 
@@ -145,8 +145,8 @@ class Board:
         since_boot_us = int((self.now_s - self._booted_s) * (1 + self.clock_error) * 1e6)
         return (self.ticks_at_boot_us + since_boot_us) % TICKS_PERIOD
 
-    def _feed(self) -> None:
-        self._bites_s = self.now_s + self._watchdog_s
+    def _feed_watchdog(self) -> None:
+        self._watchdog_due_s = self.now_s + self._watchdog_timeout_s
 
     def _modules(self) -> Modules:
         board = self
@@ -171,9 +171,9 @@ class Board:
                 return round(board.battery_v / 2 * 1e6)
 
         def watchdog(*, timeout: int) -> SimpleNamespace:
-            self._watchdog_s = timeout / 1000
-            self._feed()
-            return SimpleNamespace(feed=self._feed)
+            self._watchdog_timeout_s = timeout / 1000
+            self._feed_watchdog()
+            return SimpleNamespace(feed=self._feed_watchdog)
 
         def deepsleep() -> None:
             raise DeepSleep
@@ -197,6 +197,6 @@ class Board:
             "os": SimpleNamespace(urandom=self._rng.bytes),
             "select": SimpleNamespace(poll=lambda: self.uart, POLLIN=1),
             "sys": SimpleNamespace(stdin=console, stdout=console),
-            # The interpreter adds `sleep_ms`, which is where it hands back to us.
+            # The interpreter adds `sleep_ms`, where control returns to the simulator.
             "time": SimpleNamespace(ticks_us=self._ticks_us, ticks_diff=ticks_diff),
         }

@@ -1,7 +1,7 @@
-"""A MAX30102 at the level of its registers, from the datasheet (19-7740, rev. 1).
+"""A register-level model of the MAX30102, from the datasheet (19-7740, rev. 1).
 
-It shares nothing with the firmware's driver. Where the datasheet is silent or says two things, it does
-what is hardest on a driver. FIFO rollover, multi-LED mode and the thermometer are not modelled.
+It shares no code with the firmware's driver. Where the datasheet is silent or ambiguous, it takes the
+worst case for a driver. FIFO rollover, multi-LED mode and the thermometer are not modelled.
 """
 
 from collections import deque
@@ -17,15 +17,15 @@ ALMOST_FULL, NEW_SAMPLE, ROOM_LIGHT, POWER_READY = 0x80, 0x40, 0x20, 0x01
 SHUTDOWN, RESET = 0x80, 0x40
 
 DEPTH = 32
-TOP = 2**18 - 1
+FULL_SCALE = 2**18 - 1
 RATES_HZ = (50, 100, 200, 400, 800, 1000, 1600, 3200)
 HIGHEST_RATES_HZ = (1600, 1000, 800, 400)  # With both LEDs, by pulse width (p. 23).
 NA_PER_STEP = 200_000
-CANCELLED_NA = 200_000  # Room light up to this is taken out (p. 9), all but a trace.
+MAX_CANCELLED_NA = 200_000  # Ambient light cancellation removes up to this (p. 9), except for ROOM_LEAK.
 ROOM_LEAK = 10 ** (-70 / 20)
-NOISE_NA = 0.17  # In one conversion: about 8 counts after averaging two. A choice, not a datasheet figure.
+NOISE_NA = 0.17  # RMS in one conversion: about 8 counts after averaging two. Not a datasheet figure.
 RESET_S = 0.001  # The datasheet gives none.
-BLOCK = 400  # Conversions worked out at once.
+BLOCK = 400  # Conversions computed at once.
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,16 @@ class Flaws:
 
 
 class Chip:
-    """It works lazily: `run_until` does the conversions that fell due since it was last touched."""
+    """Evaluated lazily: `run_until` does the conversions that are due since its last call."""
 
     def __init__(self, light: LightSource, flaws: Flaws, rng: np.random.Generator) -> None:
         self.flaws = flaws
         self._light = light
-        self._light_from_s = self._now_s = 0.0
+        self._light_start_s = self._now_s = 0.0
         self._rng = rng
         self._registers = bytearray(256)
         self._fifo = [bytes(6)] * DEPTH
-        self._coming: deque[tuple[float, float, float, float, float, bool]] = deque()
+        self._conversions: deque[tuple[float, float, float, float, float, bool]] = deque()
         self._next_s = self._sum1 = self._sum2 = 0.0
         self._summed = 0
         self.brown_out()
@@ -64,8 +64,8 @@ class Chip:
         return bool(self._registers[MODE] & SHUTDOWN)
 
     def show(self, light: LightSource) -> None:
-        self._light, self._light_from_s = light, self._now_s
-        self._coming.clear()
+        self._light, self._light_start_s = light, self._now_s
+        self._conversions.clear()
 
     def brown_out(self) -> None:
         self._reset()
@@ -78,32 +78,32 @@ class Chip:
             registers[MODE] = 0
         if not self._leds:
             return
-        per_na = (TOP + 1) / (2048 << (registers[SPO2_CONFIG] >> 5 & 3))
+        counts_per_na = (FULL_SCALE + 1) / (2048 << (registers[SPO2_CONFIG] >> 5 & 3))
         led1_na, led2_na = registers[LED1] * NA_PER_STEP, registers[LED2] * NA_PER_STEP
         averaged = 1 << min(registers[FIFO_CONFIG] >> 5, 5)
         while self._next_s <= now_s:
-            if not self._coming:
-                self._look_ahead()
-            self._next_s, share1, share2, stray1_na, stray2_na, dazzled = self._coming.popleft()
-            self._sum1 += min(max((share1 * led1_na + stray1_na) * per_na, 0), TOP)
-            self._sum2 += min(max((share2 * led2_na + stray2_na) * per_na, 0), TOP)
+            if not self._conversions:
+                self._precompute()
+            self._next_s, share1, share2, stray1_na, stray2_na, room_overflow = self._conversions.popleft()
+            self._sum1 += min(max((share1 * led1_na + stray1_na) * counts_per_na, 0), FULL_SCALE)
+            self._sum2 += min(max((share2 * led2_na + stray2_na) * counts_per_na, 0), FULL_SCALE)
             self._summed += 1
-            if dazzled:
-                self._flag(ROOM_LIGHT)
+            if room_overflow:
+                self._raise_flag(ROOM_LIGHT)
             if self._summed >= averaged:
                 self._push(round(self._sum1 / self._summed), round(self._sum2 / self._summed))
                 self._sum1 = self._sum2 = self._summed = 0
 
     def read(self, register: int, count: int) -> bytes:
-        """A burst steps through the registers, but stays on the FIFO."""
+        """A burst read auto-increments the register address, except at FIFO_DATA."""
         registers = self._registers
         registers[PART_ID], registers[REVISION] = self.flaws.part_id, 0x03
-        plain = count if register > FIFO_DATA else min(count, FIFO_DATA - register)
-        data = bytes(registers[register : register + plain]).ljust(plain, b"\0")
+        register_bytes = count if register > FIFO_DATA else min(count, FIFO_DATA - register)
+        data = bytes(registers[register : register + register_bytes]).ljust(register_bytes, b"\0")
         if register == STATUS:
             registers[STATUS] = 0
         while len(data) < count:
-            data += self._pop()  # A sample is gone after its first byte, whether or not the rest is read.
+            data += self._pop()  # Reading a sample's first byte pops the whole sample.
         return data[:count]
 
     def write(self, register: int, value: int) -> None:
@@ -122,7 +122,7 @@ class Chip:
             self._full = False
         registers[register] = value
         if register in (MODE, SPO2_CONFIG):
-            self._coming.clear()
+            self._conversions.clear()
             self._next_s = self._now_s + self._period_s
 
     @property
@@ -141,18 +141,18 @@ class Chip:
         self._full = False
         self._sum1 = self._sum2 = 0.0
         self._summed = 0
-        self._coming.clear()
+        self._conversions.clear()
 
-    def _look_ahead(self) -> None:
+    def _precompute(self) -> None:
         t_s = self._next_s + self._period_s * np.arange(BLOCK + 1)
-        light = self._light.light(t_s[:-1] - self._light_from_s)
+        light = self._light.light(t_s[:-1] - self._light_start_s)
         shares = (light.ir, light.red) if self.flaws.swapped else (light.red, light.ir)
-        room_na = light.room_na * ROOM_LEAK + np.maximum(light.room_na - CANCELLED_NA, 0)
+        room_na = light.room_na * ROOM_LEAK + np.maximum(light.room_na - MAX_CANCELLED_NA, 0)
         stray_na = room_na + self._rng.normal(0, NOISE_NA, (2, BLOCK))
-        columns = (t_s[1:], *shares, *stray_na, light.room_na > CANCELLED_NA)
-        self._coming.extend(zip(*(column.tolist() for column in columns), strict=True))
+        columns = (t_s[1:], *shares, *stray_na, light.room_na > MAX_CANCELLED_NA)
+        self._conversions.extend(zip(*(column.tolist() for column in columns), strict=True))
 
-    def _flag(self, flag: int) -> None:
+    def _raise_flag(self, flag: int) -> None:
         self._registers[STATUS] |= flag & self._registers[ENABLE]
 
     def _push(self, led1: int, led2: int) -> None:
@@ -160,15 +160,17 @@ class Chip:
         if self._full:
             registers[OVERFLOW] = min(registers[OVERFLOW] + 1, DEPTH - 1)
             return
-        resolved = TOP << (3 - (registers[SPO2_CONFIG] & 3))  # Short pulses lose low bits.
-        self._fifo[registers[WRITE_POINTER]] = ((led1 & resolved) << 24 | led2 & resolved).to_bytes(6)
+        resolution_mask = FULL_SCALE << (3 - (registers[SPO2_CONFIG] & 3))  # Short pulses lose low bits.
+        self._fifo[registers[WRITE_POINTER]] = (
+            (led1 & resolution_mask) << 24 | led2 & resolution_mask
+        ).to_bytes(6)
         registers[WRITE_POINTER] = (registers[WRITE_POINTER] + 1) % DEPTH
         self._full = registers[WRITE_POINTER] == registers[READ_POINTER]
         free = (registers[READ_POINTER] - registers[WRITE_POINTER]) % DEPTH
-        self._flag(NEW_SAMPLE | (ALMOST_FULL if free == registers[FIFO_CONFIG] & 15 else 0))
+        self._raise_flag(NEW_SAMPLE | (ALMOST_FULL if free == registers[FIFO_CONFIG] & 15 else 0))
 
     def _pop(self) -> bytes:
-        """An empty FIFO gives an old sample again."""
+        """An empty FIFO returns a stale sample."""
         registers = self._registers
         sample = self._fifo[registers[READ_POINTER]]
         if self._full or registers[READ_POINTER] != registers[WRITE_POINTER]:

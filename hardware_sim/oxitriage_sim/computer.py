@@ -1,4 +1,4 @@
-"""A computer's Bluetooth, on bumble, and the backends through which real bleak uses it."""
+"""A simulated computer's Bluetooth: bleak scanner and client backends, built on bumble."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -27,7 +27,7 @@ class Computer(PairingDelegate):
         super().__init__(PairingDelegate.IoCapability.DISPLAY_OUTPUT_AND_KEYBOARD_INPUT)
         self.typed_passkey = typed_passkey
         self.prompts = 0
-        self.mtu = 247  # Asked for on each new connection. At 23 there is no exchange.
+        self.mtu = 247  # Requested on each new connection. At 23 there is no exchange.
         self.transceiver = Transceiver(medium, address)
         self.device = self.transceiver.device
         self.device.keystore = self.keys = MemoryKeyStore()
@@ -42,7 +42,7 @@ class Computer(PairingDelegate):
         return self.typed_passkey
 
 
-def _text(uuid: UUID) -> str:
+def _uuid_string(uuid: UUID) -> str:
     digits = uuid.to_bytes(force_128=True)[::-1].hex()
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
 
@@ -61,20 +61,20 @@ class Scanner(BaseBleakScanner):
         self.computer.device.remove_listener("advertisement", self._on_advertisement)
         await self.computer.device.stop_scanning(legacy=True)
 
-    def _on_advertisement(self, heard: Advertisement) -> None:
-        name = heard.data.get(AdvertisingData.Type.COMPLETE_LOCAL_NAME)
-        listed = heard.data.get(AdvertisingData.Type.COMPLETE_LIST_OF_128_BIT_SERVICE_CLASS_UUIDS)
-        uuids = [_text(uuid) for uuid in listed or ()]
+    def _on_advertisement(self, advertisement: Advertisement) -> None:
+        name = advertisement.data.get(AdvertisingData.Type.COMPLETE_LOCAL_NAME)
+        listed = advertisement.data.get(AdvertisingData.Type.COMPLETE_LIST_OF_128_BIT_SERVICE_CLASS_UUIDS)
+        uuids = [_uuid_string(uuid) for uuid in listed or ()]
         if self.is_allowed_uuid(uuids):
-            data = AdvertisementData(name, {}, {}, uuids, None, heard.rssi, ())
-            address = str(heard.address)
+            data = AdvertisementData(name, {}, {}, uuids, None, advertisement.rssi, ())
+            address = str(advertisement.address)
             self.call_detection_callbacks(
                 self.create_or_update_device(address, address, name, None, data), data
             )
 
 
 class Client(BaseBleakClient):
-    """Like BlueZ with no agent of its own: a refused read uses a bond if there is one, and never pairs."""
+    """Like BlueZ with no pairing agent: a refused read is retried with a stored bond, and never pairs."""
 
     computer: Computer
     _peer: Peer | None = None
@@ -98,14 +98,19 @@ class Client(BaseBleakClient):
             if self.computer.mtu > att.ATT_DEFAULT_MTU:
                 await peer.request_mtu(self.computer.mtu)
             self.services = BleakGATTServiceCollection()
-            for found in await peer.discover_services():
-                service = BleakGATTService(found, found.handle, _text(found.uuid))
+            for discovered in await peer.discover_services():
+                service = BleakGATTService(discovered, discovered.handle, _uuid_string(discovered.uuid))
                 self.services.add_service(service)
-                for each in await found.discover_characteristics():
-                    properties = list(gatt_char_props_to_strs(each.properties))
+                for characteristic in await discovered.discover_characteristics():
+                    properties = list(gatt_char_props_to_strs(characteristic.properties))
                     self.services.add_characteristic(
                         BleakGATTCharacteristic(
-                            each, each.handle, _text(each.uuid), properties, lambda: 20, service
+                            characteristic,
+                            characteristic.handle,
+                            _uuid_string(characteristic.uuid),
+                            properties,
+                            lambda: 20,
+                            service,
                         )
                     )
         if pair:
@@ -160,7 +165,7 @@ class Client(BaseBleakClient):
 
     @asynccontextmanager
     async def _operation(self) -> AsyncIterator[Peer]:
-        """Gives bumble's failures as bleak's."""
+        """Converts bumble's exceptions to bleak's."""
         if self._peer is None:
             raise BleakError("Not connected")
         try:
@@ -173,7 +178,7 @@ class Client(BaseBleakClient):
             task = asyncio.current_task()
             if task and task.cancelling():
                 raise
-            raise BleakError("Disconnected") from None  # bumble cancels what a disconnection cuts short.
+            raise BleakError("Disconnected") from None  # On disconnection bumble cancels pending requests.
 
     def _on_disconnection(self, reason: int) -> None:
         self._peer = None

@@ -18,7 +18,7 @@ FIRMWARE = Path(oxitriage_probe.__file__).parent
 
 
 class Asleep(BaseException):
-    """Leaves the main loop at its `sleep_ms`, which is its last line, so that calling it again resumes it."""
+    """Raised by `sleep_ms`. That is the main loop's last line, so calling `run` again resumes the loop."""
 
 
 @cache

@@ -1,17 +1,17 @@
-"""The board's files, on flash that is harsher than littlefs: a cut write leaves part of a file."""
+"""The board's file system. Unlike littlefs, it leaves a partial file if the power fails during a write."""
 
 import errno
 from typing import Self
 
 
 class PowerCut(BaseException):
-    """Unwinds the firmware, which can no more catch it than a real one."""
+    """Unwinds the firmware. A BaseException, so that the firmware cannot catch it."""
 
 
 class Flash:
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
-        self.cut_after: int | None = None  # The power fails once so many more bytes have been written.
+        self.cut_after: int | None = None  # The power fails after this many more bytes are written.
         self.full = False
 
     def open(self, path: str, mode: str) -> "File":

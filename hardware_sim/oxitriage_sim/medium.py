@@ -1,4 +1,4 @@
-"""bumble's virtual link and controller, with a real radio's failings added."""
+"""bumble's virtual link and controller, with latency, loss, duplication and range added."""
 
 import asyncio
 import dataclasses
@@ -17,16 +17,16 @@ NOTIFICATION = b"\x04\x00\x1b"  # After L2CAP's length: the attribute channel, a
 
 
 class Medium(LocalLink):
-    """A real link layer repeats lost packets, but the stacks at either end drop notifications when busy."""
+    """A real link layer retransmits packets, but the stacks at either end drop notifications when busy."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.in_range = True
-        self.loss = 0.0  # The chance that a notification is lost,
-        self.duplication = 0.0  # or comes twice,
-        self.jitter_s = 0.0  # and the most that it is held up. Order is kept.
+        self.loss = 0.0  # Probability that a notification is lost.
+        self.duplication = 0.0  # Probability that it arrives twice.
+        self.jitter_s = 0.0  # Its greatest extra delay. Order is kept.
         self._rng = rng
-        self._clear_s = 0.0
+        self._last_delivery_s = 0.0
 
     def send_acl_data(
         self,
@@ -47,12 +47,12 @@ class Medium(LocalLink):
             lost, repeated, late = self._rng.random(3).tolist()
             copies = 0 if lost < self.loss else 1 + (repeated < self.duplication)
             delay_s += late * self.jitter_s
-        self._clear_s = max(self._clear_s + 1e-6, loop.time() + delay_s)
+        self._last_delivery_s = max(self._last_delivery_s + 1e-6, loop.time() + delay_s)
         for _ in range(copies):
-            loop.call_at(self._clear_s, deliver)
+            loop.call_at(self._last_delivery_s, deliver)
 
     def send_advertising_pdu(self, sender_controller: Controller, packet: ll.AdvertisingPdu) -> None:
-        if isinstance(packet, ll.AdvInd):  # bumble carries no scan response, so it rides along.
+        if isinstance(packet, ll.AdvInd):  # bumble sends no scan response, so append it here.
             response = sender_controller.le_legacy_advertiser.scan_response_data
             packet = dataclasses.replace(packet, data=packet.data + response)
         if self.in_range:
@@ -60,7 +60,7 @@ class Medium(LocalLink):
 
 
 class Transceiver(Controller):
-    """A Bluetooth 4.2 controller, like the ESP32's, that never uses a connection handle twice running."""
+    """A Bluetooth 4.2 controller, like the ESP32's, that gives each new connection a new handle."""
 
     le_features = Controller.le_features & ~hci.LeFeatureMask.LE_EXTENDED_ADVERTISING
 
@@ -73,14 +73,14 @@ class Transceiver(Controller):
         return next(self._handles)
 
     def time_out(self) -> None:
-        """Give up on every connection, with no word to the other end."""
+        """End every connection by supervision timeout, without telling the peer."""
         for connection in list(self.le_connections.values()):
             self.on_le_disconnected(connection, hci.HCI_ErrorCode.CONNECTION_TIMEOUT_ERROR)
 
     def on_hci_le_create_connection_cancel_command(
         self, _command: hci.HCI_LE_Create_Connection_Cancel_Command
     ) -> hci.HCI_StatusReturnParameters:
-        """bumble's own forgets to end the attempt, which then waits for ever."""
+        """Report the cancelled connection as failed. bumble does not, so the caller would hang."""
         if pending := self.pending_le_connection:
             self.pending_le_connection = None
             failure = hci.HCI_LE_Connection_Complete_Event(

@@ -1,7 +1,7 @@
-"""Puts the firmware's `bluetooth` on the air, with bumble in NimBLE's place.
+"""Connects the firmware's `bluetooth` module to bumble, which stands in for NimBLE.
 
-It keeps the binding's dangerous habits: notifications go to anyone and are cut to the MTU, long writes
-are cut to the buffer, and a bond is deleted as soon as its address asks to pair again.
+It reproduces the hazards of MicroPython's binding: notifications need no authentication and are truncated
+to the MTU, long writes are truncated to the buffer, and a pairing request deletes that address's bond.
 """
 
 import asyncio
@@ -34,8 +34,8 @@ PERMISSIONS = {
 }
 
 
-class Secrets(KeyStore):
-    """Keys live with the firmware, which is asked for them through its event handler."""
+class FirmwareKeyStore(KeyStore):
+    """Gets and sets keys through the firmware's event handler."""
 
     def __init__(self, board: Board) -> None:
         self._board = board
@@ -66,8 +66,8 @@ class Secrets(KeyStore):
         return bytes([address.address_type]) + bytes(address)
 
 
-class Label(PairingDelegate):
-    """Pairing asks the firmware what passkey to show."""
+class PasskeyDisplay(PairingDelegate):
+    """Asks the firmware for the passkey during pairing."""
 
     def __init__(self, board: Board, connection: Connection) -> None:
         super().__init__(PairingDelegate.IoCapability(board.ble.settings.get("io", 3)))
@@ -76,7 +76,7 @@ class Label(PairingDelegate):
         self._connection = connection
 
     async def accept(self) -> bool:
-        await Secrets(self._board).delete(str(self._connection.peer_address))
+        await FirmwareKeyStore(self._board).delete(str(self._connection.peer_address))
         return True
 
     async def generate_passkey(self) -> int:
@@ -85,20 +85,20 @@ class Label(PairingDelegate):
 
 
 class Peripheral:
-    def __init__(self, board: Board, medium: Medium, on_vanishing: Callable[[], None]) -> None:
+    def __init__(self, board: Board, medium: Medium, on_radio_lost: Callable[[], None]) -> None:
         self.notify_error: int | None = None  # Every notification fails with this errno.
         self.transceiver = Transceiver(medium, ADDRESS)
         self._board = board
-        self._on_vanishing = on_vanishing
-        self._boot = board.ble
+        self._on_radio_lost = on_radio_lost
+        self._ble = board.ble
         self._changed = asyncio.Event()
         self._characteristics: dict[int, gatt.Characteristic[bytes]] = {}
         self._connections: dict[int, Connection] = {}
-        self._label: Label | None = None
-        self._secrets = Secrets(board)
+        self._display: PasskeyDisplay | None = None
+        self._key_store = FirmwareKeyStore(board)
         self._tasks: set[asyncio.Task[None]] = set()
         self._device = device = self.transceiver.device
-        device.keystore = self._secrets
+        device.keystore = self._key_store
         device.pairing_config_factory = self._pairing_config
         device.on(device.EVENT_CONNECTION, self._on_connection)
 
@@ -109,8 +109,8 @@ class Peripheral:
             await self._changed.wait()
             self._changed.clear()
             self._register()
-            if self._boot.on and self._boot.advertisement:
-                interval_us, data, response = self._boot.advertisement
+            if self._ble.on and self._ble.advertisement:
+                interval_us, data, response = self._ble.advertisement
                 await self._device.start_advertising(
                     advertising_data=data,
                     scan_response_data=response,
@@ -121,14 +121,14 @@ class Peripheral:
                 await self._device.stop_advertising()
 
     def refresh(self) -> None:
-        if self._connections and (self._boot is not self._board.ble or not self._boot.on):
+        if self._connections and (self._ble is not self._board.ble or not self._ble.on):
             self._connections.clear()
-            self._on_vanishing()
-        self._boot = self._board.ble
+            self._on_radio_lost()
+        self._ble = self._board.ble
         self._changed.set()
 
     def notify(self, central: int | None, handle: int, data: bytes) -> None:
-        """To one central whether or not it has subscribed, or with None to all that have."""
+        """Notify one central, even if it has not subscribed. With None, notify all subscribers."""
         server, characteristic = self._device.gatt_server, self._characteristics.get(handle)
         if central is None:
             for connection in self._connections.values():
@@ -154,22 +154,24 @@ class Peripheral:
         return connection is not None
 
     def passkey(self, central: int, passkey: int) -> None:
-        if self._label:
-            self._label.passkey.set_result(passkey)
+        if self._display:
+            self._display.passkey.set_result(passkey)
 
     def _register(self) -> None:
-        """Once: every boot registers the same services."""
+        """Add the GATT services once, since every boot registers the same ones."""
         if self._characteristics:
             return
-        for uuid, attributes in self._boot.services:
-            for each in attributes:
-                self._characteristics[each.handle] = gatt.Characteristic(
-                    UUID.from_bytes(each.uuid),
-                    gatt.Characteristic.Properties(each.flags & 0xFF),
-                    Permission(sum(bit for flag, bit in PERMISSIONS.items() if each.flags & flag)),
-                    att.AttributeValue(partial(self._read, each.handle), partial(self._write, each.handle)),
+        for uuid, attributes in self._ble.services:
+            for attribute in attributes:
+                self._characteristics[attribute.handle] = gatt.Characteristic(
+                    UUID.from_bytes(attribute.uuid),
+                    gatt.Characteristic.Properties(attribute.flags & 0xFF),
+                    Permission(sum(bit for flag, bit in PERMISSIONS.items() if attribute.flags & flag)),
+                    att.AttributeValue(
+                        partial(self._read, attribute.handle), partial(self._write, attribute.handle)
+                    ),
                 )
-            members = [self._characteristics[each.handle] for each in attributes]
+            members = [self._characteristics[attribute.handle] for attribute in attributes]
             self._device.add_service(gatt.Service(UUID.from_bytes(uuid), members))
 
     def _read(self, handle: int, connection: Connection) -> bytes:
@@ -178,44 +180,44 @@ class Peripheral:
     def _write(self, handle: int, connection: Connection, data: bytes) -> None:
         attribute = self._permitted(handle, 0x0008, att.ErrorCode.WRITE_NOT_PERMITTED)
         attribute.value = data[: attribute.size]
-        self._tell(connection, ble.WRITTEN, handle)
+        self._raise_event(connection, ble.WRITTEN, handle)
 
     def _permitted(self, handle: int, flag: int, refusal: att.ErrorCode) -> ble.Attribute:
-        attribute = self._boot.attributes.get(handle)
+        attribute = self._ble.attributes.get(handle)
         if attribute is None or not attribute.flags & flag:
             raise att.ATT_Error(refusal)
         return attribute
 
     def _pairing_config(self, connection: Connection) -> PairingConfig:
-        self._label = Label(self._board, connection)
-        sc, mitm, bond = (self._boot.settings.get(name, False) for name in ("le_secure", "mitm", "bond"))
-        return PairingConfig(sc, mitm, bond, self._label, PairingConfig.AddressType.RANDOM)
+        self._display = PasskeyDisplay(self._board, connection)
+        sc, mitm, bond = (self._ble.settings.get(name, False) for name in ("le_secure", "mitm", "bond"))
+        return PairingConfig(sc, mitm, bond, self._display, PairingConfig.AddressType.RANDOM)
 
-    def _tell(self, connection: Connection, event: int, *data: object) -> None:
+    def _raise_event(self, connection: Connection, event: int, *data: object) -> None:
         if self._connections.get(connection.handle) is connection:
-            self._boot.raise_event(event, connection.handle, *data)
+            self._ble.raise_event(event, connection.handle, *data)
 
     def _on_connection(self, connection: Connection) -> None:
         self._connections[connection.handle] = connection
-        self._boot.advertisement = None
+        self._ble.advertisement = None
         address = (1, bytes(connection.peer_address))
 
         def on_disconnection(reason: int) -> None:
-            self._tell(connection, ble.DISCONNECT, *address)
+            self._raise_event(connection, ble.DISCONNECT, *address)
             self._connections.pop(connection.handle, None)
 
         def on_security(*_: object) -> None:
-            # bumble calls every encrypted link authenticated. NimBLE asks how the key was made.
+            # bumble counts any encrypted link as authenticated. NimBLE excludes Just Works pairing.
             session = self._device.smp_manager.sessions.get(connection.handle)
-            keys = self._secrets.find(str(connection.peer_address))
+            keys = self._key_store.find(str(connection.peer_address))
             if session:
-                proved = session.pairing_method != smp.PairingMethod.JUST_WORKS
+                authenticated = session.pairing_method != smp.PairingMethod.JUST_WORKS
             else:
-                proved = bool(keys and keys.ltk and keys.ltk.authenticated)
+                authenticated = bool(keys and keys.ltk and keys.ltk.authenticated)
             encrypted = connection.is_encrypted
-            connection.authenticated = proved and encrypted
+            connection.authenticated = authenticated and encrypted
             state = (encrypted, connection.authenticated, keys is not None, 16 * encrypted)
-            self._tell(connection, ble.ENCRYPTION_UPDATE, *state)
+            self._raise_event(connection, ble.ENCRYPTION_UPDATE, *state)
 
         connection.on(connection.EVENT_DISCONNECTION, on_disconnection)
         connection.on(connection.EVENT_CONNECTION_ENCRYPTION_CHANGE, on_security)
@@ -223,6 +225,6 @@ class Peripheral:
         connection.on(connection.EVENT_PAIRING_FAILURE, on_security)
         connection.on(
             connection.EVENT_CONNECTION_ATT_MTU_UPDATE,
-            lambda: self._tell(connection, ble.MTU_EXCHANGED, connection.att_mtu),
+            lambda: self._raise_event(connection, ble.MTU_EXCHANGED, connection.att_mtu),
         )
-        self._tell(connection, ble.CONNECT, *address)
+        self._raise_event(connection, ble.CONNECT, *address)

@@ -43,7 +43,7 @@ FLAWLESS = Flaws()
 
 
 class VirtualProbe:
-    """Its time stands still except in `run`, which reading from its port or its radio calls."""
+    """Virtual time advances only in `run`, which reading from the port or the radio also calls."""
 
     def __init__(
         self,
@@ -82,13 +82,13 @@ class VirtualProbe:
 
     @cached_property
     def air(self) -> Air:
-        """The radio and a computer in range of it. Made on first use, since bumble is slow to import."""
+        """The radio and a computer in range of it. Built on first use, since bumble is slow to import."""
         from oxitriage_sim.air import Air
 
         return Air(self.board, self._advance, self._air_rng, self._passkey)
 
     def show(self, light: LightSource) -> None:
-        """Put something else on the sensor. Its time starts now."""
+        """Replace the light source. The new one's time starts at zero."""
         self.chip.run_until(self.now_s)
         self.chip.show(light)
 
@@ -107,6 +107,6 @@ class VirtualProbe:
         if self._started_s is not None:
             ahead_s = end_s - (time.monotonic() - self._started_s)
             time.sleep(max(ahead_s, 0))
-            if "air" not in vars(self):  # The radio's loop catches up in its own small steps.
+            if "air" not in vars(self):  # The radio's event loop catches up in its own steps.
                 end_s -= min(ahead_s, 0)
         self.board.run_until(end_s)

@@ -1,4 +1,4 @@
-"""A real recording, as the light that would have made it."""
+"""A light source that replays a real recording."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,9 @@ from oxitriage_sim.waveforms import Floats
 class Replay:
     """Plays raw red and infrared counts of any scale to a virtual chip.
 
-    The counts become shares of the LEDs' light, so the probe may steer its LEDs as it likes: each channel is
-    only ever multiplied by a constant, which leaves the ratio as recorded. Past its end the recording plays
-    backwards and then forwards again, so that there is never a jump.
+    The counts become shares of the LEDs' light. A change of LED current then multiplies a channel by a
+    constant, which leaves the ratio of ratios as recorded. After its end the recording plays backwards and
+    then forwards again, so that there is no discontinuity.
     """
 
     def __init__(self, red: ArrayLike, ir: ArrayLike, *, rate_hz: float) -> None:
@@ -27,15 +27,15 @@ class Replay:
         self._shares = np.pad(shares, ((1, 2), (0, 0)), mode="reflect")
 
     def light(self, t_s: Floats) -> Light:
-        place_s = self.duration_s - np.abs(t_s % (2 * self.duration_s) - self.duration_s)
-        part, whole = np.modf(place_s * self._rate_hz)
-        around = (self._shares[whole.astype(np.intp) + step] for step in range(4))
-        shares = np.maximum(_cubic(part[..., None], *around), 0)
+        position_s = self.duration_s - np.abs(t_s % (2 * self.duration_s) - self.duration_s)
+        fraction, whole = np.modf(position_s * self._rate_hz)
+        neighbours = (self._shares[whole.astype(np.intp) + step] for step in range(4))
+        shares = np.maximum(_catmull_rom(fraction[..., None], *neighbours), 0)
         return Light(red=shares[..., 0], ir=shares[..., 1], room_na=np.zeros_like(t_s))
 
 
-def _cubic(part: Floats, before: Floats, start: Floats, end: Floats, after: Floats) -> Floats:
-    """Catmull and Rom's curve from `start` to `end`. Straight lines would give a slow recording corners."""
+def _catmull_rom(fraction: Floats, before: Floats, start: Floats, end: Floats, after: Floats) -> Floats:
+    """Cubic interpolation from `start` to `end`. Linear would add corners at a low sampling rate."""
     cubed = 3 * (start - end) + after - before
     squared = 2 * before - 5 * start + 4 * end - after
-    return start + part * (end - before + part * (squared + part * cubed)) / 2
+    return start + fraction * (end - before + fraction * (squared + fraction * cubed)) / 2

@@ -1,7 +1,7 @@
 """Runs under MicroPython: boots the firmware's main.py, and forwards its hardware calls to the simulator.
 
-A line of JSON goes each way. Either side may call the other while it waits for an answer, which is
-how Bluetooth events reach the firmware as it sleeps.
+These are remote procedure calls, one line of JSON each. Either side may call the other while it waits for
+a result, which is how Bluetooth events reach the firmware while it sleeps.
 """
 
 import builtins
@@ -24,7 +24,7 @@ def pack(value: "Any") -> "Any":
     if isinstance(value, (bytearray, memoryview)):
         return {"buffer": hexlify(value).decode()}
     if isinstance(value, (tuple, list)):
-        return [pack(each) for each in value]
+        return [pack(item) for item in value]
     if callable(value):
         handlers.append(value)
         return {"handler": len(handlers) - 1}
@@ -33,13 +33,13 @@ def pack(value: "Any") -> "Any":
 
 def unpack(value: "Any") -> "Any":
     if isinstance(value, list):
-        return tuple(unpack(each) for each in value)
+        return tuple(unpack(item) for item in value)
     if isinstance(value, dict):
         return Remote(value["object"]) if "object" in value else unhexlify(value["bytes"])
     return value
 
 
-def ask(*message: "Any") -> "Any":
+def request(*message: "Any") -> "Any":
     print(json.dumps(message))
     while True:
         line = sys.stdin.readline()
@@ -56,18 +56,22 @@ def ask(*message: "Any") -> "Any":
 
 
 class Remote:
+    """A proxy for an object in the simulator."""
+
     def __init__(self, number: int) -> None:
         self.number = number
 
     def __getattr__(self, name: str) -> "Any":
-        value = unpack(ask("get", self.number, name)[0])
+        value = unpack(request("get", self.number, name)[0])
         setattr(self, name, value)
         return value
 
-    def __call__(self, *args: "Any", **named: "Any") -> "Any":
-        result, filled = ask("call", self.number, pack(args), {name: pack(named[name]) for name in named})
-        for place, data in filled:
-            args[place][:] = unhexlify(data)
+    def __call__(self, *args: "Any", **kwargs: "Any") -> "Any":
+        result, filled = request(
+            "call", self.number, pack(args), {name: pack(kwargs[name]) for name in kwargs}
+        )
+        for position, data in filled:
+            args[position][:] = unhexlify(data)
         return unpack(result)
 
     def __exit__(self, *error: "Any") -> None:
@@ -77,7 +81,7 @@ class Remote:
 def main() -> None:
     folder = sys.argv[1]
     sys.path.insert(0, folder)
-    for name, module in unpack(ask("modules")[0]):
+    for name, module in unpack(request("modules")[0]):
         if name == "builtins":
             builtins.open = module.open
         else:
@@ -85,7 +89,7 @@ def main() -> None:
     try:
         __import__("oxitriage_probe.main")
     except KeyboardInterrupt:
-        ask("stopped")
+        request("stopped")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""The UART that MicroPython's prompt and the firmware share, seen from both ends of the cable."""
+"""The UART that MicroPython's REPL and the firmware share: the host's end and the board's."""
 
 from collections.abc import Callable
 
 INPUT_BYTES = 260  # MicroPython's buffer. The excess is dropped.
-OUTPUT_BYTES = 1 << 16  # What the host's operating system keeps for a program that is not reading.
+OUTPUT_BYTES = 1 << 16  # The receive buffer of the host's operating system.
 CTRL_C = 3
 
 
@@ -16,10 +16,10 @@ class Uart:
         self.input = bytearray()
         self.output = bytearray()
 
-    def take(self, most: int = OUTPUT_BYTES) -> bytes:
+    def take(self, max_bytes: int = OUTPUT_BYTES) -> bytes:
         """The host reads."""
-        data = bytes(self.output[:most])
-        del self.output[:most]
+        data = bytes(self.output[:max_bytes])
+        del self.output[:max_bytes]
         return data
 
     def give(self, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Runs the firmware in a real MicroPython, whose calls `shim.py` sends here to be carried out."""
+"""Runs the firmware in a real MicroPython, and serves the hardware calls that `shim.py` forwards."""
 
 import json
 import subprocess
@@ -17,7 +17,7 @@ class FirmwareCrashed(Exception):
 
 
 def _sleep_ms(milliseconds: int) -> None:
-    """Never called: a request for it is where `resume` returns."""
+    """A marker that is never called: `resume` returns when the firmware requests it."""
 
 
 class MicroPython:
@@ -47,7 +47,7 @@ class MicroPython:
         self._process.communicate()
 
     def _serve(self) -> Any:
-        """Carry out calls until the firmware sleeps, stops, or returns from a handler."""
+        """Serve calls until the firmware sleeps, stops, or returns from a handler."""
         assert self._process.stdout
         while True:
             line = self._process.stdout.readline()
@@ -56,8 +56,8 @@ class MicroPython:
             match json.loads(line):
                 case ["call", number, [milliseconds], _] if self._objects[number] is _sleep_ms:
                     return milliseconds
-                case ["call", number, args, named]:
-                    self._call(self._objects[number], args, named)
+                case ["call", number, args, kwargs]:
+                    self._call(self._objects[number], args, kwargs)
                 case ["get", number, name]:
                     self._send("result", self._pack(getattr(self._objects[number], name)))
                 case ["modules"]:
@@ -67,17 +67,17 @@ class MicroPython:
                 case _:
                     return None
 
-    def _call(self, function: Any, packed: list[Any], named: dict[str, Any]) -> None:
+    def _call(self, function: Any, packed: list[Any], kwargs: dict[str, Any]) -> None:
         args = self._unpack(packed)
         try:
-            result = function(*args, **{name: self._unpack(value) for name, value in named.items()})
+            result = function(*args, **{name: self._unpack(value) for name, value in kwargs.items()})
         except OSError as error:
             self._send("error", error.errno)
         else:
             filled = [
-                (place, arg.hex())
-                for place, arg in enumerate(args)
-                if isinstance(arg, bytearray) and arg.hex() != packed[place]["buffer"]
+                (position, arg.hex())
+                for position, arg in enumerate(args)
+                if isinstance(arg, bytearray) and arg.hex() != packed[position]["buffer"]
             ]
             self._send("result", self._pack(result), filled)
 
@@ -95,7 +95,7 @@ class MicroPython:
             case bytes():
                 return {"bytes": value.hex()}
             case tuple() | list():
-                return [self._pack(each) for each in value]
+                return [self._pack(item) for item in value]
         self._objects.append(value)
         return {"object": len(self._objects) - 1}
 

@@ -1,4 +1,4 @@
-"""Packets made to order, for what no sound firmware would send."""
+"""Builds packets directly, including ones that working firmware would never send."""
 
 import struct
 
@@ -11,9 +11,9 @@ class Sender:
         self.number = number
 
     def packet(self, layout, *fields):
-        draft = wire.Draft()
-        struct.pack_into(layout, draft.packet, 0, *fields)
-        return bytes(draft.seal(wire.SEED if fields[0] == wire.STATUS else self.run))
+        builder = wire.PacketBuilder()
+        struct.pack_into(layout, builder.packet, 0, *fields)
+        return bytes(builder.finish(wire.SEED if fields[0] == wire.STATUS else self.run))
 
     def status(self, version=wire.VERSION):
         return self.packet(
@@ -29,8 +29,10 @@ class Sender:
 
     def samples(self, three=None):
         """By default each sample's red is its own index."""
-        draft = wire.Draft()
-        for place, sample in enumerate(three or [((3 * self.number + n) % 2**18, 7, 0, 0) for n in range(3)]):
-            draft.put_sample(place, *sample)
+        builder = wire.PacketBuilder()
+        for position, sample in enumerate(
+            three or [((3 * self.number + n) % 2**18, 7, 0, 0) for n in range(3)]
+        ):
+            builder.put_sample(position, *sample)
         self.number += 1
-        return bytes(draft.seal_samples(self.run, self.number - 1))
+        return bytes(builder.finish_samples(self.run, self.number - 1))

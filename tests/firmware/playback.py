@@ -1,9 +1,9 @@
-"""Runs under any MicroPython: the firmware's main.py, on a tape of what the simulator's hardware said.
+"""Runs under any MicroPython: the firmware's main.py, on a tape (a log) of simulated hardware reads.
 
     playback.py FOLDER MODE      FOLDER holds `tape`, `settings.a` and the firmware, and gets `usb`
 
 Unlike the simulator's shim this allocates nothing and needs no pipe, so it can run on a locked heap,
-in WebAssembly, and against a stopwatch. A paired central listens at the smallest MTU throughout.
+in WebAssembly, and for timing. A paired central listens at the smallest MTU throughout.
 
     locked   any allocation, and so any integer beyond the small ones, is a MemoryError
     heap     print the bytes in use, once a minute or so
@@ -26,7 +26,7 @@ usb = open("usb", "wb")  # noqa: PTH123, SIM115
 if mode == "timed":  # Without the system calls.
     tape, usb = io.BytesIO(tape.read()), io.BytesIO(200_000)
 word = bytearray(4)
-one = bytearray(1)
+flag = bytearray(1)
 READY = ((None, 1),)
 
 
@@ -35,11 +35,11 @@ def next_number():
     return word[0] | word[1] << 8 | word[2] << 16 | word[3] << 24
 
 
-class Hardware:
-    """Stands for every module and every device at once."""
+class MockHardware:
+    """One mock for every module and device."""
 
     OUT = ATTN_11DB = POLLIN = WDT_RESET = 1
-    turns = 0
+    loops = 0
     locked = False
     notified = 0
 
@@ -48,10 +48,10 @@ class Hardware:
         self.write, self.readinto, self.urandom = usb.write, tape.readinto, tape.read
         self.ticks_us = self.read_uv = next_number
 
-    def __call__(self, *args, **named):
+    def __call__(self, *args, **kwargs):
         return self
 
-    def __getattr__(self, name):  # Whatever is called only at boot.
+    def __getattr__(self, name):  # Anything else is called only at boot, and does nothing.
         return self
 
     def readfrom_mem_into(self, address, register, buffer):
@@ -70,8 +70,8 @@ class Hardware:
         pass
 
     def ipoll(self, timeout_ms):
-        tape.readinto(one)
-        if not one[0]:
+        tape.readinto(flag)
+        if not flag[0]:
             return ()
         self.lock(False)  # A command may allocate.
         return READY
@@ -98,18 +98,18 @@ class Hardware:
             micropython.heap_lock() if locked else micropython.heap_unlock()
 
     def sleep_ms(self, milliseconds):
-        self.turns += 1
-        if not tape.readinto(one):
+        self.loops += 1
+        if not tape.readinto(flag):
             self.lock(False)
             raise EOFError
         if mode == "locked":
-            self.lock(self.turns > 50)
-        elif mode == "heap" and self.turns % 1000 == 0:
+            self.lock(self.loops > 50)
+        elif mode == "heap" and self.loops % 1000 == 0:
             gc.collect()
             print("heap", gc.mem_alloc())
 
 
-hardware = Hardware()
+hardware = MockHardware()
 ticks_us, ticks_diff = time.ticks_us, time.ticks_diff
 for name in ("bluetooth", "machine", "os", "select", "sys", "time"):
     sys.modules[name] = hardware
@@ -122,7 +122,7 @@ try:
     __import__("oxitriage_probe.main")
 except MemoryError as error:
     hardware.lock(False)  # Or the WebAssembly build hangs in reporting it.
-    raise AssertionError(f"{error} in turn {hardware.turns}") from None
+    raise AssertionError(f"{error} in loop {hardware.turns}") from None
 except EOFError:
     print("microseconds", ticks_diff(ticks_us(), started_us))
     print("notified", hardware.notified)

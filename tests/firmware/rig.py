@@ -1,4 +1,4 @@
-"""Light that tells the time, so that a test can see whether every sample stands at its true place."""
+"""A test rig whose light encodes the time, so that each sample's index can be checked against the truth."""
 
 from collections import Counter
 from contextlib import contextmanager
@@ -14,29 +14,29 @@ SAMPLE_S = 1 / RATE_HZ
 
 
 class Dial:
-    """Red and infrared go round a circle once in `TURN_S`. At the usual current no LED needs steering."""
+    """A sine in red and a cosine in infrared, whose phase gives the time. No LED current needs to change."""
 
-    TURN_S = 7.31
+    PERIOD_S = 7.31
     SHARE = 3e-4
     COUNTS = SHARE * 7e6 * 2**18 / 4096  # At 7 mA, in the 4096 nA range.
-    SWING = 0.3
+    AMPLITUDE = 0.3
 
     def light(self, t_s):
-        angle = 2 * np.pi * t_s / self.TURN_S
-        red, ir = (self.SHARE * (1 + self.SWING * wave(angle)) for wave in (np.sin, np.cos))
+        angle = 2 * np.pi * t_s / self.PERIOD_S
+        red, ir = (self.SHARE * (1 + self.AMPLITUDE * wave(angle)) for wave in (np.sin, np.cos))
         return Light(red, ir, np.zeros_like(t_s))
 
     @classmethod
     def lateness_s(cls, index, red, ir):
-        """When each sample's light was taken, less the time that its index claims, about their median."""
-        taken_s = np.arctan2(red - cls.COUNTS, ir - cls.COUNTS) / (2 * np.pi) * cls.TURN_S
+        """Each sample's timing error: its true time minus its index's time, relative to the median."""
+        taken_s = np.arctan2(red - cls.COUNTS, ir - cls.COUNTS) / (2 * np.pi) * cls.PERIOD_S
         late_s = taken_s - index * SAMPLE_S
-        late_s = (late_s - late_s[0] + cls.TURN_S / 2) % cls.TURN_S - cls.TURN_S / 2
+        late_s = (late_s - late_s[0] + cls.PERIOD_S / 2) % cls.PERIOD_S - cls.PERIOD_S / 2
         return late_s - np.median(late_s)
 
 
 class Timeline:
-    """Gathers events, and holds them to their promise of tiling time."""
+    """Collects events, and asserts that samples and gaps are contiguous."""
 
     def __init__(self, probe=None):
         self.probe = probe
@@ -59,10 +59,13 @@ class Timeline:
 
     @property
     def samples(self):
-        """Index, red and infrared of the trusted samples."""
+        """Index, red and infrared of the valid samples."""
         blocks = self.only(Samples)
         index = [np.arange(block.index, block.index + len(block.red)) for block in blocks]
-        return [np.concatenate(each) for each in (index, [b.red for b in blocks], [b.ir for b in blocks])]
+        return [
+            np.concatenate(parts)
+            for parts in (index, [block.red for block in blocks], [block.ir for block in blocks])
+        ]
 
     @property
     def lost(self):

@@ -1,4 +1,4 @@
-"""Records what the simulated hardware tells the firmware, and plays it to real MicroPythons."""
+"""Record and replay: logs the firmware's hardware reads to a tape, and replays it under real MicroPython."""
 
 import shutil
 import subprocess
@@ -19,11 +19,11 @@ WASM = "@micropython/micropython-webassembly-pyscript"
 
 
 def compile_firmware(folder):
-    """As for the ESP32."""
+    """Compile to .mpy with the ESP32's options."""
     (folder / FIRMWARE.name).mkdir()
     for source in FIRMWARE.glob("*.py"):
         _compile(source, folder / FIRMWARE.name)
-    _compile(PLAYBACK, folder)  # Compiling it on the spot would take more heap than the firmware does.
+    _compile(PLAYBACK, folder)  # Compiling it at run time would take more heap than the firmware does.
 
 
 def _compile(source, folder):
@@ -35,37 +35,37 @@ def record(folder, light, seconds, *, stalls_s=(), clock_error=0.015):
     """Lay out `folder` for playback. Returns what the firmware sent over USB under CPython."""
     tape, sent = bytearray(), bytearray()
 
-    def tap(owner, name, keep):
+    def log_calls(owner, name, encode):
         call = getattr(owner, name)
 
-        def tapped(*args):
+        def logged(*args):
             result = call(*args)
-            tape.extend(keep(result, *args))
+            tape.extend(encode(result, *args))
             return result
 
-        setattr(owner, name, tapped)
+        setattr(owner, name, logged)
 
-    def number(value, *_):
+    def as_uint32(value, *_):
         return value.to_bytes(4, "little")
 
-    class Tapped(CPython):
+    class LoggingCPython(CPython):
         def __init__(self, modules):
             super().__init__(modules)
-            tap(modules["time"], "ticks_us", number)
-            tap(modules["machine"].ADC, "read_uv", number)
-            tap(modules["os"], "urandom", lambda data, _: data)
+            log_calls(modules["time"], "ticks_us", as_uint32)
+            log_calls(modules["machine"].ADC, "read_uv", as_uint32)
+            log_calls(modules["os"], "urandom", lambda data, _: data)
 
         def resume(self, interrupt):
             tape.extend(b"z" if tape else b"")  # The end of a sleep, as opposed to the end of the tape.
             return super().resume(interrupt)
 
     with VirtualProbe(light, flaws=Flaws(clock_error=clock_error)) as virtual:
-        board = virtual.board = Board(virtual.chip, Tapped, virtual.board._rng)
+        board = virtual.board = Board(virtual.chip, LoggingCPython, virtual.board._rng)
         board.flash.files["settings.a"] = Commissioning().record()
         board.ticks_at_boot_us = 2**30 - 10_000_000
-        tap(board.bus, "readfrom_mem_into", lambda _, *args: args[-1])
-        tap(board.uart, "readinto", lambda _, buffer: buffer)
-        tap(board.uart, "ipoll", lambda ready, _: [len(ready)])
+        log_calls(board.bus, "readfrom_mem_into", lambda _, *args: args[-1])
+        log_calls(board.uart, "readinto", lambda _, buffer: buffer)
+        log_calls(board.uart, "ipoll", lambda ready, _: [len(ready)])
         for second in range(seconds):
             if second % 5 == 4:
                 board.uart.give(wire.command_line(0, ["stay"]))

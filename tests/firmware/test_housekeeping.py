@@ -1,4 +1,4 @@
-"""The watchdog, the status LED, the battery, sleep, and giving way to mpremote."""
+"""The watchdog, the status LED, the battery, sleep, and Ctrl-C for mpremote."""
 
 import pytest
 
@@ -15,7 +15,7 @@ def flashes_in_two_seconds(virtual):
     for _ in range(200):
         virtual.run(0.01)
         levels.append(virtual.board.led)
-    return sum(now and not levels[at - 1] for at, now in enumerate(levels)), sum(levels) / len(levels)
+    return sum(now and not levels[index - 1] for index, now in enumerate(levels)), sum(levels) / len(levels)
 
 
 def test_the_watchdog_restarts_a_hung_probe_and_says_so():

@@ -19,12 +19,14 @@ from tests.firmware.rig import Timeline, rig
 
 
 class Extremes:
-    """A finger, and then light that leaps between nothing and full scale from sample to sample."""
+    """A finger, and then a fast square wave between darkness and full scale."""
 
     def light(self, t_s):
         finger = VirtualChild().light(t_s)
-        leaping = np.where(np.sin(2 * np.pi * 31 * t_s) > 0, 5.3e-4, 0) * np.where(t_s > 130, 40, 1)
-        red, ir = (np.where((t_s > 100) & (t_s < 150), leaping, share) for share in (finger.red, finger.ir))
+        square_wave = np.where(np.sin(2 * np.pi * 31 * t_s) > 0, 5.3e-4, 0) * np.where(t_s > 130, 40, 1)
+        red, ir = (
+            np.where((t_s > 100) & (t_s < 150), square_wave, share) for share in (finger.red, finger.ir)
+        )
         return Light(red, ir, finger.room_na)
 
 
@@ -34,7 +36,7 @@ def timeline_of(data):
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    """Long enough for the clock's memory to fill, with a tick wrap, LED steps and every size of stall."""
+    """Long enough to fill the clock's averaging span, with a tick wrap, LED steps and every size of stall."""
     folder = tmp_path_factory.mktemp("tape")
     sent = tape.record(folder, Extremes(), 200, stalls_s=(0.1, 0.32, 0.5, 2, 3.9))
     return folder, timeline_of(sent)
@@ -51,9 +53,9 @@ def test_it_type_checks_against_the_esp32s_stubs(tmp_path):
         capture_output=True,
         text=True,
     ).stdout
-    ours = [line for line in report.splitlines()[:-1] if not line.startswith(str(stubs))]
-    assert len(ours) == 1, ours
-    assert "monotonic" in ours[0]  # The stubs were in force.
+    errors = [line for line in report.splitlines()[:-1] if not line.startswith(str(stubs))]
+    assert len(errors) == 1, errors
+    assert "monotonic" in errors[0]  # The planted error shows that the stubs were used.
 
 
 def test_real_micropython_gives_the_same_events_as_cpython():

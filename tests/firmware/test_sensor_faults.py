@@ -1,4 +1,4 @@
-"""What goes wrong between the light and the firmware, tried on the shipped firmware."""
+"""The shipped firmware under faults of the sensor, the I2C bus and the light."""
 
 import sys
 from types import SimpleNamespace
@@ -47,7 +47,7 @@ def test_a_bad_chip_is_named_and_gives_no_samples(flaws, condition, words):
     assert (status.condition, status.fault) == (condition, True)
     assert words in status.message
     assert not timeline.only(Samples)
-    assert timeline.end > 5 * 75 - 15  # The gaps keep coming, so old numbers clear.
+    assert timeline.end > 5 * 75 - 15  # Gaps are still sent, so old readings are cleared.
 
 
 def test_a_rate_that_goes_wrong_later_stops_the_samples():
@@ -69,7 +69,7 @@ def test_the_stream_is_75_hz_whatever_the_chips_clock(clock_error):
     settled = index > 3 * 75
     assert not timeline.lost
     assert abs(np.polyfit(index * SAMPLE_S, late_s, 1)[0]) < 0.0003
-    assert np.ptp(late_s[settled]) < 0.008  # So within 0.1% over any 8 s, a pulse's window.
+    assert np.ptp(late_s[settled]) < 0.008  # So within 0.1% over any 8 s, the pulse rate's window.
     assert rates.chip_hz == pytest.approx(100 * (1 + clock_error), rel=0.001)
     assert rates.stream_hz == pytest.approx(75, rel=0.001)
 
@@ -190,7 +190,7 @@ def test_a_board_that_needs_a_scan_first_starts():
 
 
 @pytest.mark.parametrize("transmission", [0.05, 0.2, 1, 2.5, 12, 25])
-def test_the_leds_bring_any_finger_into_range_and_then_rest(transmission):
+def test_the_leds_bring_any_finger_into_range_and_then_stay_constant(transmission):
     child = VirtualChild(State(transmission=transmission, perfusion_pct=10))
     with rig(child, warm_up_s=15) as (_, timeline):
         index, red, ir = timeline.samples
@@ -216,9 +216,9 @@ def test_no_trusted_sample_mixes_two_led_currents(queued_s):
     with rig(child, warm_up_s=2) as (virtual, timeline):
         bus, write = virtual.board.bus, virtual.board.bus.writeto_mem
 
-        def late_write(*words):
+        def late_write(*args):
             virtual.board.now_s += queued_s / 2
-            write(*words)
+            write(*args)
 
         bus.writeto_mem = late_write
         timeline.run(12)
@@ -230,7 +230,7 @@ def test_no_trusted_sample_mixes_two_led_currents(queued_s):
     assert timeline.probe.status.ir_ma < 2
 
 
-def test_clipped_peaks_lower_the_drive():
+def test_clipped_peaks_lower_the_led_current():
     with rig(VirtualChild(State(transmission=1.7, perfusion_pct=15)).change(4, transmission=2.2)) as (
         _,
         timeline,
@@ -239,26 +239,26 @@ def test_clipped_peaks_lower_the_drive():
     assert ir[index > 6 * 75].max() < FULL_SCALE
 
 
-def test_light_that_no_drive_can_tame_stays_visibly_clipped():
+def test_light_too_bright_at_the_lowest_current_stays_clipped():
     with rig(VirtualChild(State(transmission=200)), warm_up_s=12) as (_, timeline):
         assert timeline.probe.status.ir_ma == 0.2
     assert timeline.samples[2][-1] == FULL_SCALE
     assert np.isnan(readings_of(timeline).pulse_bpm).all()
 
 
-@pytest.mark.parametrize("place", range(1, 9))
-def test_one_clipped_sample_is_never_smoothed_into_an_ordinary_one(place, monkeypatch):
+@pytest.mark.parametrize("position", range(1, 9))
+def test_one_clipped_sample_is_never_smoothed_into_an_ordinary_one(position, monkeypatch):
     monkeypatch.setitem(sys.modules, "micropython", SimpleNamespace(const=int))
     from oxitriage_probe.resampler import SECOND, Resampler
 
     out = []
     resampler = Resampler(SimpleNamespace(add_sample=lambda led1, led2, mark: out.append(led1)))
     for at in range(12):
-        resampler.put(SECOND // 101, FULL_SCALE if at == place else 250_000, 0, 0)
+        resampler.put(SECOND // 101, FULL_SCALE if at == position else 250_000, 0, 0)
     assert set(out) == {250_000, FULL_SCALE}
 
 
-def test_with_no_finger_the_leds_go_back_to_their_usual_current():
+def test_with_no_finger_the_leds_go_back_to_their_default_current():
     with rig(VirtualChild(State(transmission=0.1)).change(5, finger=False)) as (_, timeline):
         assert timeline.probe.status.ir_ma > 30
         assert timeline.run(6).probe.status.ir_ma == 7
@@ -274,7 +274,7 @@ def test_samples_swamped_by_room_light_are_withheld_with_the_reason():
 
 
 @pytest.mark.parametrize(("swapped", "glow"), [(False, "red"), (True, "infrared")])
-def test_the_red_check_shows_a_clone_and_commissioning_puts_it_right(swapped, glow):
+def test_the_red_check_shows_swapped_leds_and_commissioning_corrects_them(swapped, glow):
     child = VirtualChild(State(spo2_pct=72))
     with rig(child, flaws=Flaws(swapped=swapped), commissioning=None) as (virtual, timeline):
         probe = timeline.probe
@@ -310,10 +310,10 @@ def test_nothing_changes_when_the_ticks_wrap():
 
 def test_resampling_keeps_all_18_bits_and_the_size_of_a_fast_pulse():
     class FastDial(Dial):
-        TURN_S = 0.25
+        PERIOD_S = 0.25
 
     with rig(FastDial(), warm_up_s=10) as (_, timeline):
         _, red, ir = timeline.samples
-    radius = np.hypot(red - Dial.COUNTS, ir - Dial.COUNTS) / (Dial.SWING * Dial.COUNTS)
+    radius = np.hypot(red - Dial.COUNTS, ir - Dial.COUNTS) / (Dial.AMPLITUDE * Dial.COUNTS)
     assert 0.989 < radius.min() <= radius.max() < 1  # 0.2% of the loss is the chip's own averaging.
     assert len(set(red % 8)) == 8

@@ -1,4 +1,4 @@
-"""Settings are stored whole or not at all, whatever happens to the power or the command."""
+"""Settings are stored atomically, despite power cuts and damaged commands."""
 
 from pathlib import Path
 
@@ -24,12 +24,12 @@ def identity_after_reboot(virtual):
         return probe.identity
 
 
-def sealed(text):
+def with_crc(text):
     return text + b"*%06x" % wire.crc(text)
 
 
 @pytest.mark.parametrize("link", ["serial", "ble"])
-def test_settings_outlast_a_reboot_and_the_passkey_never_comes_back(link):
+def test_settings_survive_a_reboot_and_the_passkey_is_never_sent(link):
     with rig(link=link) as (virtual, timeline):
         sent = bytearray()
         virtual.board.uart.noise = lambda data: sent.extend(data) or data  # Every packet goes to both links.
@@ -98,7 +98,7 @@ def test_a_power_cut_at_any_byte_leaves_the_old_settings_or_the_new(torn):
     seen = []
     for written in range(0, 90, 3):
         with VirtualProbe(Dial()) as virtual:
-            if torn:  # By an earlier cut.
+            if torn:  # An earlier power cut left this copy incomplete.
                 virtual.board.flash.files[torn] = virtual.board.flash.files[torn][:20]
             virtual.run(0.4)
             virtual.board.flash.cut_after = written
@@ -111,7 +111,7 @@ def test_a_power_cut_at_any_byte_leaves_the_old_settings_or_the_new(torn):
     assert seen[old:] == [NEW_IDENTITY] * (len(seen) - old)
 
 
-def test_flash_that_cannot_be_written_is_reported_and_the_old_settings_stand():
+def test_flash_that_cannot_be_written_is_reported_and_the_old_settings_are_kept():
     with rig() as (virtual, timeline):
         virtual.board.flash.full = True
         with pytest.raises(Fault, match="could not write"):
@@ -122,8 +122,8 @@ def test_flash_that_cannot_be_written_is_reported_and_the_old_settings_stand():
 @pytest.mark.parametrize(
     ("record", "words"),
     [
-        (sealed(b"2 KLA-7 090210 anything"), "newer firmware"),
-        (sealed(b"1 KLA-7 090210"), "damaged"),
+        (with_crc(b"2 KLA-7 090210 anything"), "newer firmware"),
+        (with_crc(b"1 KLA-7 090210"), "damaged"),
         (b"\xff" * 64, "damaged"),
         (b"", "damaged"),
     ],

@@ -1,4 +1,4 @@
-"""The codec, both ways."""
+"""Round trips through the wire codec."""
 
 import pytest
 from hypothesis import given
@@ -9,28 +9,32 @@ from tests.firmware.packets import Sender
 
 counts = st.integers(0, wire.FULL_SCALE)
 samples = st.tuples(counts, counts, st.integers(0, 3), st.integers(0, 3))
-# Rubbish is made to look as much like packets as it can.
+# Random bytes, mixed with the first bytes of real packets.
 rubbish = st.lists(st.binary(max_size=30) | st.sampled_from([b"\xf5", b"\xf6\x01", b"\xf8", b"\xf9"])).map(
     b"".join
 )
 
 
-def test_the_crc_gives_the_check_value_of_openpgps():
+def test_the_crc_matches_openpgps_check_value():
     assert wire.crc(b"123456789") == 0x21CF02
 
 
 @given(st.lists(samples, min_size=3, max_size=3), st.integers(0, 2**24 - 1), st.integers(0, 2**30))
-def test_samples_come_back_with_all_18_bits_and_their_full_number(three, run, number):
+def test_samples_come_back_with_all_18_bits_and_their_full_number(triple, run, number):
     sender = Sender(run, number)
-    _, (packet, found) = wire.PacketFinder().feed(sender.status() + sender.samples(three))
-    assert (len(packet), found, wire.read_samples(packet)) == (20, number, three)
+    _, (packet, found) = wire.PacketFinder().feed(sender.status() + sender.samples(triple))
+    assert (len(packet), found, wire.read_samples(packet)) == (20, number, triple)
 
 
 @given(st.lists(rubbish, min_size=1, max_size=6), st.integers(1, 50))
 def test_every_packet_is_found_after_any_rubbish_however_it_is_cut(between, size):
     sender, finder = Sender(), wire.PacketFinder()
-    data = b"".join(junk + (sender.samples() if at else sender.status()) for at, junk in enumerate(between))
-    found = [each for at in range(0, len(data), size) for each in finder.feed(data[at : at + size])]
+    data = b"".join(
+        junk + (sender.samples() if index else sender.status()) for index, junk in enumerate(between)
+    )
+    found = [
+        packet for index in range(0, len(data), size) for packet in finder.feed(data[index : index + size])
+    ]
     assert [number for _, number in found[1:]] == list(range(len(between) - 1))
     assert finder.rubbish_bytes == sum(map(len, between[1:]))
 
@@ -68,5 +72,5 @@ def test_a_command_with_anything_missing_is_no_command(words, data):
 
 
 @pytest.mark.parametrize("text", [b"", b"7", b"seven hello", b" "])
-def test_a_sound_line_that_is_no_command_is_ignored(text):
+def test_a_line_with_a_valid_crc_but_no_command_is_ignored(text):
     assert commands_in(b"#%s*%06x\n" % (text, wire.crc(text))) == []

@@ -119,7 +119,7 @@ def test_the_seed_decides_the_light(name):
     assert not np.allclose(first, other, rtol=1e-3, atol=0)
 
 
-def test_a_replay_keeps_a_real_recordings_ratio_at_any_drive_and_past_its_end():
+def test_a_replay_keeps_a_real_recordings_ratio_at_any_led_current_and_past_its_end():
     _, red, ir = np.loadtxt(shared("samples/smartcare-100hz.csv"), delimiter=",", skiprows=1).T
     replay = Replay(red, ir, rate_hz=100)
     light = replay.light(np.arange(0, 3 * replay.duration_s, 1 / RATE_HZ))
@@ -133,4 +133,4 @@ def test_a_slow_recording_is_replayed_smoothly_between_its_samples():
 
     recorded, t_s = wave(np.arange(250) / 25), np.arange(1, 9, 0.005)
     replayed = Replay(recorded, recorded, rate_hz=25).light(t_s).ir
-    assert np.abs(replayed * 1000 / replayed.mean() - wave(t_s)).max() < 0.15  # Straight lines: 0.7.
+    assert np.abs(replayed * 1000 / replayed.mean() - wave(t_s)).max() < 0.15  # Linear gives 0.7.

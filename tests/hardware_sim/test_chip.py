@@ -25,7 +25,9 @@ def running(light=None, flaws=None, fifo=0x00, spo2=0x27):
 
 def pop(chip, count=1):
     data = chip.read(0x07, 6 * count)
-    return np.array([int.from_bytes(data[at : at + 3]) for at in range(0, len(data), 3)]).reshape(-1, 2)
+    return np.array([int.from_bytes(data[offset : offset + 3]) for offset in range(0, len(data), 3)]).reshape(
+        -1, 2
+    )
 
 
 @pytest.mark.parametrize(("spo2", "pa_per_count"), [(0x07, 7.81), (0x27, 15.63), (0x47, 31.25), (0x67, 62.5)])
@@ -50,7 +52,7 @@ def test_short_pulses_lose_low_bits_and_keep_the_scale():
 
 
 @pytest.mark.parametrize(("width", "rate_code"), [(0, 6), (1, 5), (2, 4), (3, 3)])
-def test_too_high_a_rate_is_lowered_without_complaint(width, rate_code):
+def test_too_high_a_rate_is_silently_lowered(width, rate_code):
     assert running(spo2=0x1C | width).read(0x0A, 1)[0] == rate_code << 2 | width
 
 
@@ -85,11 +87,11 @@ def test_a_reset_clears_the_registers_and_only_a_brownout_raises_power_ready():
 def test_averaging_two_at_200_a_second_removes_the_flicker_that_100_a_second_lets_in():
     lamp = Steady(lambda t_s: 50_000 * (1 + np.cos(2 * np.pi * 100 * t_s)))
 
-    def swing(**settings):
+    def peak_to_peak(**settings):
         chip, red = running(lamp, Flaws(clock_error=0.01), **settings), []
         for tenth in range(1, 11):
             chip.run_until(tenth / 10)
             red += pop(chip, 10)[:, 0].tolist()
         return np.ptp(red)
 
-    assert swing(fifo=0x20, spo2=0x2B) < swing() / 20
+    assert peak_to_peak(fifo=0x20, spo2=0x2B) < peak_to_peak() / 20
