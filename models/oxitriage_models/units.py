@@ -2,6 +2,9 @@
 
 from oxitriage_models.arithmetic import Number
 
+LOWEST_SPO2_PCT = 30.0
+"""The rules refuse a lower value as a typing error. A device's lower reading is raised to it, and refers."""
+
 # Each unit's size and zero, in the first unit of its quantity. A month is WHO's 365.25 / 12 days.
 _QUANTITIES: tuple[dict[str, tuple[float, float]], ...] = (
     {"days": (1, 0), "weeks": (7, 0), "months": (30.4375, 0), "years": (365.25, 0)},

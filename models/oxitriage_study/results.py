@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, ClassVar
 
 from oxitriage_study.patients.cohort import Flow
 from oxitriage_study.patients.design import Design
@@ -23,8 +24,19 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+class StudyKind(Enum):
+    VALIDATION = auto()
+    RECALIBRATION = auto()
+    AHMED = auto()
+    BRINTZ = auto()
+    COLUBRI = auto()
+    RAIHANA = auto()
+    TANEJA = auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Study:
+    kind: ClassVar[StudyKind]
     flow: Flow
     seed: int | None
     """None where nothing was drawn at random."""

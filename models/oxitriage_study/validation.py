@@ -12,7 +12,7 @@ from oxitriage_study.patients.cohort import FEWEST_EVENTS, Cohort
 from oxitriage_study.patients.design import Design, columns_read, values_for
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor, read_predictors
-from oxitriage_study.results import Study
+from oxitriage_study.results import Study, StudyKind
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.decisions import require_threshold
 from oxitriage_study.statistics.discrimination import AucDifference, compare_aucs
@@ -39,6 +39,7 @@ class Comparison:
 
 @dataclass(frozen=True, kw_only=True)
 class Validation(Study):
+    kind = StudyKind.VALIDATION
     coefficients: dict[str, float] | None
     auc: float
     auc_corrected: float | None

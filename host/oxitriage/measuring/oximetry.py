@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from oxitriage.links.device import Device, Report
+from oxitriage_models.units import LOWEST_SPO2_PCT
 from oxitriage_signal import Readings, Reason, SpotCheck
-
-# The rules refuse less as a slip of the finger. From a device it is "below 70", and must still refer.
-_LOWEST_SPO2_PCT = 30.0
 
 
 def rounded_down(spo2_pct: ArrayLike) -> NDArray[np.float64]:
     """To a tenth, and never up: 89.97 must not reach the rules as 90."""
-    return np.maximum(np.floor(np.asarray(spo2_pct, np.float64) * 10 + 1e-9) / 10, _LOWEST_SPO2_PCT)
+    return np.maximum(np.floor(np.asarray(spo2_pct, np.float64) * 10 + 1e-9) / 10, LOWEST_SPO2_PCT)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import json
 import shutil
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,12 +11,12 @@ from oxitriage.errors import BadInput
 from oxitriage.files.output import filling
 from oxitriage.files.scratch import sweep
 from oxitriage.phone.cache import cached, digest
-from oxitriage.phone.engine.consulting import form
-from oxitriage.phone.practice import AGES_MONTHS, practice_children
+from oxitriage.phone.practice import practice_children
 from oxitriage.phone.python_runtime import python_runtime
+from oxitriage.phone.shipped import shipped
 from oxitriage.phone.toolchain import HERE, WEB, licences, node_modules, run_node
+from oxitriage_models import ages
 from oxitriage_models.messages import english
-from oxitriage_probe import wire
 
 LANGUAGES = ("en", "fr", "bn")
 LISTING = "files.json"
@@ -38,7 +37,13 @@ FIRST_PAGE = (
 def cached_site() -> Path:
     """The site's folder in the user's cache. It is built again only when something in it has changed."""
     python, practice = python_runtime(), practice_children()
-    sources = [Path(__file__), HERE / "packer/bundle.mjs", WEB / "tsconfig.json"]
+    sources = [
+        Path(__file__),
+        HERE / "shipped.py",
+        Path(ages.__file__),
+        HERE / "packer/bundle.mjs",
+        WEB / "tsconfig.json",
+    ]
     sources += (path for part in ("src", "messages", "static") for path in _files(WEB / part))
     inputs = [version("oxitriage").encode(), python.name.encode(), practice.name.encode()]
     inputs += map(Path.read_bytes, sources)
@@ -96,23 +101,8 @@ def _write_messages(folder: Path) -> None:
 
 
 def _bundle(site: Path, app_version: str) -> None:
-    shipped = {
-        "app_version": app_version,
-        "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "form": form(None),
-        "practice_ages_months": AGES_MONTHS,
-        "probe": {
-            "baud": wire.BAUD,
-            "rate_hz": wire.RATE_HZ,
-            "service": wire.SERVICE_UUID,
-            "stream": wire.STREAM_UUID,
-            "command": wire.COMMAND_UUID,
-            "gate": wire.GATE_UUID,
-            "write_bytes": wire.PACKET_BYTES,
-        },
-    }
     constants = site / "shipped.json"
-    constants.write_text(json.dumps(shipped))
+    constants.write_text(json.dumps(shipped(app_version)))
     words = (node_modules(), WEB.resolve(), site, constants)
     run_node("bundle the app's script", "node", HERE / "packer/bundle.mjs", *words)
     constants.unlink()

@@ -9,9 +9,9 @@ import polars as pl
 
 from oxitriage.errors import BadInput
 from oxitriage.files.dates import SERIAL_DAYS, read_dates
-from oxitriage.files.tables import Batch, DecimalMark, is_blank, key, open_table
+from oxitriage.files.tables import Batch, DecimalMark, is_blank, key, open_table, yes_no
 from oxitriage.study.cohorts.agreement import disagreeing
-from oxitriage.study.cohorts.cells import read_cells, why_unread, yes_no
+from oxitriage.study.cohorts.cells import read_cells, why_unread
 from oxitriage.study.cohorts.columns import Binding, bind, bind_column, read_choices, spellings
 from oxitriage_models import Field, default_pack
 from oxitriage_study.patients.columns import Columns

@@ -14,7 +14,7 @@ from oxitriage_study.patients import checks
 from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design, values_for
 from oxitriage_study.patients.participants import describe
-from oxitriage_study.results import Derivation
+from oxitriage_study.results import Derivation, StudyKind
 from oxitriage_study.seeds import generator, library_seed
 from oxitriage_study.statistics import forests
 from oxitriage_study.statistics.arrays import Flags, Floats
@@ -54,6 +54,7 @@ class BySize:
 
 @dataclass(frozen=True, kw_only=True)
 class Ahmed(Derivation):
+    kind = StudyKind.AHMED
     importances: dict[str, float]
     """Permutation importances, the highest first."""
     by_size: tuple[BySize, ...]

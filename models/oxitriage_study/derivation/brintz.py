@@ -19,7 +19,7 @@ from oxitriage_study.patients.cohort import Cohort, matches
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.refitted_outcome import RefittedOutcome
-from oxitriage_study.results import Study
+from oxitriage_study.results import Study, StudyKind
 from oxitriage_study.statistics.arrays import is_text, missing_mask
 from oxitriage_study.statistics.discrimination import AucDifference, compare_aucs
 from oxitriage_study.statistics.performance import Performance, measure
@@ -43,6 +43,7 @@ class Combination:
 
 @dataclass(frozen=True, kw_only=True)
 class Brintz(Study):
+    kind = StudyKind.BRINTZ
     site: str
     later_from: str
     components: Document

@@ -20,7 +20,7 @@ from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design, columns_read, values_for
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor
-from oxitriage_study.results import Derivation
+from oxitriage_study.results import Derivation, StudyKind
 from oxitriage_study.seeds import generator
 from oxitriage_study.statistics.arrays import Flags, Floats, Values, missing_mask
 from oxitriage_study.statistics.discrimination import delong
@@ -42,6 +42,7 @@ _MAX_IMPUTATIONS = 1000
 class Colubri(Derivation):
     """`performance` is that of the pooled model on the first imputed data set."""
 
+    kind = StudyKind.COLUBRI
     imputations: int
     resamples: int
     imputed_cells: int

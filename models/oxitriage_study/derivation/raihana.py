@@ -14,7 +14,7 @@ from oxitriage_study.patients.columns import Columns
 from oxitriage_study.patients.design import Design, values_for
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor, Shunt
-from oxitriage_study.results import Derivation
+from oxitriage_study.results import Derivation, StudyKind
 from oxitriage_study.seeds import generator
 from oxitriage_study.statistics import decisions
 from oxitriage_study.statistics.arrays import Flags, Floats
@@ -65,6 +65,7 @@ class AddedValue:
 
 @dataclass(frozen=True, kw_only=True)
 class Raihana(Derivation):
+    kind = StudyKind.RAIHANA
     criterion: Criterion
     auc: float
     auc_corrected: float | None

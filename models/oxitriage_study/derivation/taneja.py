@@ -23,7 +23,7 @@ from oxitriage_study.patients.design import Design
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor
 from oxitriage_study.refitted_outcome import RefittedOutcome
-from oxitriage_study.results import Study
+from oxitriage_study.results import Study, StudyKind
 from oxitriage_study.seeds import generator, library_seed
 from oxitriage_study.statistics.arrays import Flags, Floats, Indices
 from oxitriage_study.statistics.decisions import best_weighted_threshold
@@ -56,6 +56,7 @@ class ModelResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Taneja(Study):
+    kind = StudyKind.TANEJA
     set_aside: tuple[str, ...]
     folds: int
     contenders: tuple[ModelResult, ...]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oxitriage_models import Field
+from oxitriage_models.cell_words import YES_NO
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.statistics.arrays import (
@@ -49,7 +50,7 @@ def matches(values: Values, wanted: str, name: str) -> Flags:
         found: Flags = np.char.lower(values.astype(str)) == wanted.strip().lower()
         return found
     try:
-        return np.asarray(values == float(wanted))
+        return np.asarray(values == float(YES_NO.get(wanted.strip().lower(), wanted)))
     except ValueError:
         raise StudyError(f"The column {name} holds numbers (yes is 1), so it cannot be {wanted!r}.") from None
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from oxitriage_models import Field
+from oxitriage_models.cell_words import BLANKS, YES_NO
 from oxitriage_models.fields import names_a_number
 from oxitriage_study.errors import StudyError
 from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_labels, is_text
 
 
 def _is_gap(cell: object) -> bool:
-    return str(cell).strip() in ("", "None", "nan", "NaT", "<NA>")
+    return cell is None or str(cell).strip().lower() in BLANKS
 
 
 class Columns:
@@ -48,8 +49,7 @@ class Columns:
             raise StudyError(f"The cohort has no column called {name!r}; it has {shown}.")
         return column
 
-    def values(self, name: str) -> Values:
-        """Numbers where all cells are, with yes as 1; otherwise text."""
+    def _numbers_or_text(self, name: str) -> Values:
         column = self._data[self.require(name)]
         if column.dtype.kind not in "biuf":
             cells = ["" if _is_gap(cell) else cell for cell in column.tolist()]
@@ -61,9 +61,17 @@ class Columns:
             raise StudyError(f"The column {name} has an infinite value.")
         return column.astype(float)
 
+    def values(self, name: str) -> Values:
+        """Numbers where all cells are, with yes as 1 and no as 0; otherwise text."""
+        if not is_text(values := self._numbers_or_text(name)):
+            return values
+        texts, places = np.unique(values, return_inverse=True)
+        answers = [YES_NO.get(text.lower()) if text else np.nan for text in texts.tolist()]
+        return values if None in answers else np.array(answers, dtype=float)[places]
+
     def labels(self, name: str) -> Labels:
         """As names of groups, whatever the cells hold."""
-        return as_labels(self.values(name))
+        return as_labels(self._numbers_or_text(name))
 
     def times(self, name: str) -> Times:
         column = self._data[self.require(name)]
@@ -79,7 +87,7 @@ class Columns:
         return {name: self._input(field) for name, field in fields.items() if self.find(name) is not None}
 
     def _input(self, field: Field) -> Floats:
-        values = self.values(field.name)
+        values = self.values(field.name) if field.kind == "yes_no" else self._numbers_or_text(field.name)
         # Numbers are a choice's positions, unless it was made from a column of numbers.
         if not is_text(values) and not all(map(names_a_number, field.choices or [""])):
             return values.astype(float)

@@ -17,6 +17,7 @@ from itertools import product
 import numpy as np
 
 from oxitriage_models.terms import restricted_cubic
+from oxitriage_models.units import LOWEST_SPO2_PCT
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.cohort import matches
 from oxitriage_study.patients.columns import Columns
@@ -136,8 +137,9 @@ class Logarithm(Predictor):
 class Shunt(Predictor):
     def prepared(self, values: Mapping[str, Values]) -> Predictor:
         spo2_pct = self._numbers(values)
-        if len(impossible := spo2_pct[(spo2_pct < 30) | (spo2_pct > 100)]):
-            raise StudyError(f"The column {self.column} has {impossible[0]:g}, and SpO2 is from 30 to 100%.")
+        if len(impossible := spo2_pct[(spo2_pct < LOWEST_SPO2_PCT) | (spo2_pct > 100)]):
+            span = f"{LOWEST_SPO2_PCT:g} to 100%"
+            raise StudyError(f"The column {self.column} has {impossible[0]:g}, and SpO2 is from {span}.")
         return self
 
     def rows(self, values: Mapping[str, Values]) -> list[Floats]:

@@ -15,7 +15,7 @@ from oxitriage_study.recalibration import weights
 from oxitriage_study.recalibration.draft import FEWEST_TO_FIT, Update, draft_update
 from oxitriage_study.recalibration.thresholds import ThresholdChange, moved_thresholds, require_thresholds
 from oxitriage_study.refitted_outcome import RefittedOutcome
-from oxitriage_study.results import Study
+from oxitriage_study.results import Study, StudyKind
 from oxitriage_study.statistics.calibration import mean_interval
 from oxitriage_study.statistics.intervals import Interval
 from oxitriage_study.statistics.performance import Performance, measure
@@ -34,6 +34,7 @@ _REFITTED_BY = {"post_test_odds": "brintz", "malaria": "taneja"}
 
 @dataclass(frozen=True, kw_only=True)
 class Recalibration(Study):
+    kind = StudyKind.RECALIBRATION
     update: Update
     intercept: Interval | None
     slope: Interval | None

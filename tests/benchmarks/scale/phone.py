@@ -121,11 +121,11 @@ def carrying(folder, count):
 
 @contextmanager
 def restoring(folder, count):
-    (folder / "backup").write_bytes(sealed.backup_of(visits(count), PASSCODE, recording=signal()[0]))
+    (folder / "backup").write_bytes(sealed.backup_of(visits(count), recording=signal()[0]))
 
     def restore():
         phone.page.locator("input[type=file]").set_input_files(folder / "backup")
-        phone.fill("backup.secret", PASSCODE)
+        phone.fill("backup.secret", sealed.BACKUP_CODE)
         phone.tap("backup.go")
         until(phone, ".notice.good")
         return phone

@@ -222,7 +222,7 @@ class Handset:
             {"name": "file", "mimeType": "application/octet-stream", "buffer": data}
         )
 
-    def restore(self, data, secret=PASSCODE):
+    def restore(self, data, secret=sealed.BACKUP_CODE):
         self.choose_file(data)
         self.fill("backup.secret", secret)
         self.tap("backup.go")
@@ -234,7 +234,7 @@ class Handset:
 
     def load(self, visits, recording=b""):
         self.tap("settings", "backup.title")
-        self.restore(sealed.backup_of(visits, PASSCODE, recording=recording))
+        self.restore(sealed.backup_of(visits, recording=recording))
         self.sees("backup.restored", count=len(visits))
         self.tap("back", "back")
 

@@ -9,6 +9,7 @@ from base64 import b64decode, b64encode
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 DRAWER = 250
+BACKUP_CODE = "ABCD2345EFGH"
 
 
 def _unseal(key, name, sealed):
@@ -46,10 +47,10 @@ def drawers(key, visits, delivery="unsent"):
     return {name: _seal(key, name, json.dumps(drawer).encode()) for name, drawer in named.items()}
 
 
-def backup_of(visits, passcode, *, recording=b"", version=1):
+def backup_of(visits, *, recording=b"", version=2):
     """`recording` stands for each one that the visits name."""
     key, salt, rounds = os.urandom(32), os.urandom(16), 1000
-    outer = hashlib.pbkdf2_hmac("sha256", passcode.encode(), salt, rounds)
+    outer = hashlib.pbkdf2_hmac("sha256", BACKUP_CODE.encode(), salt, rounds)
     lock = {
         "rounds": rounds,
         "salt": b64encode(salt).decode(),
@@ -60,7 +61,7 @@ def backup_of(visits, passcode, *, recording=b"", version=1):
         plain |= {f"recording/{visit['id']}/{each['recording']}": recording for each in visit["oximetry"]}
         plain[f"visit/{visit['id']}/1"] = json.dumps(visit).encode()
     pieces = drawers(key, visits) | {name: _seal(key, name, data) for name, data in plain.items()}
-    header = {"format": "oxitriage-backup", "format_version": version, "locks": {"passcode": lock}}
+    header = {"format": "oxitriage-backup", "format_version": version, "locks": {"backup": lock}}
     return bundled(
         header | {"entries": [[name, len(piece)] for name, piece in pieces.items()]}, pieces.values()
     )

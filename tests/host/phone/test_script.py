@@ -3,16 +3,21 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from oxitriage.errors import Fault
 from oxitriage.links.events import Condition
 from oxitriage.phone.practice import AGES_MONTHS
+from oxitriage.phone.shipped import shipped
 from oxitriage.phone.site import LANGUAGES
 from oxitriage.phone.toolchain import WEB, node_modules, run_node
+from oxitriage.terminal.interview.replies import understand
+from oxitriage_models import ages, default_pack
 from oxitriage_models.messages import english
 from oxitriage_signal import Reason
+from tests.toolchain import node
 
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
 
@@ -34,6 +39,44 @@ def test_the_script_passes_its_linter_and_type_check(tmp_path):
     (web / "src/mistake.ts").write_text('import { t } from "./words";\n\nt("no such message");\n')
     with pytest.raises(Fault, match="no such message"):
         run_node("check the script", "npm", "run", "check", cwd=web)
+
+    for name, other in (("mistake", "cycle"), ("cycle", "mistake")):
+        (web / f"src/{name}.ts").write_text(f'import "./{other}";\n')
+    with pytest.raises(Fault, match="noImportCycles"):
+        run_node("lint the script", "npm", "exec", "--", "biome", "lint", "--reporter=github", cwd=web)
+
+
+AGES_SCRIPT = """
+globalThis.SHIPPED = JSON.parse(process.argv[2]);
+const { wholeDays, shownAge } = await import(process.argv[1]);
+const stated = Object.keys(SHIPPED.days_in).map((unit) => [1, 1.5, 2, 6, 16].map((n) => wholeDays(n, unit)));
+console.log(JSON.stringify([stated, Array.from({ length: 2200 }, (_, days) => shownAge(days))]));
+"""
+
+
+def test_the_script_rounds_ages_as_python_does():
+    words = [
+        "--experimental-strip-types",
+        "--input-type=module",
+        "-e",
+        AGES_SCRIPT,
+        (WEB / "src/ages.ts").as_uri(),
+    ]
+    stated, shown = json.loads(subprocess.check_output([node(), *words, json.dumps(shipped("0"))]))
+    field = default_pack().questions["age_days"]
+    assert stated == [
+        [understand(field, f"{count} {unit}", default_pack()) for count in (1, 1.5, 2, 6, 16)]
+        for unit in ages.DAYS_IN
+    ]
+    assert [age["count"] for age in shown] == [
+        ages.completed(days, age["unit"]) for days, age in enumerate(shown)
+    ]
+    assert [tuple(shown[days].values()) for days in (60, 61, 365, 730)] == [
+        (60, "day"),
+        (2, "month"),
+        (12, "month"),
+        (2, "year"),
+    ]
 
 
 @pytest.mark.parametrize("language", TRANSLATED)

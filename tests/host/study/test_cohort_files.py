@@ -1,8 +1,10 @@
 """A cohort as people save it gives the same study as a clean one, or a message that says why not."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from oxitriage.study.table_columns import TableColumns
 from oxitriage_models import Field, load_model
 from oxitriage_models.fields import as_name
 from oxitriage_study import Cohort, validate
@@ -180,3 +182,22 @@ def test_a_category_of_negative_numbers_is_read_alike_from_a_file_and_from_memor
     auc = cli("study", "derive", "raihana", cohort, *words, "--out", tmp_path / "model.json").json["auc"]
     model = load_model((tmp_path / "model.json").read_bytes())
     assert validate(Cohort.of(children, outcome="admitted"), model).auc == pytest.approx(auc, abs=1e-6)
+
+
+@pytest.mark.parametrize("outcome", ["admitted", "admitted=yes", "admitted=1"])
+def test_a_file_and_a_frame_read_yes_no_and_na_alike(tmp_path, outcome):
+    cells = {
+        "admitted": ["yes", "No", "yes", "no"],
+        "fever": ["Oui", "NA", "false", ""],
+        "temp_c": ["37.5", "n/a", "-", "39"],
+        "site": ["A", "NA", "B", "A"],
+    }
+    (path := tmp_path / "cohort.csv").write_text(
+        "\n".join(map(",".join, [cells, *zip(*cells.values(), strict=True)]))
+    )
+    for columns in (cells, TableColumns(path, expect=cells)):
+        cohort = Cohort.of(columns, outcome=outcome)
+        assert cohort.outcome.tolist() == [True, False, True, False]
+        np.testing.assert_equal(cohort.values("fever"), [1, np.nan, 0, np.nan])
+        np.testing.assert_equal(cohort.values("temp_c"), [37.5, np.nan, np.nan, 39])
+        assert cohort.values("site").tolist() == ["A", "", "B", "A"]

@@ -10,7 +10,8 @@ from oxitriage.commands.options.output import JsonOption
 from oxitriage.commands.options.tables import DecimalOption, mark_of
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
-from oxitriage.commands.study.running import Outputs, read_cohort
+from oxitriage.commands.study.cohort import read_cohort
+from oxitriage.study.outputs import Outputs
 from oxitriage.terminal.clinical.model_choice import choose_model
 
 if TYPE_CHECKING:

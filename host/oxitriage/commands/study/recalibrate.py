@@ -6,8 +6,9 @@ from oxitriage.commands.options.models import ColumnOption, ScaleOption, read_sc
 from oxitriage.commands.options.output import JsonOption
 from oxitriage.commands.options.tables import DecimalOption
 from oxitriage.commands.study import options
-from oxitriage.commands.study.running import Outputs, read_cohort
+from oxitriage.commands.study.cohort import read_cohort
 from oxitriage.errors import BadInput
+from oxitriage.study.outputs import Outputs
 from oxitriage.terminal.clinical.model_choice import choose_model
 
 

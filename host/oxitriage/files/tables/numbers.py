@@ -13,7 +13,6 @@ import polars as pl
 
 DecimalMark = Literal[".", ","]
 
-_BLANKS = ["", "-", "--", ".", "?", "#n/a", "<na>", "n/a", "na", "nan", "nat", "null"]
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 
@@ -21,11 +20,6 @@ _OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 def _grammar(mark: DecimalMark) -> str:
     whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:[{_OTHER[mark]} '\u2019][0-9]{{3}})+"
     return rf"^[-+]?(?:{whole})(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
-
-
-def is_blank(cells: pl.Series) -> pl.Series:
-    """Which cells say that there is no value."""
-    return cells.str.to_lowercase().is_in(_BLANKS).fill_null(True)
 
 
 def marks_shown(cells: Iterable[str]) -> set[DecimalMark]:

@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oxitriage.errors import BadInput
+from oxitriage.files.tables.cells import is_blank
 from oxitriage.files.tables.delimited import DelimitedSheet
 from oxitriage.files.tables.header import MAX_COLUMNS, column_names, distinct, key
-from oxitriage.files.tables.numbers import DecimalMark, Notation, is_blank, marks_shown
+from oxitriage.files.tables.numbers import DecimalMark, Notation, marks_shown
 from oxitriage.files.tables.rows import Batch, Sheet
 
 

@@ -16,10 +16,10 @@ from oxitriage.hub.patients.outcomes import Correction, Labels, merged
 from oxitriage.hub.refusals import NotFound
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.schema import attempts, revisions, visits
+from oxitriage_models.units import LOWEST_SPO2_PCT
 
 DOUBTFUL_CLOCK_S = 86400  # An error of less than a day barely moves an age.
 _EARLIEST = date(2020, 1, 1)  # Reset phones fall back to 1970, 2000 or the year of their firmware.
-_LOWEST_SPO2_PCT = 30  # as in the shipped pack's question
 _AT_ONCE = 500
 
 
@@ -101,7 +101,7 @@ def _summary(
         "clock_doubtful": clock_doubtful,
         "simulated": visit.is_simulated,
         "action": visit.action,
-        "spo2_pct": spo2_pct if isinstance(spo2_pct, float) and _LOWEST_SPO2_PCT <= spo2_pct <= 100 else None,
+        "spo2_pct": spo2_pct if isinstance(spo2_pct, float) and LOWEST_SPO2_PCT <= spo2_pct <= 100 else None,
         "search_text": folded(" ".join(findable)),
         **_counted(labels),
     }

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 from oxitriage.hub.names import digest
 from oxitriage.hub.patients.tallies import HYPOXAEMIA_PCT, call_state
 from oxitriage.measuring.display import show_spo2
+from oxitriage_models import ages
 
 COOKIE = "oxitriage_session"
 
@@ -64,9 +65,8 @@ def _share(part: float, whole: float) -> str:
 def _age(age_days: object) -> str:
     if not isinstance(age_days, float):
         return ""
-    if age_days < 60:
+    if (months := ages.completed(age_days, "month")) < 2:
         return f"{age_days:.0f} d"
-    months = int(age_days / 30.4375)
     return f"{months} mo" if months < 24 else f"{months // 12} y {months % 12} mo"
 
 

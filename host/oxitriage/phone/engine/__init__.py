@@ -1,6 +1,7 @@
 """What the phone's worker runs. It takes and gives JSON, and touches no clock, radio or storage."""
 
 import json
+from dataclasses import asdict
 from importlib import import_module
 
 from oxitriage.errors import OxitriageError
@@ -14,4 +15,4 @@ def answer(name: str, arguments: str) -> str:
         result = getattr(import_module(f"{__name__}.{module}"), function)(**json.loads(arguments))
     except (ModelError, OxitriageError) as error:
         return json.dumps({"refusal": str(error)})
-    return json.dumps({"result": result}, allow_nan=False)
+    return json.dumps({"result": result}, allow_nan=False, default=asdict)

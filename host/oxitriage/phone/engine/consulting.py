@@ -1,9 +1,10 @@
 """Questions and decisions, from the pack that the programme sent or else the shipped one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import cast
 
+from oxitriage.phone.engine import shapes
 from oxitriage_models import Action, Answer, Pack, consult, default_pack, export_form, load_pack
 from oxitriage_models.messages import english
 
@@ -19,26 +20,31 @@ def use(pack: str | None) -> None:
     _pack = _opened(pack)
 
 
-def form(pack: str | None) -> dict[str, Any]:
+def form(pack: str | None) -> shapes.Form:
     """All that the screens look up without Python. A pack that fails its worked examples is refused here."""
     opened = _opened(pack)
     exported = export_form(opened)
     # Where a pack rewords a sentence, our translation of the old one must not be shown in its place.
     reworded = {key: text for key, text in exported.pop("english").items() if text != english().get(key)}
-    return exported | {
+    return {
+        "pack": exported["pack"],
+        "questions": exported["questions"],
         "wording": {**opened.document.get("wording", {}), "en": reworded},
-        "referral_advice": [said.to_json() for said in consult({}, opened, raised_to=Action.REFER).advice],
+        "referral_advice": [
+            cast(shapes.Message, said.to_json())
+            for said in consult({}, opened, raised_to=Action.REFER).advice
+        ],
         "hides_score": any(model.hide_score for model in opened.models),
     }
 
 
 def decide(
     answers: Mapping[str, Answer],
-    confirmed: Collection[str],
-    raised_to: str | None,
+    confirmed: Sequence[str],
+    raised_to: Action | None,
     on: str | None,
     recent: Sequence[tuple[str, float]],
-) -> dict[str, Any]:
+) -> shapes.Verdict:
     """The decision on the answers so far, the answers that it rests on, and the questions to show."""
     usable = _usable(answers, _pack)
     day = date.fromisoformat(on) if on else None
@@ -48,7 +54,7 @@ def decide(
     applicable = {field.name for field in _pack.applicable(usable)}
     numbers = {name: value for name, value in usable.items() if _pack.questions[name].kind == "number"}
     return {
-        "decision": decision.to_json(keyed=True, with_hidden=True),
+        "decision": cast(shapes.Decision, decision.to_json(keyed=True, with_hidden=True)),
         "answers": usable,
         # An answer that still counts stays on the screen, where it can be taken back.
         "asked": [name for name in _pack.questions if name in applicable or name in usable],

@@ -2,8 +2,7 @@
 
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from oxitriage.links.events import RATE_HZ, Identity
 from oxitriage.links.receiver import Receiver
 from oxitriage.measuring.display import LOWEST_SHOWN_PCT, grades
 from oxitriage.measuring.meter import Meter
-from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.measuring.recording_format import Decoder, Encoder
 from oxitriage.measuring.waveform import levelled
+from oxitriage.phone.engine import shapes
 from oxitriage_signal import Readings, analyze, count_rate, needs_recount, tap_rate
+from oxitriage_signal.taps import TapRate
 
 TRACE_S = 5
 
@@ -28,42 +28,44 @@ class Measurement:
         self._receiver = Receiver()
         self._parts: tuple[Meter, Encoder] | None = None  # Once the probe has said who it is.
         self._wave = np.empty(0)
-        self._grades: list[str] = []
+        self._grades: list[shapes.Grade] = []
         self._done = False
 
-    def feed(self, data: bytes, now_s: float) -> dict[str, Any]:
+    def feed(self, data: bytes, now_s: float) -> shapes.Fed:
         events: Sequence[Event] = self._receiver.feed(data, now_s)
-        reply = {"outgoing": _text(self._receiver.outgoing(now_s))}
+        outgoing = _text(self._receiver.outgoing(now_s))
         recording = b""
         if self._parts is None:
             if not (identity := next((event for event in events if isinstance(event, Identity)), None)):
-                return reply | {"recording": "", "live": None}
+                return {"outgoing": outgoing, "recording": "", "live": None}
             device = Device.of_probe(identity, simulated=self._simulated)
             self._parts = Meter(device), Encoder(device, started=self._started)
             recording = self._parts[1].begin()
         meter, encoder = self._parts
         seconds = meter.feed(events)
-        return reply | {
+        return {
+            "outgoing": outgoing,
             "recording": _text(recording + encoder.feed(events)),
             "live": self._live(meter, seconds),
         }
 
-    def _live(self, meter: Meter, seconds: Readings) -> dict[str, Any]:
+    def _live(self, meter: Meter, seconds: Readings) -> shapes.Live:
         if len(seconds):
-            self._grades += (grade.name.lower() for grade in grades(seconds))
+            self._grades += (cast(shapes.Grade, grade.name.lower()) for grade in grades(seconds))
             self._done = meter.done
         self._wave = np.concatenate([self._wave, meter.waveform.pulse_up])[-TRACE_S * RATE_HZ :]
         trace = np.rint(levelled(self._wave, RATE_HZ)).tolist()
         now, status = meter.now(), meter.status
         return {
-            **_figures(now),
+            "spo2": None if now.spo2_pct is None else _spo2_text(now.spo2_pct),
+            "pulse": None if now.pulse_bpm is None else f"{now.pulse_bpm:.0f}",
             "reason": now.reason,
             "done": self._done,
             "trace": [sample if sample == sample else None for sample in trace],
             "end_s": self._receiver.index / RATE_HZ,
             "grades": self._grades,
             "serial": meter.device.serial,
-            "battery": status and {"pct": status.battery_pct, "low": status.battery_low},
+            "battery": {"pct": status.battery_pct, "low": status.battery_low} if status else None,
         }
 
     def end(self) -> bytes:
@@ -78,7 +80,7 @@ def begin(started: str, simulated: bool) -> None:
     _current = Measurement(started, simulated)
 
 
-def feed(data: str, now_s: float) -> dict[str, Any]:
+def feed(data: str, now_s: float) -> shapes.Fed:
     return _current.feed(a2b_base64(data), now_s)
 
 
@@ -86,18 +88,17 @@ def end() -> str:
     return _text(_current.end())
 
 
-def result(recording: str) -> dict[str, Any]:
+def result(recording: str) -> shapes.Oximetry:
     """The spot check of a recording, whole or cut short. What is kept is thus what was judged."""
     decoder = Decoder(a2b_base64(recording))
     meter = Meter(decoder.device)
     meter.feed(list(decoder.events()))
-    return meter.result().as_json()
+    return cast(shapes.Oximetry, meter.result().as_json())
 
 
-def breathing(tap_times_s: list[float], elapsed_s: float | None) -> dict[str, Any]:
+def breathing(tap_times_s: list[float], elapsed_s: float | None) -> TapRate:
     """The rate from a few taps or, with `elapsed_s`, from the count of a minute."""
-    rate = tap_rate(tap_times_s) if elapsed_s is None else count_rate(tap_times_s, elapsed_s=elapsed_s)
-    return asdict(rate)
+    return tap_rate(tap_times_s) if elapsed_s is None else count_rate(tap_times_s, elapsed_s=elapsed_s)
 
 
 def recount(counted_per_min: float, waveform_per_min: float) -> bool:
@@ -108,14 +109,6 @@ def warm_up() -> None:
     """Read the networks and fill the caches now, and not in the first second of a child's measurement."""
     light = 1e5 + 1e3 * np.sin(np.arange(6 * RATE_HZ) / 6)
     analyze(rate_hz=RATE_HZ, red=light, ir=light)
-
-
-def _figures(oximetry: Oximetry) -> dict[str, str | None]:
-    spo2, pulse = oximetry.spo2_pct, oximetry.pulse_bpm
-    return {
-        "spo2": None if spo2 is None else _spo2_text(spo2),
-        "pulse": None if pulse is None else f"{pulse:.0f}",
-    }
 
 
 def _spo2_text(spo2_pct: float) -> str:

@@ -4,29 +4,10 @@ import numpy as np
 import polars as pl
 
 from oxitriage.files.dates import clear_dates
-from oxitriage.files.tables import Table, is_blank
+from oxitriage.files.tables import Table, is_blank, yes_no
 from oxitriage.study.cohorts.columns import DATE, Binding
 from oxitriage_models import units
 from oxitriage_models.cohort import Column
-
-# As spreadsheets write them in English, French, Spanish, Portuguese and German.
-_YES = "1 1.0 1,0 y yes t true oui vrai si sí sim verdadero ja wahr"
-_NO = "0 0.0 0,0 n no f false non faux não falso nein falsch"
-_YES_NO = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
-_SAMPLE_ROWS = 200
-
-
-def yes_no(cells: pl.Series) -> pl.Series:
-    """1, 0, or null where a cell says neither."""
-    # Nearly every column has one spelling of each, and comparing with those two is much faster.
-    spelt = {_YES_NO.get(text.lower()): text for text in dict.fromkeys(cells.head(_SAMPLE_ROWS)) if text}
-    is_yes, is_no = cells == spelt.get(1.0, "1"), cells == spelt.get(0.0, "0")
-    values: pl.Series = is_yes.cast(pl.Float64)
-    others = (is_yes == is_no).arg_true()
-    if len(others):
-        words = cells.gather(others).str.to_lowercase()
-        values.scatter(others, words.replace_strict(_YES_NO, default=None, return_dtype=pl.Float64))
-    return values
 
 
 def _numbers(table: Table, cells: pl.Series, unit: str) -> pl.Series:

@@ -1,13 +1,12 @@
 """What a health worker types, as an answer."""
 
-import math
 import re
 import sys
 
 import typer
 
 from oxitriage.errors import BadInput
-from oxitriage_models import Answer, Field, Message, Pack, units
+from oxitriage_models import Answer, Field, Message, Pack, ages, units
 
 _AMOUNT = r"(-?\d+(?:[.,]\d+)?)\s*°?([^\d\s,]*)[\s,]*"
 _LONGEST_REPLY = 60
@@ -65,8 +64,9 @@ def _number(field: Field, reply: str) -> float:
     if not (len(parts) == 1 or has_parts) or re.sub(_AMOUNT, "", reply):
         raise BadInput("Type a number.")
     total = round(sum(_amount(field, *part) for part in parts), 6)
-    # Six months is 182.6 days and five years 1826.25, and each must reach the limit that is named after it.
-    return math.ceil(total) if field.name == "age_days" else total
+    if field.name == "age_days" and total == 0 and not any(unit.startswith("d") for _, unit in parts):
+        raise BadInput("Give a young baby's age in days.")  # "0 years" is any baby, and not a newborn.
+    return ages.whole_days(total) if field.name == "age_days" else total
 
 
 def understand(field: Field, reply: str, pack: Pack) -> Answer:

@@ -150,3 +150,10 @@ def test_any_reply_is_a_possible_answer_or_is_asked_again(name, reply):
     field = default_pack().questions[name]
     with suppress(BadInput):
         assert field.error_for(understand(field, reply, default_pack())) is None
+
+
+def test_zero_years_is_any_baby_and_is_asked_again_as_on_the_phone():
+    age = PACK.questions["age_days"]
+    assert [understand(age, reply, PACK) for reply in ("0 d", "0 y 3 m")] == [0, 92]
+    with pytest.raises(BadInput, match="in days"):
+        understand(age, "0 y", PACK)

@@ -1,8 +1,6 @@
 /** Days are local and written 2027-01-02. Times carry the phone's offset, so their first ten letters are the day. */
 
 export const DAY_MS = 86_400_000;
-export const DAYS_IN = { day: 1, week: 7, month: 365.25 / 12, year: 365.25 };
-export type AgeUnit = keyof typeof DAYS_IN;
 
 export function now(): string {
   const moment = new Date();

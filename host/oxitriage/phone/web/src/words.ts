@@ -1,7 +1,8 @@
 /** All text comes from the message files, or for clinical wording from the programme's pack. */
 
 import { signal } from "@preact/signals";
-import { DAYS_IN, dayOf, now } from "./calendar";
+import { shownAge } from "./ages";
+import { dayOf, now } from "./calendar";
 import { bengaliDigits } from "./digits";
 import type { Form, Message } from "./engine/types";
 
@@ -79,7 +80,6 @@ export const showTime = (time: string, dateStyle?: "full") =>
 export const showClock = () => showTime(now(), "full");
 
 export function showAge(days: number): string {
-  const unit = days < 61 ? "day" : days < 731 ? "month" : "year";
-  const count = Math.floor((days + 0.5) / DAYS_IN[unit]);
+  const { count, unit } = shownAge(days);
   return count.toLocaleString(locale(), { style: "unit", unit, unitDisplay: "long" });
 }

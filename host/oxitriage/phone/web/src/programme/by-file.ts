@@ -1,11 +1,12 @@
 /** The same messages as by network, carried by the supervisor. Making a file marks nothing as sent. */
 
 import { base64url, jsonBytes, sha256, utf8 } from "../bytes";
+import type { Signed } from "../python-types";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
 import { Trouble } from "../trouble";
 import { forProgramme } from "./enrolment";
-import { type Envelope, verified } from "./envelope";
+import { verified } from "./envelope";
 import { forgetRecording, message, type RecordingName, unsentRecordings, unsentRevisions } from "./outbox";
 import { acceptPack, versionAccepted } from "./packs";
 import { type Receipt, takeReceipt } from "./receipts";
@@ -45,9 +46,9 @@ async function recordingsThatFit(register: Register) {
 export async function openSupervisorsFile(register: Register, programme: Programme, file: Blob) {
   if (file.size > LARGEST_INCOMING_MB * 1e6)
     throw new Trouble("trouble.too_large", { mb: LARGEST_INCOMING_MB });
-  const read = async (): Promise<Envelope | null> => JSON.parse(await file.text());
+  const read = async (): Promise<Signed | null> => JSON.parse(await file.text());
   const envelope = await read().catch(() => null);
-  const payload: Receipt = JSON.parse(await verified(programme, envelope));
+  const payload: Receipt | { format: "oxitriage-pack" } = JSON.parse(await verified(programme, envelope));
   if (payload.format === "oxitriage-pack") {
     await acceptPack(register, programme, envelope);
     return "pack";

@@ -1,17 +1,18 @@
 /** A pack is used only if it is signed, newer, and passes its worked examples. On any failure the old one stays. */
 
 import { call, Refusal } from "../engine/engine";
+import type { Signed } from "../python-types";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
 import { Trouble } from "../trouble";
-import { type Envelope, verified } from "./envelope";
+import { verified } from "./envelope";
 
 /** 0 stands for the shipped pack. */
 export const versionInUse = (register: Register) => register.pack.value?.form.pack.version ?? 0;
 export const versionAccepted = (register: Register) =>
   register.nextPack.value?.form.pack.version ?? versionInUse(register);
 
-export async function acceptPack(register: Register, programme: Programme, envelope: Envelope | null) {
+export async function acceptPack(register: Register, programme: Programme, envelope: Signed | null) {
   const text = await verified(programme, envelope);
   const form = await call("consulting.form", { pack: text }).catch((error) => {
     throw error instanceof Refusal ? new Trouble("trouble.pack_failed", { why: error.message }) : error;

@@ -1,29 +1,20 @@
 /** The one place where anything becomes "sent": on the hub's word that it has committed it. */
 
 import { now } from "../calendar";
+import type { Receipt as HubReceipt, Signed } from "../python-types";
 import { type Card, type Delivery, unsentAgain } from "../records/card";
 import { dropChildren } from "../records/erasure";
 import type { Change, Register } from "../records/register";
 import type { Programme } from "../records/settings";
 import { Trouble } from "../trouble";
-import type { Envelope } from "./envelope";
-import type { RecordingName, RevisionName } from "./outbox";
+import type { RecordingName } from "./outbox";
 
 const VERSION = 1;
 
-export interface Receipt {
-  format: string;
-  format_version: number;
-  time: string;
-  epoch: string;
-  pack_version: number;
-  stored: (RevisionName & { saved_at: string })[];
-  recordings: RecordingName[];
-  refused: RevisionName[];
-  erased: string[];
+export interface Receipt extends HubReceipt {
   /** In a file: the SHA-256 of the credential of the phone that it answers. */
   for?: string;
-  pack?: Envelope;
+  pack?: Signed;
 }
 
 export const markRecording = (change: Change, { visit, sha256 }: RecordingName, delivery: Delivery) =>
@@ -67,6 +58,7 @@ export function takeReceipt(
         markRevisions(change, id, "sent", (part) => part.revision === revision && part.saved_at === saved_at);
       }
       for (const { id, revision } of receipt.refused) {
+        if (id === null) continue;
         markRevisions(
           change,
           id,

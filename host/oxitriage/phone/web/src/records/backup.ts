@@ -8,7 +8,7 @@ import { bundle, type Index, type Place, type Reader, readIndex, readingAhead } 
 import { type Bytes, joined } from "../bytes";
 import { now } from "../calendar";
 import { database } from "../storage/database";
-import { keyByCode, type Lock, lockedWith, newCode, opened, plainCode, unseal } from "../storage/keys";
+import { keyByCode, type Lock, lockedWith, newCode, plainCode, unseal } from "../storage/keys";
 import type { Vault } from "../storage/vault";
 import { Trouble } from "../trouble";
 import { type Change, Register } from "./register";
@@ -21,8 +21,7 @@ const PIECES_AT_ONCE = 500;
 interface Header {
   format: string;
   format_version: number;
-  /** Version 1 had `passcode` in the place of `backup`. */
-  locks: { backup?: Lock; recovery?: Lock; passcode?: Lock };
+  locks: { backup: Lock; recovery?: Lock };
 }
 
 export async function backup(register: Register, key: CryptoKey): Promise<{ file: Blob; code: string }> {
@@ -79,15 +78,15 @@ export async function openBackup(file: Blob, secret: string): Promise<Register> 
     const { header, places } = await readIndex<Header>(file.size, read);
     if (header.format !== FORMAT) throw new TypeError("This is another bundle.");
     if (header.format_version > VERSION) throw new Trouble("trouble.newer");
+    if (header.format_version !== VERSION) throw new TypeError("No release wrote this version.");
     return await Register.open(vaultIn(read, places, await keyOf(header, secret)));
   } catch (error) {
     throw error instanceof Trouble ? error : new Trouble("trouble.not_backup");
   }
 }
 
-async function keyOf({ locks: { backup, recovery, passcode } }: Header, secret: string) {
-  const own = passcode ? await opened(passcode, secret) : await keyByCode(backup, secret);
-  const key = own ?? (await keyByCode(recovery, secret));
+async function keyOf({ locks: { backup, recovery } }: Header, secret: string) {
+  const key = (await keyByCode(backup, secret)) ?? (await keyByCode(recovery, secret));
   if (!key) throw new Trouble("trouble.backup_code");
   return key;
 }

@@ -9,8 +9,8 @@ import { search } from "../records/search";
 import type { Child } from "../records/visit";
 import { newDraft } from "../visit/draft";
 import { t } from "../words";
-import { openVisit } from "./home";
 import { ClockNotice } from "./notices";
+import { openVisit } from "./visit/opening";
 
 const SHOWN = 20;
 

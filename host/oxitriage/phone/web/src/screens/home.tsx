@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { today } from "../calendar";
-import { go, route } from "../navigation";
+import { go } from "../navigation";
 import { Button, IconButton } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { Sheet, useTask } from "../parts/notice";
@@ -12,18 +12,12 @@ import { dropDraft } from "../records/erasure";
 import type { Register } from "../records/register";
 import { betweenVisits, lock, startPractice } from "../session";
 import type { Draft } from "../visit/draft";
-import { OpenVisit } from "../visit/open-visit";
 import { figure, showDay, showTime, t } from "../words";
 import { CallRow } from "./calls";
 import { Notices } from "./notices";
+import { openVisit } from "./visit/opening";
 
 const CALLS_SHOWN = 3;
-
-export function openVisit(register: Register, draft: Draft) {
-  const visit = new OpenVisit(register, draft);
-  visit.save();
-  route.value = { screen: "visit", visit };
-}
 
 export function Home({ register }: { register: Register }) {
   const due = callsDue(register.newestFirst.value, today());

@@ -6,7 +6,8 @@ import type { Register } from "../records/register";
 import { endPractice } from "../session";
 import { newDraft, withChild } from "../visit/draft";
 import { showTime, t } from "../words";
-import { openVisit, Unfinished } from "./home";
+import { Unfinished } from "./home";
+import { openVisit } from "./visit/opening";
 
 export function PracticeHome({ register }: { register: Register }) {
   const start = (practice: PracticeName, months: number) => {

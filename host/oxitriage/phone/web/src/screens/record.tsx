@@ -13,7 +13,7 @@ import type { Register } from "../records/register";
 import type { Visit } from "../records/visit";
 import { correctionOf } from "../visit/draft";
 import { figure, showTime, t } from "../words";
-import { openVisit } from "./home";
+import { openVisit } from "./visit/opening";
 
 export interface VisitProps {
   register: Register;

@@ -1,6 +1,7 @@
 /** A visit that is not finished. It is stored at every change. */
 
-import { type AgeUnit, DAYS_IN, dayOf, daysAfter, daysBetween, now } from "../calendar";
+import { type AgeUnit, wholeDays } from "../ages";
+import { dayOf, daysAfter, daysBetween, now } from "../calendar";
 import { typedNumber } from "../digits";
 import type { Answer, Decision, Form } from "../engine/types";
 import type { PracticeName } from "../probe/practice";
@@ -10,7 +11,7 @@ export const STEPS = ["child", "danger", "oximetry", "breathing", "questions", "
 export type Step = (typeof STEPS)[number];
 
 /** The pack says which ages it takes. This only keeps a slip from giving a date that cannot be written. */
-const LONGEST_LIFE_DAYS = 150 * DAYS_IN.year;
+const LONGEST_LIFE_DAYS = wholeDays(150, "year");
 
 export interface Draft extends Findings {
   step: Step;
@@ -79,8 +80,7 @@ function estimatedDays({ text, unit }: NonNullable<Draft["estimate"]>): number |
   const count = typedNumber(text);
   // "0 years" is any baby, and not a newborn.
   if (count === undefined || !unit || (count === 0 && unit !== "day")) return undefined;
-  // Upward, so that "6 months" and "5 years" have reached the limits of those names.
-  const days = Math.ceil(count * DAYS_IN[unit]);
+  const days = wholeDays(count, unit);
   return days <= LONGEST_LIFE_DAYS ? days : undefined;
 }
 

@@ -3,7 +3,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../engine/engine";
-import type { Breathing } from "../../engine/types";
+import type { TapRate } from "../../engine/types";
 import { Button } from "../../parts/controls";
 import { Notice } from "../../parts/notice";
 import { BreathingChild } from "../../parts/pictures";
@@ -21,7 +21,7 @@ const BUZZ_MS = 30;
 const DONE_BUZZ_MS = [60, 60, 160];
 
 type Method = "taps" | "count" | "typed";
-type Setback = Breathing["state"] | "engine";
+type Setback = TapRate["state"] | "engine";
 
 /** Whether the pulse wave disagrees with her count. The probe often ends after she has gone on. */
 export function useRecount({ draft }: OpenVisit): boolean {

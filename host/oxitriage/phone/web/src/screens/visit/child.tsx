@@ -1,5 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
-import { type AgeUnit, DAYS_IN, dayOf } from "../../calendar";
+import { AGE_UNITS, type AgeUnit } from "../../ages";
+import { dayOf } from "../../calendar";
 import { mixesDigits } from "../../digits";
 import { Button, Choice, Field, YesNo } from "../../parts/controls";
 import { Notice } from "../../parts/notice";
@@ -133,10 +134,7 @@ function Age({ visit }: StepProps) {
     visit.update((draft) =>
       withChild({ ...draft, estimate: undefined }, { ...draft.child, born_on: undefined }),
     );
-  const units = (Object.keys(DAYS_IN) as AgeUnit[]).map((each): [AgeUnit, string] => [
-    each,
-    t(`age.${each}`),
-  ]);
+  const units = AGE_UNITS.map((each): [AgeUnit, string] => [each, t(`age.${each}`)]);
   return (
     <div class="stack tight">
       {estimate || clock_doubtful ? (

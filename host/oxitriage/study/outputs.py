@@ -1,47 +1,22 @@
-"""What every study command does before and after its statistics."""
+"""Prints a study's result, and writes its report and model file."""
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oxitriage.commands.options.tables import Decimal, mark_of
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
 
 if TYPE_CHECKING:
-    from oxitriage_models import Field
     from oxitriage_models.documents import Document
-    from oxitriage_study.patients.cohort import Cohort
     from oxitriage_study.results import Study
 
 _LIBRARIES = ("oxitriage", "numpy", "scipy", "scikit-learn", "pgmpy")
 _FILES = ("model", "pack", "weather")
 _IRRELEVANT = ("file", "cores", "cluster", "out", "report", "as_json", "against_model")
-
-
-def read_cohort(
-    path: Path,
-    outcome: str,
-    *,
-    mentions: Iterable[str | None] = (),
-    where: Iterable[str] | None,
-    decimal: Decimal | None,
-    fields: "Mapping[str, Field] | None" = None,
-    choices: Iterable[str] | None = None,
-) -> "Cohort":
-    from oxitriage.study.table_columns import TableColumns
-    from oxitriage_study.patients.cohort import Cohort
-
-    if choices and not fields:
-        raise BadInput("--column is for a model's inputs: name a predictor by its column.")
-    expect = [outcome, *filter(None, mentions), *(where or ())]
-    columns = TableColumns(
-        path, expect=expect, fields=fields, choices=choices or (), decimal=mark_of(decimal)
-    )
-    return Cohort.of(columns, outcome=outcome, where=where or ())
 
 
 def _settings(options: Mapping[str, Any]) -> str:

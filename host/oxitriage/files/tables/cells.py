@@ -1,0 +1,25 @@
+"""Cells that say yes, no, or that there is no value."""
+
+import polars as pl
+
+from oxitriage_models.cell_words import BLANKS, YES_NO
+
+_SAMPLE_ROWS = 200
+
+
+def yes_no(cells: pl.Series) -> pl.Series:
+    """1, 0, or null where a cell says neither."""
+    # Nearly every column has one spelling of each, and comparing with those two is much faster.
+    spelt = {YES_NO.get(text.lower()): text for text in dict.fromkeys(cells.head(_SAMPLE_ROWS)) if text}
+    is_yes, is_no = cells == spelt.get(1.0, "1"), cells == spelt.get(0.0, "0")
+    values: pl.Series = is_yes.cast(pl.Float64)
+    others = (is_yes == is_no).arg_true()
+    if len(others):
+        words = cells.gather(others).str.to_lowercase()
+        values.scatter(others, words.replace_strict(YES_NO, default=None, return_dtype=pl.Float64))
+    return values
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    """Which cells say that there is no value."""
+    return cells.str.to_lowercase().is_in(BLANKS).fill_null(True)

@@ -1,0 +1,130 @@
+"""The JSON that the engine gives the phone's script, as far as the script reads it.
+
+web/src/python-types.ts is generated from these and the engine's signatures: see docs/phone.md.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+from oxitriage_models import Action, Answer
+
+Grade = Literal["good", "fair", "none", "starting"]
+
+
+class Message(TypedDict):
+    key: str
+    values: dict[str, "str | list[Message]"]
+
+
+class _Question(TypedDict):
+    name: str
+    section: str
+    question: str
+    label: str
+    always: bool
+    refer_now: list[str]
+    """The reasons for which a "yes" means refer, whatever else is found."""
+
+
+class NumberQuestion(_Question):
+    kind: Literal["number"]
+    unit: str
+    range: tuple[float, float]
+    usual: tuple[float, float]
+    decimals: int
+    whole: bool
+
+
+class YesNoQuestion(_Question):
+    kind: Literal["yes_no"]
+
+
+class ChoiceQuestion(_Question):
+    kind: Literal["choice"]
+    choices: dict[str, str]
+
+
+class PackName(TypedDict):
+    name: str
+    version: int
+
+
+class Form(TypedDict):
+    pack: PackName
+    questions: list[NumberQuestion | YesNoQuestion | ChoiceQuestion]
+    wording: dict[str, dict[str, str]]
+    referral_advice: list[Message]
+    hides_score: bool
+
+
+class Assessment(TypedDict):
+    title: Message
+    risk: float | None
+    advice: list[Message]
+    findings: list[Message]
+    guidance: list[Message]
+    details: dict[str, float]
+
+
+class Decision(TypedDict):
+    """It has no `pack` if a danger sign decided before Python had started."""
+
+    action: Action
+    reasons: list[Message]
+    reason_actions: list[Action]
+    advice: list[Message]
+    missing: list[str]
+    unconfirmed: list[str]
+    models: dict[str, Assessment]
+    hidden_models: dict[str, Assessment]
+    """For the study's record, never for the screen."""
+    notes: list[Message]
+    pack: NotRequired[PackName]
+
+
+class Verdict(TypedDict):
+    decision: Decision
+    answers: dict[str, Answer]
+    asked: list[str]
+    shown: dict[str, str]
+    """Each number as text that does not round across a limit."""
+
+
+class Device(TypedDict):
+    serial: str | None
+    firmware: str | None
+    simulated: bool
+
+
+class Oximetry(TypedDict):
+    spo2_pct: float | None
+    pulse_bpm: float | None
+    breaths_per_min: float | None
+    reason: str | None
+    device: Device
+
+
+class Battery(TypedDict):
+    pct: int | None
+    low: bool
+
+
+class Live(TypedDict):
+    spo2: str | None
+    pulse: str | None
+    reason: str | None
+    done: bool
+    trace: list[float | None]
+    """The last few seconds, up to `end_s`. A lost sample is null."""
+    end_s: float
+    grades: list[Grade]
+    """One for each whole second since the start."""
+    serial: str | None
+    battery: Battery | None
+
+
+class Fed(TypedDict):
+    """Bytes cross as base64."""
+
+    outgoing: str
+    recording: str
+    live: Live | None
