@@ -10,21 +10,22 @@ import pytest
 
 from tests.shared import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
-# These tell one story, which tests/host/hub/test_manual.py follows.
-HUB_PAGES = ("exports.md", "hub.md", "supervisor.md")
+def page_id(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page):
-    if page.name in HUB_PAGES:
+    # The supervisor's pages share one hub, so tests/host/hub/test_manual.py runs them together.
+    if page.parent.name == "supervisor":
         return []
     found = re.findall(r"(<!-- not run: [^\n]+ -->\n)?```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
     return [(language, code) for excused, language, code in found if not excused]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=page_id)
 def test_a_pages_commands_run_in_order(page, tmp_path):
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -36,7 +37,7 @@ def test_a_pages_commands_run_in_order(page, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_to_a_file_and_heading(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         linked = page.parent / target if target else page

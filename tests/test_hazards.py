@@ -5,7 +5,7 @@ import re
 from tests.shared import ROOT
 
 ROWS = re.findall(
-    r"^\| (?!Hazard \|).*", (ROOT / "docs/hazards.md").read_text(encoding="utf-8"), re.MULTILINE
+    r"^\| (?!Hazard \|).*", (ROOT / "docs/clinician/hazards.md").read_text(encoding="utf-8"), re.MULTILINE
 )
 
 

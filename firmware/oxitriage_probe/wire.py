@@ -1,7 +1,7 @@
 """Encoder and decoder of the wire format. The probe, the host and the phone all import this file.
 
 The probe sends 20-byte packets, the same over USB and Bluetooth: a kind, 16 bytes, and a CRC. Commands
-are lines of text, because a byte 0x03 would stop MicroPython. See docs/wire-protocol.md.
+are lines of text, because a byte 0x03 would stop MicroPython. See docs/engineer/wire-protocol.md.
 
 The CRC is seeded with values that sample packets do not carry: the run (a random ID drawn at boot) and
 the high bits of the sequence number. So after a reboot, or a loss long enough to wrap the low bits,

@@ -1,1 +1,1 @@
-"""Trains the networks of `oxitriage_signal`. Not part of the wheel: see docs/signal.md."""
+"""Trains the networks of `oxitriage_signal`. Not part of the wheel: see docs/engineer/signal.md."""

@@ -2,7 +2,8 @@
 
 A file is the magic, a version, and then records that are only ever appended. A record is a marker, a kind,
 a length, the payload and a CRC-32; each one that holds samples says where they belong. So a file that was
-cut opens up to the cut, and damage costs only the records that it touches. docs/recordings.md has the layout.
+cut opens up to the cut, and damage costs only the records that it touches.
+docs/researcher/recordings.md has the layout.
 """
 
 import json

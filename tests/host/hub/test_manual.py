@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.host.hub.publishing.test_packs import weather_text
 from tests.host.hub.stage import PASSWORD, Phone, real_visits
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs/supervisor"
 # These wait for ever or need another server, and have tests of their own.
 ELSEWHERE = re.compile(r"hub (serve|demo)|--database|export redcap ")
 
@@ -23,7 +23,7 @@ def test_the_manuals_commands_work(cli, tmp_path, monkeypatch):
         monkeypatch.setenv(variable, PASSWORD)
     Path("station.csv").write_text(weather_text())
     init, *keeping = commands("hub.md")
-    typed = [init, *commands("supervisor.md"), *commands("exports.md"), *keeping]
+    typed = [init, *commands("README.md"), *commands("exports.md"), *keeping]
     assert len(typed) >= 20
     for words in typed:
         result = cli(*words)
