@@ -13,7 +13,7 @@ from oxitriage_study.errors import StudyError
 from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_labels, is_text
 
 
-def _is_gap(cell: object) -> bool:
+def _is_missing(cell: object) -> bool:
     return cell is None or str(cell).strip().lower() in BLANKS
 
 
@@ -52,7 +52,7 @@ class Columns:
     def _numbers_or_text(self, name: str) -> Values:
         column = self._data[self.require(name)]
         if column.dtype.kind not in "biuf":
-            cells = ["" if _is_gap(cell) else cell for cell in column.tolist()]
+            cells = ["" if _is_missing(cell) else cell for cell in column.tolist()]
             try:
                 column = np.array([cell if cell != "" else np.nan for cell in cells], dtype=float)
             except (TypeError, ValueError):
@@ -65,9 +65,9 @@ class Columns:
         """Numbers where all cells are, with yes as 1 and no as 0; otherwise text."""
         if not is_text(values := self._numbers_or_text(name)):
             return values
-        texts, places = np.unique(values, return_inverse=True)
+        texts, inverse = np.unique(values, return_inverse=True)
         answers = [YES_NO.get(text.lower()) if text else np.nan for text in texts.tolist()]
-        return values if None in answers else np.array(answers, dtype=float)[places]
+        return values if None in answers else np.array(answers, dtype=float)[inverse]
 
     def labels(self, name: str) -> Labels:
         """As names of groups, whatever the cells hold."""
@@ -91,8 +91,8 @@ class Columns:
         # Numbers are a choice's positions, unless it was made from a column of numbers.
         if not is_text(values) and not all(map(names_a_number, field.choices or [""])):
             return values.astype(float)
-        texts, places = np.unique(as_labels(values), return_inverse=True)
+        texts, inverse = np.unique(as_labels(values), return_inverse=True)
         positions = {text: field.position_of(text) if text else np.nan for text in texts.tolist()}
         if unknown := [text for text, position in positions.items() if position is None]:
             raise StudyError(f"The column {field.name} has {unknown[0]!r}, which the model cannot read.")
-        return np.array(list(positions.values()), dtype=float)[places]
+        return np.array(list(positions.values()), dtype=float)[inverse]
