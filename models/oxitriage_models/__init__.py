@@ -12,11 +12,12 @@ from oxitriage_models.fields import Answer, Field
 from oxitriage_models.form import export_form
 from oxitriage_models.messages import Message
 from oxitriage_models.model import SHIPPED, Model, load_model
-from oxitriage_models.pack import Pack, default_pack, load_pack
+from oxitriage_models.pack import SPO2_FAILED, Pack, default_pack, load_pack
 from oxitriage_models.rules import Action
 
 __all__ = [
     "SHIPPED",
+    "SPO2_FAILED",
     "Action",
     "Answer",
     "Assessment",

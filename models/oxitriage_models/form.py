@@ -24,7 +24,8 @@ def export_form(pack: Pack) -> dict[str, Any]:
     """
     always = {field.name for field in pack.applicable({}) if field.ask_when is ALWAYS}
     questions = []
-    for name, field in pack.questions.items():
+    for field in pack.askable:
+        name = field.name
         entry: dict[str, Any] = {"name": name, "kind": field.kind, "section": field.section}
         entry |= {"question": f"question.{name}", "label": f"label.{name}"}
         entry |= {"always": name in always, "refer_now": refer_now(field, pack)}

@@ -17,6 +17,12 @@ from oxitriage_models.rules import Rule, with_limit
 REFER = "action:refer"
 """A value for models' conditions: 1 if the child is referred, and missing while answers are."""
 
+SPO2_FAILED = Field("spo2_failed", "yes_no", optional=True)
+"""Oximetry was tried, and gave no SpO2. Whatever measures sets it, so it is never asked.
+
+Every pack takes it, including one whose rules do not use it.
+"""
+
 
 class Pack(NamedTuple):
     name: str
@@ -24,11 +30,16 @@ class Pack(NamedTuple):
     document: Document
     """Self-contained: shipped rules and models that the file only named are included in full."""
     questions: Mapping[str, Field]
-    """All that a child may be asked, in order: the rules' questions, then the models' further ones."""
+    """Every field, in order: the rules' questions, the models' further ones, and `SPO2_FAILED`."""
     rules: tuple[Rule, ...]
     models: tuple[Model, ...]
     """Those that are switched on."""
     english: Wording
+
+    @property
+    def askable(self) -> list[Field]:
+        """The fields that a health worker may be asked for."""
+        return [field for field in self.questions.values() if field is not SPO2_FAILED]
 
     def wording(self, language: str, translation: Wording | None = None) -> Wording:
         """A message file under the pack's own wording in that language. English fills any gap."""
@@ -134,7 +145,7 @@ def _check_names(pack: Pack) -> None:
     def names(fields: Iterable[Field]) -> set[str]:
         return {name for field in fields for name in field.encode(MISSING)}
 
-    known = names(pack.questions[name] for name in pack.document["rules"]["questions"])
+    known = names(pack.questions[name] for name in pack.document["rules"]["questions"]) | {SPO2_FAILED.name}
     owners = {rule.name: model for model in pack.models for rule in model.rules}
     for rule in pack.rules:
         if rule.outcome in known:
@@ -165,7 +176,7 @@ def _check_limits(pack: Pack) -> None:
 
 def _wording_keys(pack: Pack) -> Iterator[str]:
     yield from (f"rule.{rule.name}" for rule in pack.rules)
-    yield from (key for field in pack.questions.values() for key in field.wording_keys())
+    yield from (key for field in pack.askable for key in field.wording_keys())
 
 
 def _build(source: Document) -> Pack:
@@ -181,6 +192,7 @@ def _build(source: Document) -> Pack:
     for model in models:
         _add_questions(questions, model)
         wording |= model.wording
+    questions.setdefault(SPO2_FAILED.name, SPO2_FAILED)
     pack = Pack(
         name=document["name"],
         version=document["version"],

@@ -127,6 +127,27 @@ def test_a_finding_is_heeded_though_its_question_would_not_be_asked(finding, act
     assert (decision["action"], decision["reasons"]) == (action, reasons)
 
 
+@pytest.mark.parametrize(
+    ("findings", "action"),
+    [
+        ({"breaths_per_min": 44}, "review"),
+        ({"spo2_failed": False, "breaths_per_min": 44}, "review"),
+        ({"spo2_failed": True}, "review"),
+        ({"spo2_failed": True, "breaths_per_min": None}, "review"),
+        ({"spo2_failed": True, "breaths_per_min": 44}, "refer"),
+        ({"spo2_failed": True, "difficult_breathing": True}, "refer"),
+        ({"spo2_failed": True, "breaths_per_min": 49, "age_days": 364}, "review"),
+        ({"spo2_failed": True, "breaths_per_min": 50, "age_days": 364}, "refer"),
+        ({"spo2_failed": True, "breaths_per_min": 44, "spo2_pct": 97}, "review"),
+        ({"spo2_failed": True, "spo2_pct": 97}, "home"),
+    ],
+)
+def test_failed_oximetry_refers_only_with_fast_or_difficult_breathing(findings, action):
+    decision = consult(child(**{"spo2_pct": None} | findings))
+    assert decision.action == action
+    assert ("rule.spo2_failed" in keys(decision.reasons)) == (action == "refer")
+
+
 def test_an_infant_with_no_muac_or_one_from_110_mm_goes_home():
     assert [consult(child(age_days=182, muac_mm=muac_mm)).action for muac_mm in (None, 110)] == ["home"] * 2
 

@@ -86,6 +86,18 @@ def test_the_form_says_which_answers_mean_refer_now():
         assert {question["question"], question["label"], *question["refer_now"]} <= form["english"].keys()
 
 
+def test_failed_oximetry_is_never_asked():
+    assert "spo2_failed" not in asked() + asked(spo2_failed=True, difficult_breathing=True)
+    assert "spo2_failed" not in [question["name"] for question in export_form(default_pack())["questions"]]
+
+
+def test_a_pack_signed_before_the_rule_on_failed_oximetry_takes_the_answer_and_decides_as_before():
+    rules = copy.deepcopy(default_pack().document["rules"])
+    rules["rules"] = [rule for rule in rules["rules"] if rule["name"] != "spo2_failed"]
+    older, answers = pack("admission", rules=rules), child(spo2_pct=None, breaths_per_min=44)
+    assert consult(answers | {"spo2_failed": True}, older).to_json() == consult(answers, older).to_json()
+
+
 def test_a_translation_words_the_same_result():
     french = HIGHLANDS.wording(
         "fr", {"reason.incomplete": "vérifier {fields}", "label.temp_c": "la température"}

@@ -16,7 +16,7 @@ from oxitriage.links.source import Source
 from oxitriage.terminal.clinical.child_file import read_child
 from oxitriage.terminal.clinical.decision_text import print_decision, referral_line
 from oxitriage.terminal.clinical.model_choice import choose_pack
-from oxitriage_models import Action, Pack, consult
+from oxitriage_models import SPO2_FAILED, Action, Pack, consult
 
 if TYPE_CHECKING:
     from oxitriage.measuring.oximetry import Oximetry
@@ -45,6 +45,10 @@ def _add_oximetry(child: list[tuple[str, Any]], source: Source, pack: Pack) -> "
     if counted and needs_recount(counted, oximetry.breaths_per_min):
         typer.echo("The pulse wave suggests another breathing rate: count again.\n", err=True)
     child += [("spo2_pct", oximetry.spo2_pct), ("pulse_bpm", oximetry.pulse_bpm)]
+    if oximetry.device.gives_spo2:  # This try replaces whatever the file says of an earlier one.
+        child[:] = [(name, answer) for name, answer in child if name != SPO2_FAILED.name]
+        if oximetry.spo2_pct is None:
+            child.append((SPO2_FAILED.name, True))
     return oximetry
 
 
@@ -89,9 +93,9 @@ def assess(
 
         visit = Visit(pack, partial(_measure, source), measure_at_once=source.chosen)
         visit.conduct()
-        if not visit.answers:
+        if not visit.child:
             raise BadInput("No question was answered: answer them, or give the child as a JSON file.")
-        child, oximetry, confirmed = list(visit.answers.items()), visit.oximetry, confirmed | visit.confirmed
+        child, oximetry, confirmed = list(visit.child.items()), visit.oximetry, confirmed | visit.confirmed
     else:
         child = read_child(file, pack)
         oximetry = _add_oximetry(child, source, pack) if source.chosen else None

@@ -63,7 +63,8 @@ def demo(
         "pulse_bpm": oximetry.pulse_bpm,
         "breaths_per_min": breaths_per_min and round(breaths_per_min, 1),
     }
-    decision = consult(default_pack().all_clear(**answers, **measured))
+    spo2_failed = oximetry.spo2_pct is None
+    decision = consult(default_pack().all_clear(**answers, **measured, spo2_failed=spo2_failed))
     if as_json:
         vitals = {"simulated": True, **measured, "sqi": oximetry.sqi, "oximetry": oximetry.as_json()}
         print(json.dumps(vitals | decision.to_json()))

@@ -48,6 +48,11 @@ class Device:
     def name(self) -> str:
         return " ".join(filter(None, ["simulated" if self.simulated else None, self.model, self.serial]))
 
+    @property
+    def gives_spo2(self) -> bool:
+        """Without a curve or an SpO2 of its own, a device's missing SpO2 says nothing about the child."""
+        return self.curve is not None or self.reports
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 

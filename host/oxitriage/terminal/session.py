@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from oxitriage.files.output import Output
+from oxitriage.errors import OxitriageError
 from oxitriage.files.recordings import saving
 from oxitriage.links.source import Source
 from oxitriage.measuring.meter import Meter
@@ -17,21 +17,34 @@ SPOT_CHECK_LIMIT_S = 60
 _WATCHED_SPEED = 4.0  # a simulated child is this much faster than life, where somebody is watching
 
 
-def measure(source: Source, *, save_to: Path | None = None, limit_s: float = SPOT_CHECK_LIMIT_S) -> Oximetry:
-    """A spot check. It stops when there is enough steady signal, or else at the limit."""
-    if save_to:
-        Output(save_to)  # Refuses a bad name before the probe is sought.
-    with open_feed(source) as feed:
-        return spot_check_on(feed, save_to=save_to, limit_s=limit_s)
+def measure(source: Source) -> Oximetry:
+    """A spot check for a decision. Ctrl-C or a lost link ends it, but keeps its result, which may be low."""
+    meter = None
+    try:
+        with open_feed(source) as feed:
+            meter = Meter(feed.device)
+            _follow_until_done(feed, meter)
+    except (KeyboardInterrupt, OxitriageError) as stop:
+        if meter is None:
+            raise
+        print(str(stop) or "The measurement was stopped.", file=sys.stderr)
+    return meter.result()
 
 
 def spot_check_on(
     feed: Feed, *, save_to: Path | None = None, limit_s: float = SPOT_CHECK_LIMIT_S
 ) -> Oximetry:
+    """It stops when there is enough steady signal, or else at the limit."""
     meter = Meter(feed.device)
+    _follow_until_done(feed, meter, save_to=save_to, limit_s=limit_s)
+    return meter.result()
+
+
+def _follow_until_done(
+    feed: Feed, meter: Meter, *, save_to: Path | None = None, limit_s: float = SPOT_CHECK_LIMIT_S
+) -> None:
     speed = _WATCHED_SPEED if sys.stderr.isatty() else None
     follow(feed, meter, limit_s=limit_s, until_done=True, save_to=save_to, speed=speed)
-    return meter.result()
 
 
 def follow(

@@ -52,4 +52,4 @@ def test_what_the_engine_gives_has_the_declared_shape(schema):
     ]
     assert fed[-1]["live"]["spo2"]
     recording = b64encode(b"".join(b64decode(part["recording"]) for part in fed)).decode()
-    assert checked("measuring.result", recording=recording)["spo2_pct"] > 94
+    assert checked("measuring.result", recording=recording)["oximetry"]["spo2_pct"] > 94

@@ -88,12 +88,12 @@ def end() -> str:
     return _text(_current.end())
 
 
-def result(recording: str) -> shapes.Oximetry:
+def result(recording: str) -> shapes.Result:
     """The spot check of a recording, whole or cut short. What is kept is thus what was judged."""
     decoder = Decoder(a2b_base64(recording))
     meter = Meter(decoder.device)
     meter.feed(list(decoder.events()))
-    return cast(shapes.Oximetry, meter.result().as_json())
+    return {"oximetry": cast(shapes.Oximetry, meter.result().as_json()), "done": meter.done}
 
 
 def breathing(tap_times_s: list[float], elapsed_s: float | None) -> TapRate:

@@ -92,6 +92,8 @@ class Verdict(TypedDict):
 class Device(TypedDict):
     serial: str | None
     firmware: str | None
+    curve: object
+    """The calibration curve. Null if the probe has none, and so gives no SpO2."""
     simulated: bool
 
 
@@ -101,6 +103,12 @@ class Oximetry(TypedDict):
     breaths_per_min: float | None
     reason: str | None
     device: Device
+
+
+class Result(TypedDict):
+    oximetry: Oximetry
+    done: bool
+    """False if the try ended before there was enough steady signal."""
 
 
 class Battery(TypedDict):

@@ -13,7 +13,7 @@ from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.terminal.clinical.decision_text import referral_line
 from oxitriage.terminal.interview.replies import hint, read_reply, tell, understand, yes_or_no
 from oxitriage.terminal.interview.tapping import tap_breaths
-from oxitriage_models import Action, Answer, Field, Message, Pack, consult
+from oxitriage_models import SPO2_FAILED, Action, Answer, Field, Message, Pack, consult
 from oxitriage_signal import needs_recount
 
 BREATHS, SPO2, PULSE = "breaths_per_min", "spo2_pct", "pulse_bpm"
@@ -26,8 +26,15 @@ class Visit:
         self.answers: dict[str, Answer] = {}
         self.confirmed: set[str] = set()
         self.oximetry: Oximetry | None = None
+        self._tried_oximetry = False
         self._asked: set[str] = set()
         self._measure, self._measure_at_once = measure, measure_at_once
+
+    @property
+    def child(self) -> dict[str, Answer]:
+        """The answers, with `spo2_failed` if oximetry was tried and no SpO2 stands."""
+        has_failed = self._tried_oximetry and SPO2 not in self.answers
+        return self.answers | ({SPO2_FAILED.name: True} if has_failed else {})
 
     def conduct(self) -> None:
         """Ctrl-C, or the end of the input, keeps the answers so far and leaves the rest not assessed."""
@@ -37,7 +44,7 @@ class Visit:
             while field := self._next_question():
                 self._asked.add(field.name)
                 self._ask(field)
-                decision = consult(self.answers, self.pack)
+                decision = consult(self.child, self.pack)
                 if decision.action is Action.REFER and not is_referred:
                     is_referred = True
                     tell(f"\n{referral_line(decision)}")
@@ -96,14 +103,16 @@ class Visit:
         except OxitriageError as error:
             tell(f"  {error}")
             return False
+        self._tried_oximetry |= oximetry.device.gives_spo2
         tell("\n".join(f"  {line}" for line in describe(oximetry)))
-        for name, value in ((PULSE, oximetry.pulse_bpm), (SPO2, oximetry.spo2_pct)):
-            if (
-                value is not None
-                and name in self.pack.questions
-                and self._accept(self.pack.questions[name], value)
-            ):
-                self._asked.add(name)
+        measured = {
+            self.pack.questions[name]: value
+            for name, value in ((PULSE, oximetry.pulse_bpm), (SPO2, oximetry.spo2_pct))
+            if value is not None and name in self.pack.questions
+        }
+        # Keep both before asking about either, since she may press Ctrl-C at the first question.
+        self.answers |= {field.name: value for field, value in measured.items() if not field.error_for(value)}
+        self._asked.update(field.name for field, value in measured.items() if self._accept(field, value))
         counted = self.answers.get(BREATHS)
         if counted is not None and needs_recount(float(counted), oximetry.breaths_per_min):
             tell("  The pulse wave suggests another breathing rate: count again, or skip to keep your count.")

@@ -1,13 +1,14 @@
 import io
 import sys
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oxitriage.errors import BadInput
+from oxitriage.links.device import Device
+from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.terminal.interview import visit
 from oxitriage.terminal.interview.replies import understand
 from oxitriage.terminal.interview.tapping import tap_breaths
@@ -137,12 +138,10 @@ def test_the_probe_answers_two_questions_and_a_missing_one_costs_nothing(cli, tm
 
 def test_breaths_are_counted_again_when_the_pulse_wave_disagrees(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO(typed(*UP_TO_BREATHS, 25, "p", 52)))
-    monkeypatch.setattr(visit, "describe", lambda _: [])
-    one = visit.Visit(
-        PACK, lambda: SimpleNamespace(spo2_pct=97, pulse_bpm=120, breaths_per_min=55), measure_at_once=False
-    )
-    one.conduct()
-    assert [one.answers[name] for name in ("breaths_per_min", "spo2_pct", "pulse_bpm")] == [52, 97, 120]
+    oximetry = Oximetry(Device("other", 1, (), reports=True), spo2_pct=97, pulse_bpm=120, breaths_per_min=55)
+    interview = visit.Visit(PACK, lambda: oximetry, measure_at_once=False)
+    interview.conduct()
+    assert [interview.answers[name] for name in ("breaths_per_min", "spo2_pct", "pulse_bpm")] == [52, 97, 120]
 
 
 @given(st.sampled_from(sorted(default_pack().questions)), st.text("0129.,-° dmyfcegn٣²", min_size=1))

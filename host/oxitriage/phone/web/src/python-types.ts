@@ -54,7 +54,7 @@ export interface Functions {
    * @minItems 2
    * @maxItems 2
    */
-  "measuring.result": [ResultArguments, Oximetry];
+  "measuring.result": [ResultArguments, Result];
   /**
    * @minItems 2
    * @maxItems 2
@@ -238,6 +238,13 @@ export interface RecountArguments {
 export interface ResultArguments {
   recording: string;
 }
+export interface Result {
+  oximetry: Oximetry;
+  /**
+   * False if the try ended before there was enough steady signal.
+   */
+  done: boolean;
+}
 export interface Oximetry {
   spo2_pct: number | null;
   pulse_bpm: number | null;
@@ -248,6 +255,12 @@ export interface Oximetry {
 export interface Device {
   serial: string | null;
   firmware: string | null;
+  /**
+   * The calibration curve. Null if the probe has none, and so gives no SpO2.
+   */
+  curve: {
+    [k: string]: unknown;
+  };
   simulated: boolean;
 }
 export interface WarmUpArguments {}

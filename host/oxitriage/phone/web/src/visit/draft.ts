@@ -5,7 +5,7 @@ import { dayOf, daysAfter, daysBetween, now } from "../calendar";
 import { typedNumber } from "../digits";
 import type { Answer, Decision, Form } from "../engine/types";
 import type { PracticeName } from "../probe/practice";
-import type { Child, Findings, Source, Visit } from "../records/visit";
+import type { Child, Findings, Source, Try, Visit } from "../records/visit";
 
 export const STEPS = ["child", "danger", "oximetry", "breathing", "questions", "result"] as const;
 export type Step = (typeof STEPS)[number];
@@ -75,6 +75,25 @@ export const withConfirmed = (draft: Draft, name: string): Draft => ({
   ...draft,
   confirmed: [...new Set([...draft.confirmed, name])],
 });
+
+/** An earlier SpO2 may be the low one. A try without a reading leaves it, and only a finished try can raise it. */
+export function withTry(draft: Draft, result: Try, done: boolean): Draft {
+  const earlier = draft.answers.spo2_pct;
+  const keepsEarlier = !done && typeof earlier === "number" && earlier < (result.spo2_pct ?? Infinity);
+  for (const name of keepsEarlier ? (["pulse_bpm"] as const) : (["spo2_pct", "pulse_bpm"] as const)) {
+    if (result[name] !== null) draft = withConfirmed(withAnswer(draft, name, result[name], "probe"), name);
+  }
+  return { ...draft, oximetry: [...draft.oximetry, result] };
+}
+
+/** Sets `spo2_failed` while oximetry was tried and no SpO2 stands. A probe with no curve could not have given one. */
+export function withSpo2Failed(draft: Draft): Draft {
+  const { answers, oximetry, not_measured, practice } = draft;
+  const tried = oximetry.length
+    ? oximetry.some(({ device }) => device.curve)
+    : not_measured.spo2_pct === "no_signal" && !practice;
+  return withAnswer(draft, "spo2_failed", (tried && !("spo2_pct" in answers)) || undefined);
+}
 
 function estimatedDays({ text, unit }: NonNullable<Draft["estimate"]>): number | undefined {
   const count = typedNumber(text);

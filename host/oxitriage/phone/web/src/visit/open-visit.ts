@@ -12,7 +12,7 @@ import { names, type Register } from "../records/register";
 import { VISIT_VERSION } from "../records/visit";
 import type { Writes } from "../storage/vault";
 import { asTrouble, Trouble } from "../trouble";
-import { type Draft, referralOnSight, withAnswer, withConfirmed } from "./draft";
+import { type Draft, referralOnSight, withSpo2Failed, withTry } from "./draft";
 
 const RETRY_MS = 3000;
 /** On her way to 35.8 she types 35, which must not flash a referral. */
@@ -57,7 +57,7 @@ export class OpenVisit {
   }
 
   update(edit: (draft: Draft) => Draft, { typing = false } = {}) {
-    this.draft.value = edit(this.draft.value);
+    this.draft.value = withSpo2Failed(edit(this.draft.value));
     this.isUntouched = false;
     this.save();
     clearTimeout(this.decideTimer);
@@ -138,19 +138,12 @@ export class OpenVisit {
     if (recording) await this.addTry(recording).catch(() => "It stays stored for the next time.");
   }
 
-  /** A try without a reading leaves an earlier reading standing, since that one may be the low one. */
   private async addTry(recording: Bytes) {
-    const result = await call("measuring.result", { recording: base64(recording) });
+    const { oximetry, done } = await call("measuring.result", { recording: base64(recording) });
     const hash = await sha256(recording);
     const { id } = this.draft.value;
     this.files.set(names.recording(id, hash), recording).set(names.partial(id), null);
-    this.update((draft) => {
-      for (const name of ["spo2_pct", "pulse_bpm"] as const) {
-        if (result[name] !== null)
-          draft = withConfirmed(withAnswer(draft, name, result[name], "probe"), name);
-      }
-      return { ...draft, oximetry: [...draft.oximetry, { ...result, recording: hash }] };
-    });
+    this.update((draft) => withTry(draft, { ...oximetry, recording: hash }, done));
   }
 
   /** Stops measuring and stores what there is, to be taken up later. A visit opened by mistake leaves nothing. */

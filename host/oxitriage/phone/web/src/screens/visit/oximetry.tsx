@@ -71,9 +71,11 @@ const FirstTime = () => (
 function Resting({ visit, type }: StepProps & { type(): void }) {
   const task = useTask();
   const [givingUp, setGivingUp] = useState(false);
-  const { answers, oximetry, practice, not_measured } = visit.draft.value;
+  const { answers, sources, oximetry, practice, not_measured } = visit.draft.value;
   const [last, trouble] = [oximetry.at(-1), visit.measurement.value?.trouble.value];
   const hasReading = "spo2_pct" in answers;
+  const wasNotUsed =
+    last?.spo2_pct === null || (sources.spo2_pct === "probe" && last?.spo2_pct !== answers.spo2_pct);
   const shown = visit.lastVerdict.value?.shown;
   const measure = (link: () => Promise<Link>) => () => task.run(async () => visit.measure(await link()));
   const radio = hasBluetooth() ? () => bluetoothLink() : hasSerial() ? serialLink : undefined;
@@ -118,7 +120,7 @@ function Resting({ visit, type }: StepProps & { type(): void }) {
       ) : (
         usual && (isFirstTime ? <FirstTime /> : <Placing practice={practice !== undefined} />)
       )}
-      {last?.spo2_pct === null && (
+      {last && wasNotUsed && (
         <Notice tone="warning">
           {t(hasReading ? "probe.earlier_stands" : "probe.no_reading")} {coaching(last.reason ?? "too_short")}
         </Notice>
