@@ -46,13 +46,13 @@ def _application(command: str) -> typer.Typer:
 
 
 def _extra_with(module: str, command: str) -> str | None:
-    """Where several extras bring the module, the command's own will bring the rest that it needs too."""
+    """The extra that installs `module`. If several do, prefer the one named after the command."""
     extras = [extra for extra, modules in _EXTRAS.items() if module.partition(".")[0] in modules.split()]
     return command if command in extras else next(iter(extras), None)
 
 
 def _explain(error: BaseException, command: str) -> tuple[str, int] | None:
-    """The sentence and exit status for an error that users can meet; None for a bug."""
+    """The message and exit status for an expected error; None for a bug."""
     if isinstance(error, BadInput):
         return str(error), 2
     if isinstance(error, OxitriageError):
@@ -68,45 +68,49 @@ def _explain(error: BaseException, command: str) -> tuple[str, int] | None:
     return None
 
 
-def _run(command: str, words: Sequence[str] | None) -> None:
+def _run(command: str, argv: Sequence[str] | None) -> None:
     sweep_everywhere()
     try:
         with converting_library_errors():
-            # With None, Windows gets its wildcards expanded.
-            _application(command)(words, prog_name="oxitriage")
+            # With argv=None, typer expands wildcards on Windows.
+            _application(command)(argv, prog_name="oxitriage")
     finally:
         _flush_stdout()
 
 
 def _flush_stdout() -> None:
-    """Python would do this at exit, where a full disk gets no sentence."""
+    """Flush now: Python's flush at exit would report a full disk with no clear message."""
     try:
         sys.stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or it would try again.
-        if not isinstance(error, BrokenPipeError):  # A reader such as `head` has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` closed the pipe.
             raise
 
 
-def main(words: Sequence[str] | None = None) -> None:
+def main(argv: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0 for a result, 2 for bad input, 1 for a fault, 130 for Ctrl-C."""
-    command = "".join((sys.argv[1:] if words is None else words)[:1])
+    command = "".join((sys.argv[1:] if argv is None else argv)[:1])
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a pipe or a file in its own code page, which has no Bengali.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        _run(command, words)
+        _run(command, argv)
     except BaseException as error:
         if (explained := _explain(error, command)) is None:
             raise
-        sentence, status = explained
-        print(sentence, file=sys.stderr)
+        message, status = explained
+        print(message, file=sys.stderr)
         sys.exit(status)
 
 
 def console() -> None:
-    """`main`, in a process that is ours to tune. A short command spends most of its time on imports."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and our workers are many.
+    """The entry point: tune the process for a fast start, then run `main`.
+
+    Imports dominate a short command.
+    """
+    # Small matrices and many processes: BLAS threads only add overhead.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # Spares the last collection, of what the system is about to take back.
+    atexit.register(gc.freeze)  # Skip the garbage collection at exit, which frees nothing that matters.
     main()

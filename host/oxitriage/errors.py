@@ -10,7 +10,7 @@ class OxitriageError(Exception):
 
 
 class BadInput(OxitriageError):
-    """The user can put this right: a wrong unit, an unreadable file, a missing port. Exit status 2."""
+    """An error that the user can fix: a wrong unit, an unreadable file, a missing port. Exit status 2."""
 
 
 class Fault(OxitriageError):
@@ -18,19 +18,19 @@ class Fault(OxitriageError):
 
 
 class Cancelled(OxitriageError):
-    """Ctrl-C, where there is something to say about what was saved. Exit status 130."""
+    """Ctrl-C, with a message that says what was saved. Exit status 130."""
 
 
 def cause_of(error: OSError) -> str:
-    """The system's reason, to go inside a sentence."""
-    # Libraries in Rust, and shutil.copytree, give it only within their message.
+    """The operating system's reason for the error, in lower case, to embed in a message."""
+    # Rust libraries and shutil.copytree leave `strerror` unset, and quote the reason in their message.
     quoted = re.search(r"[A-Z][a-z/ ]+(?= \(os error \d)|(?<=\d\] )[A-Z][a-z/ ]+", str(error))
     return (error.strerror or (quoted[0] if quoted else str(error)) or "it failed").lower().rstrip(".")
 
 
 @contextmanager
 def reporting_state(state: Callable[[], str]) -> Iterator[None]:
-    """If a fault or Ctrl-C stops the block, end its sentence with what was or was not saved by then."""
+    """If a fault or Ctrl-C stops the block, append `state()` to its message, to say what was saved."""
     try:
         yield
     except KeyboardInterrupt:

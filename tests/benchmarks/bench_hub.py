@@ -26,7 +26,7 @@ from pathlib import Path
 import httpx
 
 from oxitriage.hub.creation import create_hub
-from oxitriage.hub.simulation import Clinic, Hands
+from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Settings, open_hub
 from tests.benchmarks.report import print_table
@@ -64,8 +64,10 @@ def new_hub(database):
 
 def patterns():
     """A year of followed-up visits, as JSON with their IDs left to fill in. The first has a waveform."""
-    clinic = Clinic()
-    visits = [clinic.followed_up(clinic.visit(days_ago(n % 365), Hands("PROBE"))) for n in range(2000)]
+    clinic = SimulatedClinic()
+    visits = [
+        clinic.followed_up(clinic.visit(days_ago(n % 365), SimulatedWorker("PROBE"))) for n in range(2000)
+    ]
     texts = []
     for number, visit in enumerate(visits):
         visit["id"], visit["child"]["id"] = "VISIT", "CHILD"

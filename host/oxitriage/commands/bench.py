@@ -67,7 +67,7 @@ def bench(
             "--no-finger and --tester are for a real probe, named with --port; --fault for a simulated one."
         )
     if out:
-        Output(out)  # Refuses a bad name before the run.
+        Output(out)  # Validate the output path before the run.
     cases = [case for case in (CASES if port is None else TESTER_CASES * tester) if case.quick or not quick]
     with ExitStack() as stack:
         virtual = None

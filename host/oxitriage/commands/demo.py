@@ -17,7 +17,7 @@ class Child(StrEnum):
     WRIGGLING = "wriggling"
 
 
-# What the carer would say, and the answers that are not "no". The probe and the taps find the rest.
+# For each child: the history, and the answers other than "no". The probe and the taps supply the rest.
 _VISITS: dict[Child, tuple[str, dict[str, Any]]] = {
     Child.WELL: (
         "14 months old, with a cough for two days",

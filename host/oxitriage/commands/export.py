@@ -130,28 +130,30 @@ def redcap(
 ) -> None:
     """Import the cohort into a REDCap project. It is safe to run again."""
     from oxitriage.files.formulas import as_text
-    from oxitriage.hub.exports.redcap import Objection, Project
+    from oxitriage.hub.exports.redcap import Project, Rejection
     from oxitriage.hub.exports.spreadsheets import csv_text
 
     project = Project(url, os.environ.get("REDCAP_TOKEN", "").strip(), event)
     held_back = held_back or Path(f"held-back-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
-    refusals = Output(held_back, private=True)
+    rejections_file = Output(held_back, private=True)
 
     def progress() -> str:
         return f"REDCap confirmed {project.imported:,} visits, and it is safe to run this again"
 
-    objections: list[Objection] = []
+    rejections: list[Rejection] = []
     try:
         with _exporting(folder, f"to REDCap at {url}", since, until, site, identifiers) as export:
-            objections.extend(project.send(export))
+            rejections.extend(project.send(export))
     except KeyboardInterrupt:
         raise Cancelled(f"Interrupted; {progress()}.") from None
     finally:
-        if objections:
+        if rejections:
             with reporting_state(progress):
-                refusals.write(csv_text([Objection._fields, *([*map(as_text, line)] for line in objections)]))
+                rejections_file.write(
+                    csv_text([Rejection._fields, *([*map(as_text, line)] for line in rejections)])
+                )
     print(f"Imported {project.imported:,} of {export.count:,} visits.")
-    if objections:
+    if rejections:
         raise BadInput(
             f"Held back {export.count - project.imported:,} that REDCap refused: {held_back} says why."
         )

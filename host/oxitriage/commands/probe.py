@@ -20,7 +20,7 @@ UsbPortOption = Annotated[str | None, typer.Option(help="The serial port. Found 
 _FIRST_CURVE = "an6845"
 
 
-def _say(text: str) -> None:
+def _print_status(text: str) -> None:
     print(text, file=sys.stderr)
 
 
@@ -52,7 +52,7 @@ def flash(
     port = port or find_port()
     if micropython:
         write_image(port, micropython, erase=erase)
-    install(port, firmware, lambda path: _say(f"Copying {path}"))
+    install(port, firmware, lambda path: _print_status(f"Copying {path}"))
     with connect(port=port) as probe:
         identity, sensor = probe.identity, check_sensor(probe)
     if identity.firmware != VERSION:
@@ -103,11 +103,11 @@ def commission(
         serial, load_curve(_FIRST_CURVE if curve is None else curve), label, simulated=simulate is not None
     )
     if label:
-        Output(label)  # Refuses a bad name before the checks.
+        Output(label)  # Validate the output path before the checks.
     with open_probe(Source(port=port, simulate=simulate)) as probe:
         before = probe.identity
-        if curve is None and (its_own := Device.of_probe(before).curve):
-            order = replace(order, curve=its_own)  # A new label must not undo a calibration.
+        if curve is None and (stored_curve := Device.of_probe(before).curve):
+            order = replace(order, curve=stored_curve)  # A new label must not undo a calibration.
         if before.commissioned and keep_passkey and before.serial != serial:
             raise BadInput(
                 f"This probe is {before.serial}: another serial number needs a new label and passkey."
@@ -116,7 +116,7 @@ def commission(
             question = f"This probe is {before.serial}. A new passkey unpairs every phone. Go on?"
             if not ask(question):
                 raise typer.Abort
-        commissioning.commission(probe, order, ask=ask, say=_say)
+        commissioning.commission(probe, order, ask=ask, say=_print_status)
     print(
         f"{'A simulated probe ' if simulate else ''}{serial} is commissioned, with curve {order.curve.name}."
     )
@@ -181,4 +181,4 @@ def calibrate(
     fields = asdict(fitted.curve) | fitted.evidence() | {"acceptable": fitted.acceptable}
     fields["cautions"] = calibration_report.cautions(fitted)
     print(json.dumps(fields) if as_json else calibration_report.in_words(fitted))
-    _say(verdict)
+    _print_status(verdict)

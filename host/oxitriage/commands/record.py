@@ -42,8 +42,8 @@ def record(
     file = file or Path(f"{datetime.now():%Y-%m-%d-%H%M%S}{SUFFIX}")
     if file.suffix.lower() != SUFFIX:
         raise BadInput(f"A recording's name must end in {SUFFIX}. For CSV, follow it with analyze --samples.")
-    Output(file)  # Refuses a bad name before the probe is sought.
-    # A simulator runs flat out only if nobody is watching and it has somewhere to stop.
+    Output(file)  # Validate the output path before connecting to the probe.
+    # Run the simulator at full speed only if there is a time limit and no live view.
     speed = None if seconds and not sys.stderr.isatty() else 1
     with open_feed(Source(port, link, simulate, oximeter)) as feed:
         meter = Meter(feed.device)

@@ -45,15 +45,15 @@ def score(
     model = choose_model(name, pack_file, {key: setting for key, setting in settings.items() if setting})
     fields = fields_for(model)
     chosen = read_choices(column or (), fields)
-    expected = [word for field in fields.values() for word in spellings(field)]
+    expected = [spelling for field in fields.values() for spelling in spellings(field)]
     expected += [word for word, _ in chosen.values()]
     table = open_table(cohort, expect=expected, decimal=mark_of(decimal))
     bindings = bind(table, fields, chosen)
     require_enough(table, model, bindings)
     scored = Output.replacing(output, inputs=[cohort, name, pack_file]) if output else None
 
-    for sentence in assumptions(model, fields, bindings):
-        print(sentence, file=sys.stderr)
+    for assumption in assumptions(model, fields, bindings):
+        print(assumption, file=sys.stderr)
     if scored:
         with scored.draft() as draft, draft.open("wb") as file:
             tally = score_table(table, model, bindings, file)

@@ -1,18 +1,20 @@
-"""Names that a supervisor types, and the secrets that stand for people and phones."""
+"""Normalises typed names, and hashes tokens and codes for storage."""
 
 import hashlib
 import unicodedata
 
 from oxitriage.errors import BadInput
 
-_LONGEST = 60  # An enrolment code holds two names, and must stay easy to scan.
+_MAX_NAME_LENGTH = 60  # An enrolment code holds two names, and must stay easy to scan.
 
 
 def tidy_name(text: str, what: str) -> str:
     name = unicodedata.normalize("NFC", " ".join(text.split()))
     # Not `isprintable`, which refuses the joiners that Bengali and Persian spelling need.
-    if not 0 < len(name) <= _LONGEST or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise BadInput(f"{what} must be 1 to {_LONGEST} characters of plain text.")
+    if not 0 < len(name) <= _MAX_NAME_LENGTH or any(
+        unicodedata.category(letter) in ("Cc", "Cs") for letter in name
+    ):
+        raise BadInput(f"{what} must be 1 to {_MAX_NAME_LENGTH} characters of plain text.")
     return name
 
 
@@ -23,5 +25,5 @@ def folded(text: str) -> str:
 
 
 def digest(secret: str) -> str:
-    """How a random secret is stored. It is too long to guess, so it needs no slow hash."""
+    """The SHA-256 of a random token. It is too long to guess, so it needs no slow password hash."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,4 +1,4 @@
-"""Made-up visits, as a phone would send them: for the demo, the tests and the benchmark.
+"""Simulated visits, as a phone would send them, for the demo, the tests and the benchmark.
 
 The children are drawn from invented distributions. Their decisions and readings come from the real code.
 """
@@ -22,19 +22,19 @@ from oxitriage_models import Pack, consult, default_pack
 from oxitriage_signal import CURVES
 from oxitriage_sim.child import FINGER_IR, State, VirtualChild
 
-_COUNTS = 125_000 / FINGER_IR
+_COUNTS_PER_UNIT = 125_000 / FINGER_IR
 _FAILURES = ("motion", "motion", "motion", "weak_pulse", "no_finger", "too_bright")
 
 
 @dataclass(frozen=True)
-class Hands:
+class SimulatedWorker:
     """A simulated worker and her probe."""
 
     probe: str = "SIM-0001"
-    failing: float = 0.12
-    """The share of her tries that give no reading."""
-    losing: float = 0.15
-    """The share of her children that she cannot reach again."""
+    failure_rate: float = 0.12
+    """The share of her oximetry attempts that give no reading."""
+    loss_rate: float = 0.15
+    """The share of her children who are lost to follow-up."""
 
     @property
     def device(self) -> Device:
@@ -45,11 +45,11 @@ class Hands:
 def record(
     device: Device, state: State, started: datetime, *, seconds: int = 20
 ) -> tuple[bytes, dict[str, Any]]:
-    """A virtual child's recording, and the try at oximetry that it makes."""
+    """Simulate a recording. Returns its bytes and the oximetry attempt read from it."""
     seed = round(started.timestamp())
     light = VirtualChild(state, seed=seed).light(np.arange(seconds * RATE_HZ) / RATE_HZ)
     noise = np.random.default_rng(seed).normal(0, 8, (2, len(light.ir)))
-    red, ir = (np.stack([light.red, light.ir]) * _COUNTS + noise).round().astype(int).tolist()
+    red, ir = (np.stack([light.red, light.ir]) * _COUNTS_PER_UNIT + noise).round().astype(int).tolist()
     events, meter = [Samples(0, tuple(red), tuple(ir))], Meter(device)
     meter.feed(events)
     encoder = Encoder(device, started=started.isoformat(timespec="seconds"))
@@ -57,13 +57,13 @@ def record(
     return data, meter.result().as_json() | {"recording": hashlib.sha256(data).hexdigest()}
 
 
-class Clinic:
+class SimulatedClinic:
     """A seeded source of visits."""
 
     def __init__(self, seed: int = 0) -> None:
         self._random = random.Random(seed)
         self.recordings: list[tuple[str, bytes]] = []
-        """Each with its visit's ID."""
+        """Pairs of visit ID and recording bytes."""
 
     def new_id(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
@@ -72,18 +72,18 @@ class Clinic:
         return self._random.random() < probability
 
     def _findings(self) -> dict[str, Any]:
-        draw, chance = self._random, self._chance
-        illness = draw.betavariate(0.7, 4)
-        age_days = round(draw.triangular(50, 1800, 200))
-        found: dict[str, Any] = {
+        rng, chance = self._random, self._chance
+        illness = rng.betavariate(0.7, 4)
+        age_days = round(rng.triangular(50, 1800, 200))
+        findings: dict[str, Any] = {
             "age_days": age_days,
-            "sex": draw.choice(("female", "male")),
-            "temp_c": round(draw.gauss(36.8 + 2.5 * illness, 0.4), 1),
-            "muac_mm": round(draw.gauss(148 - 25 * illness, 9)),
-            "weight_kg": round(draw.gauss(5.5 + age_days / 170, 0.6), 1),
-            "breaths_per_min": round(draw.gauss((38 if age_days < 365 else 29) + 30 * illness, 3)),
-            "spo2_pct": round(min(99.5, draw.gauss(98.5 - 22 * illness**1.6, 1)), 1),
-            "pulse_bpm": round(draw.gauss(115 + 60 * illness, 10)),
+            "sex": rng.choice(("female", "male")),
+            "temp_c": round(rng.gauss(36.8 + 2.5 * illness, 0.4), 1),
+            "muac_mm": round(rng.gauss(148 - 25 * illness, 9)),
+            "weight_kg": round(rng.gauss(5.5 + age_days / 170, 0.6), 1),
+            "breaths_per_min": round(rng.gauss((38 if age_days < 365 else 29) + 30 * illness, 3)),
+            "spo2_pct": round(min(99.5, rng.gauss(98.5 - 22 * illness**1.6, 1)), 1),
+            "pulse_bpm": round(rng.gauss(115 + 60 * illness, 10)),
             "chest_indrawing": chance(illness**2),
             "difficult_breathing": chance(illness / 2),
             "lethargic": chance(illness**3),
@@ -92,40 +92,44 @@ class Clinic:
         for symptom, share in (
             ("cough", 0.5),
             ("diarrhoea", 0.14),
-            ("fever", float(found["temp_c"] >= 37.5)),
+            ("fever", float(findings["temp_c"] >= 37.5)),
         ):
-            found[symptom] = chance(share)
-            found |= {f"{symptom}_days": draw.randint(1, 5)} if found[symptom] else {}
-        if found["fever"]:
-            found["malaria_test"] = "positive" if chance(0.3) else "negative"
-        if found["diarrhoea"]:
-            found |= {"breastfed": age_days < 600, "vomiting_3_a_day": chance(0.4)}
-        return found
+            findings[symptom] = chance(share)
+            findings |= {f"{symptom}_days": rng.randint(1, 5)} if findings[symptom] else {}
+        if findings["fever"]:
+            findings["malaria_test"] = "positive" if chance(0.3) else "negative"
+        if findings["diarrhoea"]:
+            findings |= {"breastfed": age_days < 600, "vomiting_3_a_day": chance(0.4)}
+        return findings
 
-    def _oximetry(self, hands: Hands, found: dict[str, Any]) -> list[dict[str, Any]]:
-        tries: list[Oximetry] = []
-        while len(tries) < 3 and self._chance(hands.failing):
-            tries.append(Oximetry(hands.device, reason=self._random.choice(_FAILURES)))
-        if len(tries) < 3:
-            tries.append(Oximetry(hands.device, found["pulse_bpm"], found["spo2_pct"], sqi=90))
-        return [one.as_json() for one in tries]
+    def _oximetry(self, worker: SimulatedWorker, findings: dict[str, Any]) -> list[dict[str, Any]]:
+        attempts: list[Oximetry] = []
+        while len(attempts) < 3 and self._chance(worker.failure_rate):
+            attempts.append(Oximetry(worker.device, reason=self._random.choice(_FAILURES)))
+        if len(attempts) < 3:
+            attempts.append(Oximetry(worker.device, findings["pulse_bpm"], findings["spo2_pct"], sqi=90))
+        return [attempt.as_json() for attempt in attempts]
 
     def visit(
         self,
         started: datetime,
-        hands: Hands | None = None,
+        worker: SimulatedWorker | None = None,
         *,
         pack: Pack | None = None,
         with_signal: bool = False,
     ) -> dict[str, Any]:
-        hands, pack = hands or Hands(), pack or default_pack()
-        visit_id, child_id, found = self.new_id(), self.new_id(), self._findings()
-        oximetry = self._oximetry(hands, found)
+        worker, pack = worker or SimulatedWorker(), pack or default_pack()
+        visit_id, child_id, findings = self.new_id(), self.new_id(), self._findings()
+        oximetry = self._oximetry(worker, findings)
         if with_signal and oximetry[-1]["spo2_pct"]:
-            state = State(found["spo2_pct"], found["pulse_bpm"], breaths_per_min=found["breaths_per_min"])
-            data, oximetry[-1] = record(hands.device, replace(state, irregularity=0.05), started)
+            state = State(
+                findings["spo2_pct"], findings["pulse_bpm"], breaths_per_min=findings["breaths_per_min"]
+            )
+            data, oximetry[-1] = record(worker.device, replace(state, irregularity=0.05), started)
             self.recordings.append((visit_id, data))
-        answers = pack.all_clear(**found | {name: oximetry[-1][name] for name in ("spo2_pct", "pulse_bpm")})
+        answers = pack.all_clear(
+            **findings | {name: oximetry[-1][name] for name in ("spo2_pct", "pulse_bpm")}
+        )
         decision = consult(answers, pack, on=started.date(), confirmed=tuple(answers))
         finished = (started + timedelta(minutes=3)).isoformat(timespec="seconds")
         return {
@@ -140,8 +144,8 @@ class Clinic:
             "child": {
                 "id": child_id,
                 "name": f"Child {child_id[:4].upper()}",
-                "sex": found["sex"],
-                "born_on": str(started.date() - timedelta(found["age_days"])),
+                "sex": findings["sex"],
+                "born_on": str(started.date() - timedelta(findings["age_days"])),
                 "telephone": f"+999 {int(child_id[:5], 16):07}",  # No country has this code.
                 "village": f"Village {self._random.randint(1, 30)}",
             },
@@ -149,17 +153,20 @@ class Clinic:
             "answers": answers,
             "sources": {"spo2_pct": "probe", "pulse_bpm": "probe", "breaths_per_min": "taps"},
             "oximetry": oximetry,
-            "tap_times_s": [round(tap * 60 / found["breaths_per_min"], 3) for tap in range(5)],
+            "tap_times_s": [round(tap * 60 / findings["breaths_per_min"], 3) for tap in range(5)],
             "decision": decision.to_json(keyed=True, with_hidden=True),
             "app_version": "0.1.0",
         }
 
-    def followed_up(self, visit: dict[str, Any], hands: Hands | None = None) -> dict[str, Any]:
-        """The next revision. The odds of admission are half the model's, so there is something to refit."""
+    def followed_up(self, visit: dict[str, Any], worker: SimulatedWorker | None = None) -> dict[str, Any]:
+        """The next revision, with an outcome.
+
+        The true odds are half the model's, so recalibration has an effect.
+        """
         started = datetime.fromisoformat(visit["started_at"])
         called = started + timedelta(CALL_DAY)
         revised = visit | {"revision": visit["revision"] + 1, "saved_at": called.isoformat()}
-        if self._chance((hands or Hands()).losing):
+        if self._chance((worker or SimulatedWorker()).loss_rate):
             results = ("no_answer", "no_answer", "unreachable")
             return revised | {"calls": [{"at": called.isoformat(), "result": result} for result in results]}
         scores = visit["decision"]["models"] | visit["decision"]["hidden_models"]

@@ -17,7 +17,7 @@ from oxitriage.hub.creation import create_hub
 from oxitriage.hub.patients import intake
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
-from oxitriage.hub.simulation import Clinic, Hands
+from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
 from oxitriage.hub.storage.programme import Settings, open_hub
 from oxitriage.hub.web.application import create_app
 from tests.benchmarks.scale import Case, command
@@ -37,7 +37,7 @@ WORKERS = 10
 
 @cache
 def patterns():
-    clinic, hands = Clinic(977), Hands(failing=0.3, losing=0.25)
+    clinic, hands = SimulatedClinic(977), SimulatedWorker(failing=0.3, losing=0.25)
     return [clinic.followed_up(clinic.visit(days_ago(5 + 3 * n), hands), hands) for n in range(300)]
 
 

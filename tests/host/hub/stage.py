@@ -25,7 +25,7 @@ from sqlalchemy import func, select
 from oxitriage.hub.access import phones
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
-from oxitriage.hub.simulation import Clinic, Hands, record
+from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker, record
 from oxitriage.hub.storage import schema
 from oxitriage_models import consult, default_pack
 from oxitriage_sim.child import State
@@ -78,7 +78,7 @@ def make_visit(*, ago=10, name="Test Child", child_id=None, found=(), pack=None,
 
 def real_visits(count, days):
     """Varied and followed up, and not marked as simulated."""
-    clinic = Clinic(1)
+    clinic = SimulatedClinic(1)
     made = [clinic.followed_up(clinic.visit(days_ago(5 + number % days))) for number in range(count)]
     for visit in made:
         visit["simulated"] = False
@@ -106,7 +106,9 @@ def attempt(serial="P-1", reason=None, **parts):
 @cache
 def signal(spo2_pct=95):
     """A recording's bytes, and the try that names it."""
-    data, tried = record(Hands().device, State(spo2_pct=spo2_pct), datetime(2027, 1, 1, tzinfo=DHAKA))
+    data, tried = record(
+        SimulatedWorker().device, State(spo2_pct=spo2_pct), datetime(2027, 1, 1, tzinfo=DHAKA)
+    )
     return data, tried | {"device": tried["device"] | {"simulated": False}}
 
 

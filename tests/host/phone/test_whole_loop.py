@@ -8,7 +8,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from oxitriage.hub.simulation import Clinic
+from oxitriage.hub.simulation import SimulatedClinic
 from oxitriage.links.probe import connect
 from oxitriage.technician.commissioning import Order, commission
 from oxitriage_models import load_model
@@ -30,7 +30,7 @@ def commissioned_clone(label):
 
 
 def others_visits(count):
-    clinic = Clinic(1)
+    clinic = SimulatedClinic(1)
     for number in range(count):
         visit = clinic.followed_up(clinic.visit(days_ago(5 + number % 150))) | {"simulated": False}
         for attempt in visit["oximetry"]:

@@ -185,7 +185,7 @@ def test_a_mistake_gets_one_sentence(cli, words, told):
 
 
 def test_long_work_shows_progress_apart_from_the_result(cli, monkeypatch):
-    monkeypatch.setattr(progress, "_QUIET_S", 0)
+    monkeypatch.setattr(progress, "_DELAY_S", 0)
     result = cli("study", "validate", GEMS, *ADMITTED, "--resamples", 50, "--json")
     assert result.json["optimism"]["resamples"] == 50
     assert "Resampling: 0%" in result.err

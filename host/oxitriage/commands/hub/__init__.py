@@ -2,10 +2,10 @@
 
 import typer
 
-from oxitriage.commands.hub import fleet, keeping, people, publishing, running
+from oxitriage.commands.hub import fleet, maintenance, publishing, serving, users
 
 app = typer.Typer(
     name="hub", help="Collect visits, watch the phones and send models back.", no_args_is_help=True
 )
-for _part in (running, people, keeping, fleet, publishing):
+for _part in (serving, users, maintenance, fleet, publishing):
     app.add_typer(_part.app)

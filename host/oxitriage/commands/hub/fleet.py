@@ -53,7 +53,7 @@ def revoke(folder: Folder, worker: Annotated[str, typer.Argument(help="The worke
     from oxitriage.hub.access import phones
 
     with opened(folder) as (hub, by), hub.database.writing() as connection:
-        phone = phones.named(connection, worker)
+        phone = phones.by_worker(connection, worker)
         phones.revoke(connection, phone, by=by)
     print(f"Revoked the phone of {phone.worker}.")
 
@@ -65,14 +65,17 @@ def _read(path: Path) -> bytes:
         return file.read(MAX_FILE_BYTES + 1)
 
 
-def _report(result: "Delivery | Receipt", whence: str) -> None:
-    print(f"Stored {len(result.stored):,} records and {len(result.recordings):,} waveforms {whence}.")
+def _report(result: "Delivery | Receipt", origin: str) -> None:
+    print(f"Stored {len(result.stored):,} records and {len(result.recordings):,} waveforms {origin}.")
     for reason, count in Counter(refusal.reason for refusal in result.refused).most_common(10):
         print(f"Refused {count:,}: {reason}", file=sys.stderr)
 
 
 def _write_receipt(file: Path, reply: str, folder: Path, taken: set[Path]) -> Path:
-    """It replaces an earlier receipt, but no file in `taken`: two phones can give their files one name."""
+    """Write the receipt.
+
+    It may replace an old receipt but no path in `taken`, as phones' file names can clash.
+    """
     numbers = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
     paths = (folder / f"{file.stem}{number}.receipt.json" for number in numbers)
     path = next(path for path in paths if path.resolve() not in taken)
@@ -135,7 +138,7 @@ def recover(
 
     with opened(folder) as (hub, by):
         with hub.database.reading() as connection:
-            sealed = _read(Path(source)) if Path(source).is_file() else phones.named(connection, source)
+            sealed = _read(Path(source)) if Path(source).is_file() else phones.by_worker(connection, source)
         print(phones.recovery_code(hub, sealed, by=by))
 
 
@@ -162,8 +165,8 @@ def erase(
                 raise BadInput(f"That is a visit's ID; its child is {owner}.")
         if not yes:
             typer.confirm("This cannot be undone. Erase?", abort=True, err=True)
-        gone = erasure.erase_child(hub.database, child, by=by)
-    if gone:
-        print(f"Erased the child, and these visits, which earlier exports still hold: {', '.join(gone)}")
+        visit_ids = erasure.erase_child(hub.database, child, by=by)
+    if visit_ids:
+        print(f"Erased the child, and these visits, which earlier exports still hold: {', '.join(visit_ids)}")
     else:
         print("The hub has no visit of a child with that ID, and will refuse any that comes.")

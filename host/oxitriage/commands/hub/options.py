@@ -28,7 +28,7 @@ DatabaseUrl = Annotated[
 
 @contextmanager
 def opened(folder: Path) -> Iterator[tuple["Hub", str]]:
-    """The hub, and the name under which this account's deeds are logged."""
+    """Yield the open hub and the user name for the audit log."""
     from oxitriage.hub.storage.audit import shell_user
     from oxitriage.hub.storage.programme import open_hub
 
@@ -36,8 +36,8 @@ def opened(folder: Path) -> Iterator[tuple["Hub", str]]:
         yield hub, shell_user()
 
 
-def secret(variable: str, prompt: str, *, twice: bool = True) -> str:
-    """Never an option, which other accounts could see in the list of processes."""
+def read_secret(variable: str, prompt: str, *, twice: bool = True) -> str:
+    """Read a secret from the environment or a prompt. An option would be visible in the process list."""
     if variable in os.environ:
         return os.environ[variable]
     if not sys.stdin.isatty():

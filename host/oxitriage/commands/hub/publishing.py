@@ -13,17 +13,17 @@ from oxitriage.errors import BadInput, Fault, OxitriageError
 app = typer.Typer()
 
 
-def _assignments(words: list[str] | None) -> dict[str, Any]:
-    """A value is JSON, a bare word, or @FILE for JSON in a file."""
+def _parse_assignments(arguments: list[str] | None) -> dict[str, Any]:
+    """Parse NAME=VALUE arguments. A value is JSON, a bare word, or @FILE for JSON in a file."""
     from oxitriage.terminal.clinical.model_choice import read_json_file
     from oxitriage_models import ModelError
     from oxitriage_models.documents import parse
 
     values: dict[str, Any] = {}
-    for word in words or ():
-        name, equals, text = word.partition("=")
+    for argument in arguments or ():
+        name, equals, text = argument.partition("=")
         if not (name and equals and text):
-            raise BadInput(f"{word!r} must be NAME=VALUE.")
+            raise BadInput(f"{argument!r} must be NAME=VALUE.")
         try:
             values[name] = read_json_file(Path(text[1:]), parse) if text.startswith("@") else parse(text)
         except ModelError:
@@ -77,8 +77,8 @@ def publish(
         days = read_weather(weather)
     change = PackChange(
         files=[read_json_file(path, read_pack_or_model) for path in filter(None, (file, *(model or ())))],
-        limits=_assignments(limit),
-        settings=_assignments(settings),
+        limits=_parse_assignments(limit),
+        settings=_parse_assignments(settings),
         weather=days,
         hide_score=hide_score,
     )
@@ -88,10 +88,10 @@ def publish(
     with opened(folder) as (hub, by):
         try:
             if back_to is None:
-                explained = packs.explained(change.describe(), note)
+                explained = packs.change_note(change.describe(), note)
                 version = packs.publish(hub, change, note=explained, confirmed=yes, by=by)
             else:
-                version = packs.go_back(hub, back_to, note=note, confirmed=yes, by=by)
+                version = packs.roll_back(hub, back_to, note=note, confirmed=yes, by=by)
         except packs.NeedsConfirmation as error:
             raise BadInput(f"{error} If you mean this, add --yes.") from None
         if output:

@@ -23,13 +23,13 @@ ScaleOption = Annotated[
 ]
 
 
-def read_scales(words: list[str]) -> dict[str, Any]:
+def read_scales(arguments: list[str]) -> dict[str, Any]:
     scales = {}
-    for word in words:
-        name, _, figures = word.partition("=")
+    for argument in arguments:
+        name, _, numbers = argument.partition("=")
         try:
-            centre, per = map(float, figures.split(":"))
+            centre, per = map(float, numbers.split(":"))
         except ValueError:
-            raise BadInput(f"--scale {word!r} must be INPUT=MEAN:SD, such as ct=26.05:6.") from None
+            raise BadInput(f"--scale {argument!r} must be INPUT=MEAN:SD, such as ct=26.05:6.") from None
         scales[name] = {"centre": centre, "per": per}
     return scales

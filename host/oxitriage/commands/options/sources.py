@@ -1,4 +1,4 @@
-"""The options by which every command chooses what to measure with."""
+"""The options that choose the measuring device."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The option that settles how a table writes its numbers."""
+"""The option that sets a table's decimal mark."""
 
 from enum import StrEnum
 from typing import Annotated, Literal

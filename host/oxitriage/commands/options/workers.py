@@ -1,4 +1,4 @@
-"""The options by which a command says where its long work runs."""
+"""The options that choose where parallel work runs."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -30,10 +30,10 @@ ExcludeOption = Annotated[
 NameOption = Annotated[str, typer.Option(help="The name of the model in --out.")]
 
 
-def _patterns(words: list[str] | None) -> list[str]:
+def _patterns(arguments: list[str] | None) -> list[str]:
     from oxitriage_study.patients.predictors import split_list
 
-    return [pattern for word in words or () for pattern in split_list(word)]
+    return [pattern for argument in arguments or () for pattern in split_list(argument)]
 
 
 def _deliver(outputs: Outputs, study: "Derivation", name: str) -> None:

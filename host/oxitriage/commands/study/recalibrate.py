@@ -12,11 +12,11 @@ from oxitriage.study.outputs import Outputs
 from oxitriage.terminal.clinical.model_choice import choose_model
 
 
-def _by_threshold(words: list[str] | None, option: str) -> dict[str, float]:
-    """A bare figure is for the threshold that refers."""
+def _by_threshold(arguments: list[str] | None, option: str) -> dict[str, float]:
+    """Parse NAME=VALUE arguments. A value with no name applies to the `refer` threshold."""
     try:
-        parts = [word.rpartition("=") for word in words or ()]
-        return {name.strip() or "refer": float(figure) for name, _, figure in parts}
+        parts = [argument.rpartition("=") for argument in arguments or ()]
+        return {name.strip() or "refer": float(value) for name, _, value in parts}
     except ValueError:
         raise BadInput(f"{option} takes a threshold's name and a number, as in refer=0.8.") from None
 

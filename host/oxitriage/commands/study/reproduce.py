@@ -35,8 +35,12 @@ def reproduce(
         return
     for rerun in reruns:
         rows = [
-            (own.name, f"{own.published:,g}", figure(own.ours, "," if isinstance(own.ours, int) else ".3f"))
-            for own in rerun.figures
+            (
+                result.name,
+                f"{result.published:,g}",
+                figure(result.ours, "," if isinstance(result.ours, int) else ".3f"),
+            )
+            for result in rerun.figures
         ]
         header = ("", "Paper" if rerun.same_data else "Paper, other patients", "Ours")
         print(*table_lines(Table(rerun.title, header, rows, rerun.note)), "", sep="\n")

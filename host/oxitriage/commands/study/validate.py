@@ -16,8 +16,8 @@ from oxitriage_models import Model
 
 def _thresholds(text: str | None) -> list[float]:
     try:
-        words = [word.strip() for word in text.split(",")] if text else []
-        return [float(word[:-1]) / 100 if word.endswith("%") else float(word) for word in words]
+        items = [item.strip() for item in text.split(",")] if text else []
+        return [float(item[:-1]) / 100 if item.endswith("%") else float(item) for item in items]
     except ValueError:
         raise BadInput(f"--thresholds {text!r} must be risks, such as 0.15,0.25.") from None
 
@@ -86,8 +86,8 @@ def validate(
         *(against or ()),
         *(choose_model(word, None, {}) for word in against_model or ()),
     ]
-    models = [own for own in (subject, *others) if isinstance(own, Model)]
-    fields = {name: field for own in models for name, field in scoring.fields_of(own).items()}
+    models = [candidate for candidate in (subject, *others) if isinstance(candidate, Model)]
+    fields = {name: field for candidate in models for name, field in scoring.fields_of(candidate).items()}
     mentions = [predictors, *(against or ()), *(by or ()), time, site]
     cohort = read_cohort(
         file, outcome, mentions=mentions, where=where, decimal=decimal, fields=fields, choices=column

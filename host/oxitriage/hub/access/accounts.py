@@ -11,18 +11,18 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import lockout
+from oxitriage.hub.errors import NotFound
 from oxitriage.hub.names import digest, folded, tidy_name
-from oxitriage.hub.refusals import NotFound
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.schema import sessions, users
 
 SESSION_S = 8 * 3600
-SHORTEST_PASSWORD = 12
-_WRONG_FROM_PAIR, _WRONG_FROM_ADDRESS, _WRONG_FOR_NAME = 5, 20, 50
+MIN_PASSWORD_LENGTH = 12
+_MAX_FAILURES_PER_PAIR, _MAX_FAILURES_PER_ADDRESS, _MAX_FAILURES_PER_NAME = 5, 20, 50
 
 _HASHER = argon2.PasswordHasher()
-_HASHING = threading.Semaphore(2)  # Each hash takes 64 MB.
+_HASH_SLOTS = threading.Semaphore(2)  # Each hash takes 64 MB.
 
 
 Role = Literal["caller", "supervisor"]
@@ -41,18 +41,18 @@ def logins(connection: Connection) -> list[Login]:
 def set_password(connection: Connection, user: str, password: str, *, by: str) -> None:
     """Add a caller's login, or change any login's password, which ends its sessions."""
     name = folded(tidy_name(user, "The user's name"))
-    if len(password) < SHORTEST_PASSWORD:
-        raise BadInput(f"The password must have at least {SHORTEST_PASSWORD} characters.")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise BadInput(f"The password must have at least {MIN_PASSWORD_LENGTH} characters.")
     hashed = {"password_hash": _HASHER.hash(password)}
     if not connection.execute(update(users).where(users.c.name == name), hashed).rowcount:
         connection.execute(insert(users), {"name": name, **hashed})
     connection.execute(delete(sessions).where(sessions.c.user_name == name))
-    lockout.forgive(connection, f"user {name}")
+    lockout.clear_failures(connection, f"user {name}")
     audit.log(connection, by, "set a password", name)
 
 
 def set_role(connection: Connection, user: str, role: Role | None, *, by: str) -> None:
-    """None removes the login."""
+    """Change a login's role. A role of None removes the login."""
     change = update(users).values(role=role) if role else delete(users)
     if not connection.execute(change.where(users.c.name == folded(user))).rowcount:
         raise NotFound("There is no such user.")
@@ -67,35 +67,39 @@ def add_supervisor(connection: Connection, user: str, password: str, *, by: str)
 
 
 @cache
-def _nobodys_hash() -> str:
-    """An unknown name takes as long to refuse as a wrong password."""
+def _dummy_hash() -> str:
+    """A dummy hash, so that an unknown name takes as long to reject as a wrong password (no timing leak)."""
     return _HASHER.hash(secrets.token_hex())
 
 
 def log_in(database: Database, user: str, password: str, *, address: str) -> str:
-    """A new session's token. One address cannot use up a name's allowance, and so lock its owner out."""
+    """Check the password and return a new session token.
+
+    The limit for one address is below the limit for a name, so a single address cannot lock a user out.
+    """
     name = folded(user)
-    allowances = {
-        f"pair {address} {name}": _WRONG_FROM_PAIR,
-        f"address {address}": _WRONG_FROM_ADDRESS,
-        f"user {name}": _WRONG_FOR_NAME,
+    limits = {
+        f"pair {address} {name}": _MAX_FAILURES_PER_PAIR,
+        f"address {address}": _MAX_FAILURES_PER_ADDRESS,
+        f"user {name}": _MAX_FAILURES_PER_NAME,
     }
-    lockout.require_allowance(database, allowances)
-    # Counted before the slow check and forgiven after it, so that tries sent at once are limited too.
-    lockout.count_failure(database, allowances)
-    lockout.require_allowance(database, allowances, counted=1)
+    lockout.require_not_locked_out(database, limits)
+    # Count the failure before the slow hash check and clear it on success, so that concurrent attempts are
+    # limited too.
+    lockout.count_failure(database, limits)
+    lockout.require_not_locked_out(database, limits, counted=1)
     with database.reading() as connection:
         stored = connection.scalar(select(users.c.password_hash).where(users.c.name == name))
     try:
-        with _HASHING:
-            _HASHER.verify(stored or _nobodys_hash(), password)
+        with _HASH_SLOTS:
+            _HASHER.verify(stored or _dummy_hash(), password)
     except argon2.exceptions.VerificationError:
         audit.log_reading(database, name if stored else "(unknown name)", "gave a wrong password", address)
         raise BadInput("The name or the password is wrong.") from None
     token, now_s = secrets.token_urlsafe(32), int(time.time())
     with database.writing() as connection:
-        for source in allowances:
-            lockout.forgive(connection, source)
+        for source in limits:
+            lockout.clear_failures(connection, source)
         connection.execute(delete(sessions).where(sessions.c.expires_s <= now_s))
         session = {"digest": digest(token), "user_name": name, "expires_s": now_s + SESSION_S}
         connection.execute(insert(sessions), session)

@@ -1,4 +1,4 @@
-"""The fleet: one phone for each worker, from its enrolment code to its revocation."""
+"""Enrolment, authentication and revocation of phones. Each worker has one phone."""
 
 import json
 import secrets
@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.errors import NotEnrolled, NotFound
 from oxitriage.hub.formats.keys import from_base64, to_base64
 from oxitriage.hub.formats.messages import PhoneState
 from oxitriage.hub.names import digest, folded, tidy_name
-from oxitriage.hub.refusals import NotEnrolled, NotFound
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.storage.schema import phones
@@ -20,18 +20,18 @@ CODE_DAYS = 90  # A phone enrols with no network, and may not be heard from for 
 
 Phone = Row[Any]
 Sender = str | int
-"""A phone's credential or, where a supervisor acts for it, its number."""
+"""A phone's credential, or its ID when a supervisor acts for it."""
 
 NOT_ENROLLED = "This phone is not enrolled, or no longer: ask the supervisor for a new code."
 
 
-def named(connection: Connection, worker: str) -> Phone:
+def by_worker(connection: Connection, worker: str) -> Phone:
     if phone := connection.execute(select(phones).where(phones.c.worker_key == folded(worker))).first():
         return phone
     raise NotFound(f"No worker is called {worker!r}.")
 
 
-def numbered(connection: Connection, number: int) -> Phone:
+def by_id(connection: Connection, number: int) -> Phone:
     if phone := connection.execute(select(phones).where(phones.c.id == number)).first():
         return phone
     raise NotFound("There is no such phone.")
@@ -49,7 +49,7 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
     worker = tidy_name(worker, "The worker's name")
     with hub.database.writing() as connection:
         if again:
-            phone = named(connection, worker)
+            phone = by_worker(connection, worker)
             worker = phone.worker
             connection.execute(update(phones).where(phones.c.id == phone.id), values)
         elif connection.scalar(select(phones.c.id).where(phones.c.worker_key == folded(worker))):
@@ -72,52 +72,61 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
         "code": code,
     }
     text = json.dumps(invitation, separators=(",", ":"), ensure_ascii=False)
-    # A fragment never reaches a server or its log.
+    # Browsers never send a URL fragment, so the code stays out of server logs.
     return f"{app_url}#enrol={to_base64(text.encode())}"
 
 
-def holder_of(connection: Connection, credential: str) -> int | None:
+def id_for_credential(connection: Connection, credential: str) -> int | None:
     holder = select(phones.c.id).where(phones.c.credential_digest == digest(credential))
     return connection.execute(holder).scalar_one_or_none()
 
 
 def enrol(connection: Connection, credential: str, code: str | None) -> None:
-    """Spend a code on a credential that the phone made. A lost answer then costs nothing: it has both."""
-    is_good = phones.c.code_digest == digest(code or ""), phones.c.code_expires_s > int(time.time())
-    spent = {
+    """Exchange a single-use code for a credential that the phone generated.
+
+    Safe to retry after a lost reply.
+    """
+    code_is_valid = phones.c.code_digest == digest(code or ""), phones.c.code_expires_s > int(time.time())
+    enrolled = {
         "credential_digest": digest(credential),
         "code_digest": None,
         "code_expires_s": None,
         "clock_s": None,
     }
-    if holder_of(connection, credential) is None:
-        worker = connection.scalar(update(phones).where(*is_good).values(spent).returning(phones.c.worker))
+    if id_for_credential(connection, credential) is None:
+        worker = connection.scalar(
+            update(phones).where(*code_is_valid).values(enrolled).returning(phones.c.worker)
+        )
         if worker:
             audit.log(connection, f"{worker} (phone)", "enrolled")
-        elif holder_of(connection, credential) is None:  # Its own repeat may have got in first.
+        elif (
+            id_for_credential(connection, credential) is None
+        ):  # A concurrent retry may have enrolled it first.
             raise NotEnrolled(NOT_ENROLLED)
 
 
-def admit(connection: Connection, sender: Sender) -> Phone:
-    """Lock the sender's phone. All writes to a phone's children take that lock, so none overlap."""
-    is_it = phones.c.id == sender if isinstance(sender, int) else phones.c.credential_digest == digest(sender)
-    if phone := connection.execute(select(phones).where(is_it).with_for_update()).first():
+def lock_sender(connection: Connection, sender: Sender) -> Phone:
+    """Find the sender's phone and lock its row. This serialises all writes to that phone's children."""
+    matches = (
+        phones.c.id == sender if isinstance(sender, int) else phones.c.credential_digest == digest(sender)
+    )
+    if phone := connection.execute(select(phones).where(matches).with_for_update()).first():
         return phone
     raise NotEnrolled(NOT_ENROLLED)
 
 
 def clock_error_s(state: PhoneState, *, by_file: bool) -> int | None:
-    """A file is as old as its journey, so it shows a clock that is fast, and never one that is slow."""
+    """The phone's clock minus the hub's. A file may be old, so it can prove a clock fast but never slow."""
     error_s = round(state.clock.timestamp() - time.time())
     return error_s if error_s > 0 or not by_file else None
 
 
-def note_contact(
+def record_contact(
     connection: Connection, phone: Phone, state: PhoneState, refusals: list[str], *, by_file: bool
 ) -> None:
     clock_s, now_s = int(state.clock.timestamp()), int(time.time())
     if by_file and phone.clock_s is not None and clock_s <= phone.clock_s <= now_s:
-        return  # An old file, or one imported twice, is no news of the phone.
+        return  # An old or re-imported file must not overwrite newer state.
     values = {
         "contact_s": now_s,
         "clock_error_s": clock_error_s(state, by_file=by_file),
@@ -134,23 +143,23 @@ def note_contact(
 
 
 def revoke(connection: Connection, phone: Phone, *, by: str) -> None:
-    gone = dict.fromkeys(("credential_digest", "code_digest", "code_expires_s"))
-    connection.execute(update(phones).where(phones.c.id == phone.id), gone)
+    cleared = dict.fromkeys(("credential_digest", "code_digest", "code_expires_s"))
+    connection.execute(update(phones).where(phones.c.id == phone.id), cleared)
     audit.log(connection, by, "revoked a phone", phone.worker)
 
 
 def recovery_code(hub: Hub, source: Phone | bytes, *, by: str) -> str:
-    """What unlocks a phone in place of its passcode: from its last message, or its lock screen's file."""
+    """Decrypt a phone's recovery code, from its last message or from the file that its lock screen saves."""
     if isinstance(source, bytes):
-        sealed, whose = source, "from a file"
+        encrypted, subject = source, "from a file"
     elif source.recovery:
-        sealed, whose = from_base64(source.recovery), source.worker
+        encrypted, subject = from_base64(source.recovery), source.worker
     else:
         raise NotFound(
             "That phone has sent no recovery code: save the file from its lock screen, and use that."
         )
-    code = hub.keys.unseal(sealed).decode(errors="replace")
+    code = hub.keys.decrypt(encrypted).decode(errors="replace")
     if not (0 < len(code) <= 100 and code.isascii() and code.isprintable()):
         raise BadInput("This file holds no recovery code. If it holds visits, import it.")
-    audit.log_reading(hub.database, by, "read a recovery code", whose)
+    audit.log_reading(hub.database, by, "read a recovery code", subject)
     return code

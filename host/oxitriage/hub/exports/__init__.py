@@ -1,1 +1,1 @@
-"""A hub's visits in the forms that other tools read. Each export streams, so its memory stays flat."""
+"""Exports of a hub's visits for other tools. Each export streams, in constant memory."""

@@ -1,4 +1,4 @@
-"""One row a visit, with the models' own field names, and a dictionary of its columns."""
+"""The cohort CSV: one row per visit, with the models' field names, and its data dictionary."""
 
 from collections.abc import Iterator
 
@@ -10,16 +10,16 @@ from oxitriage.hub.exports.spreadsheets import csv_text
 
 def cohort_csv(export: Export) -> Iterator[str]:
     columns = columns_of(export)
-    texts = [place for place, column in enumerate(columns) if column.kind == "text"]
+    text_columns = [index for index, column in enumerate(columns) if column.kind == "text"]
 
     def rows() -> Iterator[list[str]]:
         yield [column.name for column in columns]
         for row in rows_of(export, columns):
-            for place in texts:
-                row[place] = as_text(row[place])
+            for index in text_columns:
+                row[index] = as_text(row[index])
             yield row
 
-    # Without the mark, Excel garbles names in any other alphabet.
+    # Without a byte order mark, Excel garbles non-Latin names.
     yield "\N{BYTE ORDER MARK}" * export.identifiers
     yield from csv_text(rows())
 

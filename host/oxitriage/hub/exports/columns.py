@@ -19,7 +19,7 @@ class Column:
     kind: Kind
     meaning: str
     source: Callable[[Case], object] | Field
-    """How to get it from a case, or the question that it answers."""
+    """A function that reads the value from a case, or the question whose answer it is."""
     choices: Sequence[str] = ()
     unit: str = ""
     is_identifier: bool = False
@@ -46,7 +46,7 @@ def _days(name: str, meaning: str, span: str) -> Column:
 
 
 def reading_of(case: Case) -> Attempt | None:
-    """The try that gave the visit's SpO2, unless that was typed."""
+    """The oximetry attempt that gave the visit's SpO2; None if it was typed or is missing."""
     spo2_pct = case.visit.answers.get("spo2_pct")
     if spo2_pct is None or (case.visit.sources or {}).get("spo2_pct") == "typed":
         return None
@@ -54,10 +54,10 @@ def reading_of(case: Case) -> Attempt | None:
 
 
 _UNDATED = "; blank where the phone's date cannot be right"
-# With the age in days, this gives the date of birth.
+# An identifier: together with the age in days it reveals the date of birth.
 _DAY = _identifier("date", f"The day of the visit{_UNDATED}", "day", "date")
 
-_BEFORE = (
+_LEADING_COLUMNS = (
     Column("visit", "text", "The visit's random ID", attrgetter("visit.id")),
     Column("child", "text", "The child's random ID, the same at each visit", attrgetter("visit.child.id")),
     Column("worker", "text", "The worker's number in this hub", lambda case: f"W{case.summary.phone_id}"),
@@ -81,7 +81,7 @@ _BEFORE = (
         "born_on_estimated", "yes_no", "The age is an estimate", attrgetter("visit.child.born_on_estimated")
     ),
 )
-_AFTER = (
+_TRAILING_COLUMNS = (
     Column(
         "spo2_source",
         "text",
@@ -168,13 +168,13 @@ _AFTER = (
 
 
 def columns_of(export: Export) -> list[Column]:
-    taken = {column.name for column in (*_BEFORE, *_AFTER)}
+    taken = {column.name for column in (*_LEADING_COLUMNS, *_TRAILING_COLUMNS)}
     kinds: dict[str, Kind] = {"number": "number", "yes_no": "yes_no", "choice": "choice"}
     asked = [
         Column("answer_" * (name in taken) + name, kinds[field.kind], label, field, field.choices, field.unit)
         for name, (field, label) in export.questions.items()
     ]
-    columns = [*_BEFORE, *asked, *_AFTER]
+    columns = [*_LEADING_COLUMNS, *asked, *_TRAILING_COLUMNS]
     return [c for c in columns if export.identifiers or not c.is_identifier or (export.dates and c is _DAY)]
 
 

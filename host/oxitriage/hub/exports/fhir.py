@@ -1,6 +1,6 @@
-"""FHIR R4 bundles that are safe to send twice.
+"""FHIR R4 bundles that are idempotent: sending one twice changes nothing.
 
-A Patient is found by its identifier. Every other resource is a PUT to an ID made from the visit's.
+A Patient is matched by its identifier. Every other resource is a PUT to an ID derived from the visit's.
 """
 
 import base64
@@ -25,8 +25,8 @@ from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.schema import corrections, revisions, visits
 from oxitriage_models import Answer, Pack
 
-# Medplum refuses a transaction of over 50 updates, and a visit is 8. It also refuses one of over 8 entries
-# if any is conditional, so Patients go ahead in a batch.
+# Medplum rejects a transaction of over 50 updates, and a visit is 8. It also rejects one of over 8 entries if
+# any is conditional, so Patients are sent first, in a separate batch.
 VISITS_PER_TRANSACTION = 6
 VISITS_PER_BATCH = 10 * VISITS_PER_TRANSACTION
 
@@ -64,27 +64,36 @@ def _concept(system: str, code: str) -> Resource:
     return {"coding": [{"system": f"{_TERMS}/{system}", "code": code}]}
 
 
-def _filled(value: Any) -> Any:
-    """FHIR forbids nulls, blank strings and empty lists and objects, and control characters in text."""
+def _pruned(value: Any) -> Any:
+    """Drop nulls, blank strings and empty containers, and replace control characters. FHIR forbids them."""
     if isinstance(value, dict):
-        return {key: kept for key, item in value.items() if (kept := _filled(item)) is not None} or None
+        return {key: kept for key, item in value.items() if (kept := _pruned(item)) is not None} or None
     if isinstance(value, list):
-        return [kept for item in value if (kept := _filled(item)) is not None] or None
+        return [kept for item in value if (kept := _pruned(item)) is not None] or None
     if isinstance(value, str):
         return _CONTROLS.sub(" ", value).strip() or None
     return value
 
 
-def _heading(kind: str, identity: str | None, case: Case, profile: str | None = None) -> Resource:
+def _base_resource(kind: str, resource_id: str | None, case: Case, profile: str | None = None) -> Resource:
     meta: Resource = {"profile": [f"{_PROFILES}/{profile}"]} if profile else {}
     if case.summary.simulated:
         meta["security"] = [{"system": f"{_TERMS}/v3-ActReason", "code": "HTEST"}]
-    return {"resourceType": kind} | ({"id": identity} if identity else {}) | ({"meta": meta} if meta else {})
+    return (
+        {"resourceType": kind}
+        | ({"id": resource_id} if resource_id else {})
+        | ({"meta": meta} if meta else {})
+    )
 
 
-def _resource(kind: str, identity: str | None, case: Case, /, **elements: Any) -> Resource:
-    """Empty elements are left out. One that holds a user's text has been through `_filled`."""
-    return _heading(kind, identity, case) | {name: value for name, value in elements.items() if value}
+def _resource(kind: str, resource_id: str | None, case: Case, /, **elements: Any) -> Resource:
+    """Build a resource without its empty elements.
+
+    Pass any that holds users' text through `_pruned` first.
+    """
+    return _base_resource(kind, resource_id, case) | {
+        name: value for name, value in elements.items() if value
+    }
 
 
 def _part_id(case: Case, name: str) -> str:
@@ -95,7 +104,7 @@ def _patient_search(child_id: str) -> str:
     return f"identifier={_URI}|urn:uuid:{child_id}"
 
 
-def _about(case: Case) -> Resource:
+def _references(case: Case) -> Resource:
     return {
         "subject": {"reference": f"Patient?{_patient_search(case.visit.child.id)}"},
         "encounter": {"reference": f"Encounter/{case.visit.id}"},
@@ -103,24 +112,24 @@ def _about(case: Case) -> Resource:
 
 
 def _time(time: datetime) -> str:
-    """FHIR's offsets stop at 14 hours, and a phone's settings need not."""
+    """Format a FHIR dateTime. FHIR allows offsets up to 14 hours, so a larger one is converted to UTC."""
     is_usual = abs(time.utcoffset() or timedelta()) <= timedelta(hours=14)
     return (time if is_usual else time.astimezone(UTC)).isoformat(timespec="seconds")
 
 
 def _started(case: Case, element: str) -> Resource:
-    """A date that cannot be right is sent as unknown."""
+    """The visit's start time, or a data-absent-reason if the phone's date is impossible."""
     return {element: _time(case.visit.started_at)} if case.day else {f"_{element}": _UNKNOWN}
 
 
 def _birth_date(child: Child) -> str | None:
-    """An estimate is given to the month, as FHIR's dates allow."""
+    """An estimated date of birth is truncated to the month, which FHIR allows."""
     return child.born_on.isoformat()[: 7 if child.born_on_estimated else 10] if child.born_on else None
 
 
 def _patient(case: Case, answers: Answers, *, has_died: bool, identifiers: bool) -> Resource:
     child = case.visit.child
-    telecom = [{"system": "phone", "value": child.telephone}] if _filled(child.telephone) else []
+    telecom = [{"system": "phone", "value": child.telephone}] if _pruned(child.telephone) else []
     personal = {
         "name": [{"text": child.name}],
         "birthDate": _birth_date(child),
@@ -133,7 +142,7 @@ def _patient(case: Case, answers: Answers, *, has_died: bool, identifiers: bool)
         case,
         identifier=[{"system": _URI, "value": f"urn:uuid:{child.id}"}],
         gender=answers.get("sex"),
-        **(_filled(personal) or {} if identifiers else {}),
+        **(_pruned(personal) or {} if identifiers else {}),
         deceasedBoolean=has_died,
     )
 
@@ -147,19 +156,19 @@ def _encounter(case: Case) -> Resource:
         case,
         status="finished",
         type=[{"text": "Community assessment of a sick child"}],
-        subject=_about(case)["subject"],
-        period=case.day and _filled({"start": _time(visit.started_at), "end": end and _time(end)}),
+        subject=_references(case)["subject"],
+        period=case.day and _pruned({"start": _time(visit.started_at), "end": end and _time(end)}),
         **{"class": {"system": f"{_TERMS}/v3-ActCode", "code": "FLD", "display": "field"}},
     )
 
 
 @cache
-def _what(name: str, *, is_coded: bool) -> Resource:
+def _category_and_code(name: str, *, is_coded: bool) -> Resource:
     measure = _MEASURES[name]
     coding = [{"system": "http://loinc.org", "code": code} for code in measure.loinc if is_coded]
     return {
         "category": [_concept("observation-category", "vital-signs" if measure.profile else "exam")],
-        "code": _filled({"coding": coding, "text": measure.text}),
+        "code": _pruned({"coding": coding, "text": measure.text}),
     }
 
 
@@ -171,30 +180,37 @@ def _result(case: Case, name: str, value: Answer | None) -> Resource:
             name in ("spo2_pct", "pulse_bpm") and visit.attempts
         )
         return {"dataAbsentReason": _concept("data-absent-reason", "error" if was_tried else "not-performed")}
-    # A decimal's zeros state its precision, and 33 breaths are not 33.0.
+    # In FHIR, trailing zeros state precision, so send 33 rather than 33.0.
     number = int(value) if isinstance(value, float) and value.is_integer() else value
     result = {"valueQuantity": {"value": number, "unit": ucum, "system": _UCUM, "code": ucum}}
     if name == "spo2_pct" and (reading := reading_of(case)):
         result |= (
-            _filled({"device": {"display": f"{reading.device.model} {reading.device.serial or ''}"}}) or {}
+            _pruned({"device": {"display": f"{reading.device.model} {reading.device.serial or ''}"}}) or {}
         )
     return result
 
 
 def _observations(case: Case, status: str, answers: Answers) -> Iterator[Resource]:
-    shared = {"status": status, **_started(case, "effectiveDateTime"), **_about(case)}
+    shared = {"status": status, **_started(case, "effectiveDateTime"), **_references(case)}
     if case.summary.clock_doubtful:
         shared["note"] = [{"text": "The phone's clock may have been wrong."}]
     # The vital-sign profiles need a date (invariant vs-1). HL7's validator applies them to any Observation
     # with one of their LOINC codes, so an undated one has neither the profile nor the code.
     is_dated = case.day is not None
     for name, measure in _MEASURES.items():
-        heading = _heading("Observation", _part_id(case, name), case, measure.profile if is_dated else None)
-        yield heading | _what(name, is_coded=is_dated) | shared | _result(case, name, answers.get(name))
+        heading = _base_resource(
+            "Observation", _part_id(case, name), case, measure.profile if is_dated else None
+        )
+        yield (
+            heading
+            | _category_and_code(name, is_coded=is_dated)
+            | shared
+            | _result(case, name, answers.get(name))
+        )
 
 
 def _risk_assessment(case: Case, status: str, basis: Sequence[Resource], pack: Pack) -> Resource:
-    """A hidden score stays out: a patient's record would show it to the clinicians of a silent study."""
+    """Hidden scores are omitted: clinicians in a silent study would see them in the patient's record."""
     visit, decision, wording = case.visit, case.visit.decision, pack.english
     predictions = [
         {
@@ -206,28 +222,32 @@ def _risk_assessment(case: Case, status: str, basis: Sequence[Resource], pack: P
         if (risk := visit.risk(name)) is not None
     ]
     raised = " (raised by the health worker)" * (visit.action != decision.action)
-    # The advice of a raised action was written for the lower one.
-    advice = [] if raised else [said.text(wording) for said in decision.advice]
+    # If the worker raised the action, the stored advice belongs to the lower one, so omit it.
+    advice = [] if raised else [message.text(wording) for message in decision.advice]
     used = f", pack {decision.pack.name} version {decision.pack.version}" if decision.pack else ""
     return _resource(
         "RiskAssessment",
         _part_id(case, "risk"),
         case,
         status=status,
-        method=_filled({"text": f"oxitriage {visit.app_version}{used}"}),
-        basis=[{"reference": f"Observation/{one['id']}"} for one in basis if "valueQuantity" in one],
-        prediction=_filled(predictions),
-        mitigation=_filled(" ".join([f"{_ACTIONS[visit.action]}{raised}.", *advice])),
-        note=_filled([{"text": said.text(wording)} for said in decision.reasons]),
+        method=_pruned({"text": f"oxitriage {visit.app_version}{used}"}),
+        basis=[
+            {"reference": f"Observation/{observation['id']}"}
+            for observation in basis
+            if "valueQuantity" in observation
+        ],
+        prediction=_pruned(predictions),
+        mitigation=_pruned(" ".join([f"{_ACTIONS[visit.action]}{raised}.", *advice])),
+        note=_pruned([{"text": message.text(wording)} for message in decision.reasons]),
         **_started(case, "occurrenceDateTime"),
-        **_about(case),
+        **_references(case),
     )
 
 
 def _deaths(connection: Connection, cases: Sequence[Case]) -> dict[str, bool]:
-    """The children whose death was ever reported, at any of their visits, and whether that report stands."""
-    theirs = visits.c.child_id.in_({case.visit.child.id for case in cases})
-    children = select(visits.c.child_id).where(theirs)
+    """For each child ever reported dead at any visit, whether that report is still current."""
+    in_cases = visits.c.child_id.in_({case.visit.child.id for case in cases})
+    children = select(visits.c.child_id).where(in_cases)
     reported = children.join(revisions).where(revisions.c.document.contains('"died":true'))
     entered = children.join(corrections).where(corrections.c.facts.contains('"died": true'))
     dead = connection.scalars(children.where(visits.c.died.is_(True)))
@@ -235,10 +255,10 @@ def _deaths(connection: Connection, cases: Sequence[Case]) -> dict[str, bool]:
 
 
 def _corrected_visits(connection: Connection, cases: Sequence[Case]) -> set[str]:
-    """Only the revision that makes a correction says so, and a call or an outcome can follow it."""
-    theirs = revisions.c.visit_id.in_({case.visit.id for case in cases})
+    """The IDs of corrected visits. Searches all revisions, since only the correcting one is marked."""
+    in_cases = revisions.c.visit_id.in_({case.visit.id for case in cases})
     corrects = revisions.c.document.contains('"correction":"')
-    return set(connection.scalars(select(revisions.c.visit_id).where(theirs, corrects)))
+    return set(connection.scalars(select(revisions.c.visit_id).where(in_cases, corrects)))
 
 
 def _bundle(kind: str, entries: Sequence[Resource]) -> Resource:
@@ -248,19 +268,19 @@ def _bundle(kind: str, entries: Sequence[Resource]) -> Resource:
 def _conditional_entry(child_id: str, resource: Resource, method: str) -> Resource:
     search = _patient_search(child_id)
     request = {"url": "Patient", "ifNoneExist": search} if method == "POST" else {"url": f"Patient?{search}"}
-    # Not the child's own UUID: a server replaces a full URL wherever it stands, even in the identifier.
+    # Avoid the child's UUID: a server rewrites a fullUrl wherever it appears, even in the identifier.
     full_url = uuid.uuid5(uuid.UUID(child_id), "entry").urn
     return {"fullUrl": full_url, "resource": resource, "request": {"method": method, **request}}
 
 
-def _death_patch(has_died: bool) -> Resource:
+def _deceased_patch(has_died: bool) -> Resource:
     patch = to_json([{"op": "add", "path": "/deceasedBoolean", "value": has_died}])
     data = base64.b64encode(patch).decode()
     return {"resourceType": "Binary", "contentType": "application/json-patch+json", "data": data}
 
 
 def _patient_batches(export: Export, answered: Sequence[tuple[Case, Answers]]) -> Iterator[Resource]:
-    """Without identifiers, a Patient that the server holds is kept, and only a death is patched into it."""
+    """Without identifiers, an existing Patient is not overwritten: only a death is patched into it."""
     deaths = _deaths(export.connection, [case for case, _ in answered])
     method, entries = "PUT" if export.identifiers else "POST", {}
     for case, answers in answered:
@@ -270,9 +290,9 @@ def _patient_batches(export: Export, answered: Sequence[tuple[Case, Answers]]) -
         )
         entries[child_id] = _conditional_entry(child_id, patient, method)
     yield _bundle("batch", list(entries.values()))
-    if deaths and not export.identifiers:  # In a batch of their own, whose entries must be independent.
+    if deaths and not export.identifiers:  # A separate batch, since a batch's entries must be independent.
         patches = [
-            _conditional_entry(child, _death_patch(deaths[child]), "PATCH") for child in sorted(deaths)
+            _conditional_entry(child, _deceased_patch(deaths[child]), "PATCH") for child in sorted(deaths)
         ]
         yield _bundle("batch", patches)
 

@@ -1,4 +1,4 @@
-"""The cohort as a REDCap project: its data dictionary, and an import that one bad row cannot stop."""
+"""Exports the cohort to REDCap: a data dictionary, and an import that skips rejected rows."""
 
 import csv
 import io
@@ -20,8 +20,8 @@ from oxitriage.hub.exports.spreadsheets import csv_text
 from oxitriage.hub.storage.programme import require_secure
 from oxitriage_models import Field
 
-# As REDCapR does.
-# The default limiter bans an address at 600 requests a minute, and it then gets HTTP 429.
+# The batch size and pause are REDCapR's defaults. REDCap's default rate limit bans an address at 600 requests
+# a minute (HTTP 429).
 BATCH = 100
 PAUSE_S = 0.5
 _RETRY_WAITS_S = (2, 10, 60)
@@ -63,13 +63,13 @@ _HEADER = (
 def _fields(export: Export) -> list[Column]:
     """The cohort's columns, with "oxi_" before each name that REDCap reserves."""
     columns, names = columns_of(export), dict[int, str]()
-    # Our own columns choose first, so that no question of a later pack changes what a field means.
-    for place in sorted(range(len(columns)), key=lambda place: isinstance(columns[place].source, Field)):
-        name = re.sub("_+", "_", columns[place].name).rstrip("_")  # REDCap names a checkbox field___choice.
+    # Name the fixed columns first, so that a question in a later pack can never take one's name.
+    for index in sorted(range(len(columns)), key=lambda index: isinstance(columns[index].source, Field)):
+        name = re.sub("_+", "_", columns[index].name).rstrip("_")  # REDCap names a checkbox field___choice.
         while name in _RESERVED or name.startswith("redcap_") or name in names.values():
             name = f"oxi_{name}"
-        names[place] = name
-    return [replace(column, name=names[place]) for place, column in enumerate(columns)]
+        names[index] = name
+    return [replace(column, name=names[index]) for index, column in enumerate(columns)]
 
 
 def _definition(column: Column) -> list[str]:
@@ -94,7 +94,7 @@ def dictionary_csv(export: Export) -> Iterator[str]:
     return csv_text([_HEADER, *map(_definition, _fields(export))])
 
 
-class Objection(NamedTuple):
+class Rejection(NamedTuple):
     visit: str
     field: str
     value: str
@@ -106,20 +106,20 @@ def _printable(text: str) -> str:
     return " ".join(shown.split()).rstrip(".")
 
 
-def _objections(error: str, ids: Container[str]) -> list[Objection]:
-    """The lines of a refusal that name one of these records. Any other refusal is prose."""
+def _parse_rejections(error: str, ids: Container[str]) -> list[Rejection]:
+    """Parse the per-record errors from REDCap's reply. Other errors are free text, and give an empty list."""
     try:
         lines = [line for line in csv.reader(io.StringIO(error, newline="")) if len(line) == 4]
     except csv.Error:
         return []
     # In a project with events, the record's name is followed by the event's.
-    found = (Objection(record.partition(" ")[0], *rest) for record, *rest in lines)
-    return [objection for objection in found if objection.visit in ids]
+    found = (Rejection(record.partition(" ")[0], *rest) for record, *rest in lines)
+    return [rejection for rejection in found if rejection.visit in ids]
 
 
 @dataclass
 class Project:
-    """A REDCap project's API. Records carry our IDs, so that any request can be made again."""
+    """A client for a REDCap project's API. Records carry our IDs, so every request is idempotent."""
 
     url: str
     token: str = field(repr=False)
@@ -134,22 +134,22 @@ class Project:
         if not re.fullmatch(r"[0-9A-Fa-f]{32}", self.token):
             raise BadInput("A REDCap project's token is 32 letters and digits: set REDCAP_TOKEN to it.")
 
-    def send(self, export: Export) -> Iterator[Objection]:
-        """Import every visit, and give REDCap's objections to those that were held back."""
+    def send(self, export: Export) -> Iterator[Rejection]:
+        """Import every visit, and yield the reasons for those that REDCap rejected."""
         columns = _fields(export)
         names = [column.name for column in columns]
         event = {"redcap_event_name": self.event} if self.event else {}
         records = (dict(zip(names, row, strict=True)) | event for row in rows_of(export, columns))
-        # No redirect is followed: the token goes to the address that was given, and nowhere else.
+        # Redirects are not followed, so the token goes only to the given address.
         with httpx.Client(timeout=_TIMEOUT_S) as client:
             while batch := list(islice(records, BATCH)):
-                while batch and (objections := self._import(client, batch)):
-                    yield from objections
-                    held = {objection.visit for objection in objections}
-                    batch = [record for record in batch if record["visit"] not in held]
+                while batch and (rejections := self._import(client, batch)):
+                    yield from rejections
+                    rejected_ids = {rejection.visit for rejection in rejections}
+                    batch = [record for record in batch if record["visit"] not in rejected_ids]
 
-    def _import(self, client: httpx.Client, batch: Sequence[Record]) -> list[Objection]:
-        """All of the batch is imported, or none of it and the objections say why."""
+    def _import(self, client: httpx.Client, batch: Sequence[Record]) -> list[Rejection]:
+        """Import one batch. REDCap takes all of it, or rejects all of it and the result says why."""
         response, ids = self._post(client, batch), {record["visit"] for record in batch}
         try:
             reply = response.json()
@@ -159,16 +159,18 @@ class Project:
             self.imported += len(batch)
             return []
         error = str(reply["error"]) if isinstance(reply, dict) and "error" in reply else ""
-        if response.status_code == 400 and (objections := _objections(error, ids)):
-            return objections
+        if response.status_code == 400 and (rejections := _parse_rejections(error, ids)):
+            return rejections
         if error and response.status_code in (400, 401, 403):
             raise BadInput(
-                self._stopped(f"REDCap refused: {_printable(error.replace(self.token, '(hidden)'))}")
+                self._failure_message(f"REDCap refused: {_printable(error.replace(self.token, '(hidden)'))}")
             )
         if response.status_code == 200 and isinstance(reply, list):
-            raise Fault(self._stopped("REDCap confirmed other records than were sent"))
+            raise Fault(self._failure_message("REDCap confirmed other records than were sent"))
         raise Fault(
-            self._stopped(f"That address did not answer as REDCap's API does (HTTP {response.status_code})")
+            self._failure_message(
+                f"That address did not answer as REDCap's API does (HTTP {response.status_code})"
+            )
         )
 
     def _post(self, client: httpx.Client, batch: Sequence[Record]) -> httpx.Response:
@@ -177,7 +179,8 @@ class Project:
             "content": "record",
             "format": "json",
             "type": "flat",
-            "overwriteBehavior": "overwrite",  # A value that a correction took away must go there too.
+            # A value that a correction removed must be cleared in REDCap too.
+            "overwriteBehavior": "overwrite",
             "forceAutoNumber": "false",
             "dateFormat": "YMD",
             "returnContent": "ids",
@@ -189,16 +192,19 @@ class Project:
             try:
                 response = client.post(self.url, data=form)
             except httpx.RequestError as error:
-                trouble = _printable(str(error)) or type(error).__name__
+                cause = _printable(str(error)) or type(error).__name__
                 continue
-            if response.status_code == 429 and "banned" in response.text:  # Waiting does not lift it.
+            # A ban does not expire, so do not retry.
+            if response.status_code == 429 and "banned" in response.text:
                 raise Fault(
-                    self._stopped("REDCap has banned this address: ask its administrator to lift that")
+                    self._failure_message(
+                        "REDCap has banned this address: ask its administrator to lift that"
+                    )
                 )
             if response.status_code != 429 and response.status_code < 500:
                 return response
-            trouble = f"HTTP {response.status_code}"
-        raise Fault(self._stopped(f"REDCap cannot be reached ({trouble})"))
+            cause = f"HTTP {response.status_code}"
+        raise Fault(self._failure_message(f"REDCap cannot be reached ({cause})"))
 
-    def _stopped(self, cause: str) -> str:
+    def _failure_message(self, cause: str) -> str:
         return f"{cause}. {self.imported:,} visits were imported before this, and it is safe to run again."

@@ -34,15 +34,15 @@ class Selection:
 
     def describe(self) -> str:
         parts = [f"{name} {value}" for name in ("since", "until", "site") if (value := getattr(self, name))]
-        told = (
+        privacy = (
             "with identifiers" if self.identifiers else "with dates" if self.dates else "without identifiers"
         )
-        return ", ".join([*parts, told])
+        return ", ".join([*parts, privacy])
 
 
 @dataclass
 class Export:
-    """One moment of a hub's data."""
+    """An export in progress, reading one snapshot of the database."""
 
     hub: Hub
     connection: Connection
@@ -60,11 +60,11 @@ class Export:
             yield case
 
     def weeks(self) -> Iterator[Iterator[Case]]:
-        """A row's place in its week would give the day away, so sort each week's rows by their random IDs."""
+        """The cases grouped by week. Sort each group by random ID, since row order would reveal the day."""
         return (week for _, week in groupby(self.cases(), lambda case: monday(case.summary.day)))
 
     def answers(self, case: Case) -> dict[str, Answer]:
-        """Those that can be right. An impossible value must not reach a model or a patient's record."""
+        """The case's valid answers. An impossible value must not reach a model or a patient's record."""
         usable: dict[str, Answer] = {"sex": case.visit.child.sex} if case.visit.child.sex else {}
         for name, answer in case.visit.answers.items():
             if answer is None:
@@ -86,10 +86,10 @@ def _conditions(connection: Connection, selection: Selection) -> list[ColumnElem
     conditions += [day <= selection.until] if selection.until else []
     if selection.site:
         sites = connection.execute(select(schema.phones.c.id, schema.phones.c.site)).all()
-        if not (there := [number for number, site in sites if folded(site) == folded(selection.site)]):
+        if not (phone_ids := [number for number, site in sites if folded(site) == folded(selection.site)]):
             known = ", ".join(sorted({site for _, site in sites if site})) or "none"
             raise BadInput(f"No site is called {selection.site!r}; the sites are: {known}.")
-        conditions.append(schema.visits.c.phone_id.in_(there))
+        conditions.append(schema.visits.c.phone_id.in_(phone_ids))
     return conditions
 
 
@@ -101,7 +101,7 @@ def exporting(hub: Hub, selection: Selection, what: str, *, by: str) -> Iterator
         conditions = _conditions(connection, selection)
         questions = packs.every_question(connection)
         export = Export(hub, connection, selection.identifiers, selection.dates, conditions, questions)
-        if not hub.settings.demo:  # Made-up children must not reach a real programme's model.
+        if not hub.settings.demo:  # Simulated children must not reach a real programme's model.
             simulated = select(func.count()).where(*conditions, schema.visits.c.simulated.is_(True))
             export.left_out += Counter({"simulated visits": connection.execute(simulated).scalar_one()})
             conditions.append(schema.visits.c.simulated.is_(False))

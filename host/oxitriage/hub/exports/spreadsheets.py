@@ -1,4 +1,4 @@
-"""Rows as CSV, in pieces. Pass text cells through `files.formulas.as_text` first."""
+"""Streams rows as CSV. Pass text cells through `files.formulas.as_text` first."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from itertools import islice
 
 def csv_text(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     remaining = iter(rows)
-    while some := list(islice(remaining, 500)):
+    while batch := list(islice(remaining, 500)):
         text = io.StringIO()
-        csv.writer(text).writerows(some)
+        csv.writer(text).writerows(batch)
         yield text.getvalue()

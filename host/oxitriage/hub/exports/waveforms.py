@@ -52,9 +52,9 @@ def _write_each(export: Export, cases: Iterable[Case], folder: Path, form: str) 
             _WRITERS[form](folder / name, waveform, device.rate_hz)
             made_by = attempt.device.model, attempt.device.serial, attempt.device.firmware
             texts = (*made_by, device.curve and device.curve.name)
-            figures = f"{device.rate_hz:g}", str(len(waveform)), str(attempt.spo2_pct or "")
+            numbers = f"{device.rate_hz:g}", str(len(waveform)), str(attempt.spo2_pct or "")
             cells = [as_text(str(text or "")) for text in texts]
-            yield [name, case.visit.id, str(number), *cells, *figures, as_text(attempt.reason or "")]
+            yield [name, case.visit.id, str(number), *cells, *numbers, as_text(attempt.reason or "")]
 
 
 def write_waveforms(export: Export, folder: Path, form: str) -> None:

@@ -1,4 +1,4 @@
-"""What the hub's JSON formats share: a name, a version, and a strict reading within limits."""
+"""Strict parsing and validation for the hub's versioned JSON formats."""
 
 import json
 from typing import Any, TypeVar
@@ -6,19 +6,19 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.refusals import first_fault
+from oxitriage.hub.errors import first_validation_error
 
 FORMAT_VERSION = 1
 MAX_DEPTH = 16
 
 
-class Part(BaseModel):
-    """Nothing is coerced: "false" is not a boolean, and "98" is not a saturation."""
+class StrictModel(BaseModel):
+    """An immutable model with no type coercion: "false" is not a boolean, and "98" is not a number."""
 
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
 
 
-AnyPart = TypeVar("AnyPart", bound=Part)
+ModelT = TypeVar("ModelT", bound=StrictModel)
 
 
 def parse(text: str | bytes, *, what: str) -> Any:
@@ -41,7 +41,7 @@ def require_format(document: object, name: str, *, what: str) -> None:
 
 
 def canonical(document: object, *, what: str) -> str:
-    """One spelling for equal documents, so that a digest tells a repeat from a change."""
+    """Canonical JSON (sorted keys, no spaces), so that equal documents have equal digests."""
     level: list[Any] = [document] if isinstance(document, dict | list) else []
     for _ in range(MAX_DEPTH):
         members = (parent.values() if isinstance(parent, dict) else parent for parent in level)
@@ -54,15 +54,15 @@ def canonical(document: object, *, what: str) -> str:
         raise BadInput(f"{what} holds a number that is not finite.") from None
 
 
-def validated(kind: type[AnyPart], text: str, *, what: str) -> AnyPart:
+def validated(kind: type[ModelT], text: str, *, what: str) -> ModelT:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:
-        raise BadInput(f"{what} does not follow its format ({first_fault(error)}).") from None
+        raise BadInput(f"{what} does not follow its format ({first_validation_error(error)}).") from None
 
 
-def read(kind: type[AnyPart], text: str | bytes, name: str, *, what: str) -> AnyPart:
-    """A small document of the format with this name."""
+def read(kind: type[ModelT], text: str | bytes, name: str, *, what: str) -> ModelT:
+    """Parse and validate a small document of the format `name`."""
     document = parse(text, what=what)
     require_format(document, name, what=what)
     return validated(kind, canonical(document, what=what), what=what)

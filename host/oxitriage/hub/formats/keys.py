@@ -1,4 +1,4 @@
-"""The programme's two keys: one opens what phones seal for it, and one signs what it sends them."""
+"""The programme's keys: an age key that decrypts phones' files, and an ECDSA key that signs replies."""
 
 import base64
 from typing import Any, Literal, Self
@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.formats.documents import Part
+from oxitriage.hub.formats.documents import StrictModel
 
 
 def to_base64(data: bytes) -> str:
@@ -22,7 +22,7 @@ def from_base64(text: str) -> bytes:
         raise BadInput("Some data that should be base64 is damaged.") from None
 
 
-class Keys(Part):
+class Keys(StrictModel):
     """The signature is ECDSA on P-256 because every browser's WebCrypto has it; old ones lack Ed25519."""
 
     format: Literal["oxitriage-keys"] = "oxitriage-keys"
@@ -48,16 +48,16 @@ class Keys(Part):
         return to_base64(self._signer().public_key().public_bytes(*form))
 
     def sign(self, payload: str) -> dict[str, Any]:
-        """An envelope. The payload stays text, so that no reader has to spell JSON as we do."""
+        """Return a signed envelope. The payload stays a string, so verifiers need no canonical JSON."""
         r, s = utils.decode_dss_signature(self._signer().sign(payload.encode(), ec.ECDSA(hashes.SHA256())))
         signature = to_base64(r.to_bytes(32) + s.to_bytes(32))
         return {"format": "oxitriage-signed", "format_version": 1, "payload": payload, "signature": signature}
 
-    def unseal(self, sealed: bytes) -> bytes:
-        if not sealed.startswith(b"age-encryption.org/"):
+    def decrypt(self, encrypted: bytes) -> bytes:
+        if not encrypted.startswith(b"age-encryption.org/"):
             raise BadInput("This is not a file from a phone, or it was changed on the way.")
         try:
-            return bytes(pyrage.decrypt(sealed, [self._identity()]))
+            return bytes(pyrage.decrypt(encrypted, [self._identity()]))
         except (pyrage.DecryptError, OSError) as error:
             if "No matching keys" in str(error):
                 raise BadInput("This file was made for another programme.") from None

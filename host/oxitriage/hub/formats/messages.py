@@ -1,4 +1,4 @@
-"""What a phone says to the hub and what it hears back, the same by HTTP and by file."""
+"""The sync message that a phone sends and the receipt that it gets, by HTTP or by file."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.formats.documents import Part, canonical, parse, require_format, validated
+from oxitriage.hub.errors import TooLarge
+from oxitriage.hub.formats.documents import StrictModel, canonical, parse, require_format, validated
 from oxitriage.hub.formats.records import Count, Id, Name, Time
-from oxitriage.hub.refusals import TooLarge
 
 MAX_MESSAGE_BYTES = 8_000_000
 MAX_MESSAGE_VISITS = 200
@@ -20,7 +20,7 @@ _VALUES_PER_VISIT = 600  # on average; a real one has about 250
 CREDENTIAL = r"^[A-Za-z0-9_-]{43,100}$"  # 32 random bytes or more
 
 
-class PhoneState(Part):
+class PhoneState(StrictModel):
     clock: Time
     app_version: Name
     pack_version: Count = Field(description="Of the programme's pack in use; 0 for the shipped one.")
@@ -31,8 +31,8 @@ class PhoneState(Part):
     )
 
 
-class Heading(Part):
-    """A message, less the visits and recordings, which are checked one by one."""
+class MessageHeader(StrictModel):
+    """A message without its visits and recordings, which are validated one by one."""
 
     format: Literal["oxitriage-sync"]
     format_version: Literal[1]
@@ -48,16 +48,16 @@ class Heading(Part):
 
 @dataclass(frozen=True)
 class Message:
-    heading: Heading
+    header: MessageHeader
     visits: list[Any]
     recordings: list[Any]
 
     @classmethod
     def read(cls, text: bytes, *, max_visits: int = MAX_MESSAGE_VISITS) -> Self:
         what = "The message"
-        # Counted before they are parsed, since 3 bytes of JSON can take 70 of memory.
-        if sum(map(text.count, b",[{")) > (most := max_visits * _VALUES_PER_VISIT):
-            raise TooLarge(f"The message holds more than the limit of {most:,} values.")
+        # Estimate the number of values before parsing: 3 bytes of JSON can take 70 bytes of memory.
+        if sum(map(text.count, b",[{")) > (limit := max_visits * _VALUES_PER_VISIT):
+            raise TooLarge(f"The message holds more than the limit of {limit:,} values.")
         document = parse(text, what=what)
         require_format(document, "oxitriage-sync", what=what)
         parts = {name: document.get(name) or [] for name in ("visits", "recordings")}
@@ -66,29 +66,29 @@ class Message:
                 raise BadInput(f"The message's {name} must be a list.")
             if len(items) > max_visits:
                 raise TooLarge(f"The message holds more than the limit of {max_visits:,} {name}.")
-        heading = {name: document[name] for name in Heading.model_fields if name in document}
-        return cls(validated(Heading, canonical(heading, what=what), what=what), **parts)
+        header = {name: document[name] for name in MessageHeader.model_fields if name in document}
+        return cls(validated(MessageHeader, canonical(header, what=what), what=what), **parts)
 
 
-class Stored(Part):
+class Stored(StrictModel):
     id: str
     revision: int
     saved_at: str
 
 
-class StoredRecording(Part):
+class StoredRecording(StrictModel):
     visit: str
     sha256: str
 
 
-class Refused(Part):
+class Refused(StrictModel):
     id: str | None
     revision: int | None
     reason: str
 
     @classmethod
     def of(cls, visit_id: object, revision: object, reason: object) -> Self:
-        """Echoes what names the record, as far as that is safe to print."""
+        """Echo the record's ID and revision only if they are safe to print."""
         is_id = isinstance(visit_id, str) and len(visit_id) <= 64 and visit_id.isprintable()
         return cls(
             id=str(visit_id) if is_id else None,
@@ -97,8 +97,8 @@ class Refused(Part):
         )
 
 
-class Receipt(Part):
-    """Given only once all that it calls stored is committed."""
+class Receipt(StrictModel):
+    """Issued only after everything listed as stored has been committed."""
 
     format: Literal["oxitriage-receipt"] = "oxitriage-receipt"
     format_version: Literal[1] = 1

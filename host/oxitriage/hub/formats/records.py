@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.formats.documents import Part, canonical, require_format, validated
+from oxitriage.hub.formats.documents import StrictModel, canonical, require_format, validated
 from oxitriage_models import Message
 
 MAX_VISIT_BYTES = 256_000
@@ -17,12 +17,12 @@ ID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
 def _storable(text: str) -> str:
-    """PostgreSQL's text cannot hold a NUL, which is no reason to lose a visit."""
+    """Replace NUL, which PostgreSQL cannot store in text, rather than reject the visit."""
     return text.replace("\0", "\ufffd")
 
 
 def _in_calendar(time: AwareDatetime) -> AwareDatetime:
-    """A reset clock is believed and flagged, short of years that date arithmetic cannot reach."""
+    """Reject only years that would overflow date arithmetic. A reset clock is accepted, and flagged later."""
     if not 1900 <= time.year <= 9000:
         raise ValueError("the year must be from 1900 to 9000")
     return time
@@ -43,7 +43,7 @@ LabResult = Literal["positive", "negative"]
 ACTIONS: tuple[Action, ...] = ("home", "review", "refer")
 
 
-class Child(Part):
+class Child(StrictModel):
     id: Id
     name: Text
     sex: Literal["female", "male"] | None = None
@@ -54,15 +54,15 @@ class Child(Part):
     village: Text | None = None
 
 
-class Oximeter(Part):
+class Oximeter(StrictModel):
     model: Name
     serial: Name | None = None
     firmware: Name | None = None
     simulated: bool = False
 
 
-class Attempt(Part):
-    """One try at oximetry, whether or not it gave a reading."""
+class Attempt(StrictModel):
+    """One oximetry attempt, whether or not it gave a reading."""
 
     device: Oximeter
     spo2_pct: float | None = None
@@ -72,20 +72,20 @@ class Attempt(Part):
     recording: Sha256 | None = None
 
 
-class PackName(Part):
+class PackName(StrictModel):
     name: Name
     version: Annotated[int, Field(ge=0, le=10**12)]
 
 
-class Said(Part):
-    """A message as its key and values, to be worded in the reader's language."""
+class StoredMessage(StrictModel):
+    """A translatable message, stored as its key and values."""
 
     key: Annotated[str, StringConstraints(max_length=200)]
-    values: "dict[str, str | list[Said]]" = Field(default_factory=dict)
+    values: "dict[str, str | list[StoredMessage]]" = Field(default_factory=dict)
 
     def text(self, wording: Mapping[str, str]) -> str:
-        """A key that the wording lacks, from a newer app, is shown as it is."""
-        return self._message().text(_OrItsKey(wording))
+        """Translate the message. An unknown key, from a newer app, is shown as it is."""
+        return self._message().text(_KeyFallback(wording))
 
     def _message(self) -> Message:
         values = {
@@ -95,35 +95,35 @@ class Said(Part):
         return Message(self.key, **values)
 
 
-class _OrItsKey(dict[str, str]):
+class _KeyFallback(dict[str, str]):
     def __missing__(self, key: str) -> str:
         return key
 
 
-class Score(Part):
+class Score(StrictModel):
     version: Name
     risk: Share | None = None
     fit: Name | None = None
-    advice: list[Said] = Field(default_factory=list)
+    advice: list[StoredMessage] = Field(default_factory=list)
 
 
-class Decision(Part):
+class Decision(StrictModel):
     action: Action
-    reasons: list[Said] = Field(default_factory=list)
-    advice: list[Said] = Field(default_factory=list)
+    reasons: list[StoredMessage] = Field(default_factory=list)
+    advice: list[StoredMessage] = Field(default_factory=list)
     models: dict[Name, Score] = Field(default_factory=dict)
     hidden_models: dict[Name, Score] = Field(default_factory=dict)
     pack: PackName | None = None
     """Absent where a danger sign ended the visit before the phone's models had loaded."""
 
 
-class Call(Part):
+class Call(StrictModel):
     at: Time
     result: Literal["reached", "no_answer", "unreachable"]
 
 
-class Outcome(Part):
-    """What became of the child. These are facts, None where not known; labels are derived from them."""
+class Outcome(StrictModel):
+    """The follow-up facts, None where unknown. The training labels are derived from them."""
 
     known_on: date | None = None
     admitted: Literal["no", "at_once", "later"] | None = None
@@ -138,7 +138,7 @@ class Outcome(Part):
     ebola_lab: LabResult | None = None
 
 
-class Visit(Part):
+class Visit(StrictModel):
     """One revision of a visit. Keys that are not listed here are kept and not read."""
 
     format: Literal["oxitriage-visit"]
@@ -166,12 +166,12 @@ class Visit(Part):
 
     @property
     def day(self) -> date:
-        """By the phone's own calendar."""
+        """The date in the phone's time zone."""
         return self.started_at.date()
 
     @property
     def action(self) -> Action:
-        """The one that stood. A worker can raise an action, and never lower it."""
+        """The final action. A worker can raise an action, but never lower it."""
         return max(self.decision.action, self.raised_to or "home", key=ACTIONS.index)
 
     @property
@@ -183,7 +183,7 @@ class Visit(Part):
         return bool(self.simulated) or any(attempt.device.simulated for attempt in self.attempts)
 
     def risk(self, model: str) -> float | None:
-        """A model's figure, if it is this child's own: not a programme's average, nor outdated by a test."""
+        """A model's risk for this child; None for a programme average, or once a test supersedes it."""
         score = self.decision.models.get(model) or self.decision.hidden_models.get(model)
         is_tested = self.answers.get("malaria_test") in ("positive", "negative")
         if score is None or (model == "malaria" and (is_tested or score.fit == "positivity")):
@@ -193,13 +193,13 @@ class Visit(Part):
 
 @dataclass(frozen=True)
 class Revision:
-    """A visit with the text in which it is stored."""
+    """A parsed visit with its canonical JSON and digest."""
 
     visit: Visit
     text: str
     digest: str
     saved_at: str
-    """As the phone wrote it, for its receipt."""
+    """The phone's original string, echoed in the receipt."""
 
     @classmethod
     def of(cls, document: Any) -> Self:
@@ -215,5 +215,8 @@ class Revision:
 
     @property
     def rank(self) -> tuple[int, float, str]:
-        """The highest is current, in whatever order they came. A restored phone can use a number twice."""
+        """The sort key: the highest revision is current.
+
+        Ties happen when a restored phone reuses a number.
+        """
         return self.visit.revision, self.visit.saved_at.timestamp(), self.digest

@@ -1,4 +1,4 @@
-"""Erasing a child for good: the data goes, and only random IDs stay, to turn away copies that come later."""
+"""Erases a child permanently. Only the random IDs remain, as tombstones that block later imports."""
 
 from collections.abc import Collection
 
@@ -11,36 +11,36 @@ from oxitriage.hub.storage.schema import children, erased_visits, revisions, vis
 
 
 def erase(connection: Connection, child_id: str, *, by: str) -> list[str]:
-    gone = list(
+    visit_ids = list(
         connection.scalars(delete(visits).where(visits.c.child_id == child_id).returning(visits.c.id))
     )
-    if gone:
-        connection.execute(insert(erased_visits), [{"id": visit_id} for visit_id in gone])
+    if visit_ids:
+        connection.execute(insert(erased_visits), [{"id": visit_id} for visit_id in visit_ids])
     # A visit that was moved to another child still names this one in its older revisions.
     connection.execute(delete(revisions).where(revisions.c.child_id == child_id))
     connection.execute(update(children).where(children.c.id == child_id), {"erased": True})
     audit.log(connection, by, "erased a child", child_id)
-    return gone
+    return visit_ids
 
 
 def erase_child(database: Database, child_id: str, *, by: str) -> list[str]:
-    """The IDs of the visits that went. A child who has not come yet is barred all the same."""
+    """Erase a child and return the deleted visits' IDs. An unknown child still gets a tombstone."""
     with database.writing() as connection:
         child = connection.execute(select(children).where(children.c.id == child_id)).first()
         if child is None:
             connection.execute(insert(children), {"id": child_id, "erased": True})
         elif child.phone_id:
-            phones.admit(connection, child.phone_id)
-        gone = erase(connection, child_id, by=by)
+            phones.lock_sender(connection, child.phone_id)
+        visit_ids = erase(connection, child_id, by=by)
     database.scrub()
-    return gone
+    return visit_ids
 
 
 def claim(connection: Connection, phone_id: int, child_ids: Collection[str]) -> dict[str, bool]:
-    """Which of these children are the phone's, and whether each is erased. A new one becomes its own."""
+    """Assign new children to the phone. Returns, for those that it owns, whether each is erased."""
     rows = connection.execute(select(children).where(children.c.id.in_(child_ids))).all() if child_ids else []
-    if barred := [row.id for row in rows if row.phone_id is None]:
-        connection.execute(update(children).where(children.c.id.in_(barred)), {"phone_id": phone_id})
+    if unowned := [row.id for row in rows if row.phone_id is None]:
+        connection.execute(update(children).where(children.c.id.in_(unowned)), {"phone_id": phone_id})
     if new := sorted(set(child_ids) - {row.id for row in rows}):
         connection.execute(
             insert(children), [{"id": id_, "phone_id": phone_id, "erased": False} for id_ in new]
@@ -51,18 +51,18 @@ def claim(connection: Connection, phone_id: int, child_ids: Collection[str]) -> 
 
 
 def erase_for_phone(database: Database, credential: str, child_ids: Collection[str]) -> None:
-    """Erase those of these children who are its own."""
+    """Erase those of the given children that belong to this phone."""
     with database.writing() as connection:
-        phone = phones.admit(connection, credential)
-        fresh = [
+        phone = phones.lock_sender(connection, credential)
+        to_erase = [
             child_id for child_id, erased in claim(connection, phone.id, child_ids).items() if not erased
         ]
-        for child_id in fresh:
+        for child_id in to_erase:
             erase(connection, child_id, by=f"{phone.worker} (phone)")
-    if fresh:
+    if to_erase:
         database.scrub()
 
 
-def erased_of(connection: Connection, phone_id: int) -> list[str]:
+def erased_children(connection: Connection, phone_id: int) -> list[str]:
     is_erased = children.c.phone_id == phone_id, children.c.erased.is_(True)
     return sorted(connection.scalars(select(children.c.id).where(*is_erased)))

@@ -1,4 +1,4 @@
-"""What the hub's own people add to a visit: calls that found nobody, and the facts of its outcome."""
+"""Follow-up entered at the hub: failed calls and outcome corrections."""
 
 import json
 import time
@@ -17,13 +17,13 @@ from oxitriage.hub.storage import audit, schema
 FailedCall = Literal["no_answer", "unreachable"]
 
 
-def _locked(connection: Connection, visit_id: str) -> visits.Case:
-    """As it stands once its phone can no longer change it."""
-    phones.admit(connection, visits.case(connection, visit_id).summary.phone_id)
+def _locked_case(connection: Connection, visit_id: str) -> visits.Case:
+    """Lock the visit's phone, then read the visit again."""
+    phones.lock_sender(connection, visits.case(connection, visit_id).summary.phone_id)
     return visits.case(connection, visit_id)
 
 
-def _require_sense(facts: Outcome, visit_day: date | None) -> None:
+def _validate_outcome(facts: Outcome, visit_day: date | None) -> None:
     for name, label in (("known_on", "follow-up"), ("admitted_on", "admission"), ("died_on", "death")):
         day = getattr(facts, name)
         if day and ((day - visits.today()).days > 1 or (visit_day and day < visit_day)):
@@ -37,11 +37,11 @@ def _require_sense(facts: Outcome, visit_day: date | None) -> None:
 
 
 def correct_outcome(connection: Connection, visit_id: str, changes: dict[str, Any], *, by: str) -> None:
-    """Record the facts that somebody changed, as JSON values. None takes a fact back to unknown."""
-    case = _locked(connection, visit_id)
+    """Record changed outcome facts, as JSON values. None resets a fact to unknown."""
+    case = _locked_case(connection, visit_id)
     reported, earlier = case.visit.outcome or Outcome(), case.entries.corrections
     as_of = max(visits.today(), reported.known_on or date.min, *(day for day, _ in earlier))
-    _require_sense(merged(reported, [*earlier, (as_of, changes)]), case.day)
+    _validate_outcome(merged(reported, [*earlier, (as_of, changes)]), case.day)
     entry = {"user_name": by, "at_s": int(time.time()), "as_of": as_of, "facts": json.dumps(changes)}
     connection.execute(insert(schema.corrections), {"visit_id": visit_id, **entry})
     visits.relabel(connection, visit_id)
@@ -50,7 +50,7 @@ def correct_outcome(connection: Connection, visit_id: str, changes: dict[str, An
 
 def note_call(connection: Connection, visit_id: str, result: FailedCall, *, by: str) -> None:
     """A call that reaches the family is recorded as an outcome instead."""
-    _locked(connection, visit_id)
+    _locked_case(connection, visit_id)
     entry = {"visit_id": visit_id, "user_name": by, "at_s": int(time.time()), "result": result}
     connection.execute(insert(schema.calls), entry)
     visits.relabel(connection, visit_id)

@@ -1,4 +1,4 @@
-"""Takes in a phone's message. Each part is committed or refused by itself, and any part can come again."""
+"""Stores a phone's sync message. Each item is accepted or refused separately, and retries are idempotent."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, select
 
 from oxitriage.errors import BadInput, reporting_state
 from oxitriage.hub.access import phones
+from oxitriage.hub.errors import NotEnrolled, TooLarge
 from oxitriage.hub.formats.keys import from_base64
 from oxitriage.hub.formats.messages import (
     MAX_FILE_BYTES,
@@ -27,28 +28,27 @@ from oxitriage.hub.names import digest
 from oxitriage.hub.patients import erasure, recordings, visits
 from oxitriage.hub.patients.recordings import Recording
 from oxitriage.hub.publishing import packs
-from oxitriage.hub.refusals import NotEnrolled, TooLarge
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.programme import Hub
 
-_RECORDINGS_AT_ONCE = 100  # Each commit waits for the disk.
+_RECORDING_BATCH = 100  # Recordings per transaction: each commit waits for an fsync.
 _ERASED = "This child's data has been erased."
-_FOREIGN = (
+_OTHER_PHONE = (
     "Another phone has sent this child or visit. If this one replaces it, it needs that worker's new code."
 )
 
 
-def _checked(documents: Sequence[Any], refused: list[Refused]) -> Iterator[Revision]:
+def _valid_revisions(documents: Sequence[Any], refused: list[Refused]) -> Iterator[Revision]:
     for document in documents:
         try:
             yield Revision.of(document)
         except BadInput as error:
-            named = document if isinstance(document, dict) else {}
-            refused.append(Refused.of(named.get("id"), named.get("revision"), error))
+            fields = document if isinstance(document, dict) else {}
+            refused.append(Refused.of(fields.get("id"), fields.get("revision"), error))
 
 
-def _decoded(parts: Sequence[Any], refused: list[Refused]) -> Iterator[Recording]:
+def _valid_recordings(parts: Sequence[Any], refused: list[Refused]) -> Iterator[Recording]:
     for part in parts:
         visit_id, text = (part.get("visit"), part.get("data")) if isinstance(part, dict) else (None, None)
         try:
@@ -61,7 +61,7 @@ def _decoded(parts: Sequence[Any], refused: list[Refused]) -> Iterator[Recording
 
 @dataclass
 class Delivery:
-    """What has become of a message's visits and recordings."""
+    """Which of a message's visits and recordings were stored or refused."""
 
     stored: list[Stored] = field(default_factory=list)
     recordings: list[StoredRecording] = field(default_factory=list)
@@ -69,27 +69,31 @@ class Delivery:
 
 
 def _reporting(message: Message, stored: list[Stored]) -> AbstractContextManager[None]:
-    """Parts are committed one by one, so a fault must say how far they got. Ctrl-C can hide the last."""
+    """Add the count of committed records to a fault's message. After Ctrl-C it may miss the last batch."""
     return reporting_state(
         lambda: f"at least {len(stored):,} of {len(message.visits):,} records are stored, and a retry is safe"
     )
 
 
-def _sorted_out(
+def _accepted_revisions(
     connection: Connection,
     phone_id: int,
     arrived: list[Revision],
-    held: dict[str, Row[Any]],
+    existing: dict[str, Row[Any]],
     refused: list[Refused],
 ) -> Iterator[Revision]:
     ids = {revision.visit.id for revision in arrived}
-    gone = set(connection.scalars(select(schema.erased_visits).where(schema.erased_visits.c.id.in_(ids))))
+    erased_visits = set(
+        connection.scalars(select(schema.erased_visits).where(schema.erased_visits.c.id.in_(ids)))
+    )
     is_erased = erasure.claim(connection, phone_id, {revision.visit.child.id for revision in arrived})
     for revision in arrived:
         visit = revision.visit
-        if visit.child.id not in is_erased or (visit.id in held and held[visit.id].phone_id != phone_id):
-            refused.append(Refused.of(visit.id, visit.revision, _FOREIGN))
-        elif is_erased[visit.child.id] or visit.id in gone:
+        if visit.child.id not in is_erased or (
+            visit.id in existing and existing[visit.id].phone_id != phone_id
+        ):
+            refused.append(Refused.of(visit.id, visit.revision, _OTHER_PHONE))
+        elif is_erased[visit.child.id] or visit.id in erased_visits:
             refused.append(Refused.of(visit.id, visit.revision, _ERASED))
         else:
             yield revision
@@ -105,85 +109,91 @@ def _deliver(database: Database, sender: phones.Sender, message: Message, *, by_
 def _store(
     database: Database, sender: phones.Sender, message: Message, delivery: Delivery, *, by_file: bool
 ) -> None:
-    signals_held = set[tuple[str, str]]()
-    clock_error_s = phones.clock_error_s(message.heading.phone, by_file=by_file)
+    stored_recordings = set[tuple[str, str]]()
+    clock_error_s = phones.clock_error_s(message.header.phone, by_file=by_file)
     is_clock_off = abs(clock_error_s or 0) > visits.DOUBTFUL_CLOCK_S
-    # A big file goes in by parts, each checked outside the lock, so that other phones need not wait.
+    # Store a large file in batches, each validated outside the lock, so that other phones need not wait.
     for start in range(0, len(message.visits), MAX_MESSAGE_VISITS):
-        arrived = list(_checked(message.visits[start : start + MAX_MESSAGE_VISITS], delivery.refused))
+        arrived = list(_valid_revisions(message.visits[start : start + MAX_MESSAGE_VISITS], delivery.refused))
         summaries = select(schema.visits).where(schema.visits.c.id.in_({r.visit.id for r in arrived}))
         with database.writing() as connection:
-            phone_id = phones.admit(connection, sender).id
-            held = {row.id: row for row in connection.execute(summaries)}
-            accepted = list(_sorted_out(connection, phone_id, arrived, held, delivery.refused))
-            visits.save(connection, phone_id, accepted, held, is_clock_off=is_clock_off)
-            # So that a replaced phone need not send a year of waveforms again.
-            signals_held.update(recordings.held_for(connection, {r.visit.id for r in accepted} & held.keys()))
+            phone_id = phones.lock_sender(connection, sender).id
+            existing = {row.id: row for row in connection.execute(summaries)}
+            accepted = list(_accepted_revisions(connection, phone_id, arrived, existing, delivery.refused))
+            visits.save(connection, phone_id, accepted, existing, is_clock_off=is_clock_off)
+            # List the recordings already stored, so that a replacement phone does not resend them.
+            stored_recordings.update(
+                recordings.stored_for(connection, {r.visit.id for r in accepted} & existing.keys())
+            )
         delivery.stored += (
             Stored(id=r.visit.id, revision=r.visit.revision, saved_at=r.saved_at) for r in accepted
         )
-    for start in range(0, len(message.recordings), _RECORDINGS_AT_ONCE):
-        signals = list(_decoded(message.recordings[start : start + _RECORDINGS_AT_ONCE], delivery.refused))
-        for one, objection in zip(signals, recordings.save(database, sender, signals), strict=True):
-            if objection:
-                delivery.refused.append(Refused.of(one.visit_id, None, objection))
+    for start in range(0, len(message.recordings), _RECORDING_BATCH):
+        batch = list(
+            _valid_recordings(message.recordings[start : start + _RECORDING_BATCH], delivery.refused)
+        )
+        for recording, error in zip(batch, recordings.save(database, sender, batch), strict=True):
+            if error:
+                delivery.refused.append(Refused.of(recording.visit_id, None, error))
             else:
-                signals_held.add((one.visit_id, one.sha256))
-    delivery.recordings = [StoredRecording(visit=id_, sha256=sha256) for id_, sha256 in sorted(signals_held)]
+                stored_recordings.add((recording.visit_id, recording.sha256))
+    delivery.recordings = [
+        StoredRecording(visit=id_, sha256=sha256) for id_, sha256 in sorted(stored_recordings)
+    ]
 
 
 def receive(hub: Hub, credential: str, message: Message, *, by_file: bool = False) -> Receipt:
-    heading, database = message.heading, hub.database
-    if heading.code:
+    header, database = message.header, hub.database
+    if header.code:
         with database.writing() as connection:
-            phones.enrol(connection, credential, heading.code)
-    if heading.erase:
-        erasure.erase_for_phone(database, credential, heading.erase)
+            phones.enrol(connection, credential, header.code)
+    if header.erase:
+        erasure.erase_for_phone(database, credential, header.erase)
     delivery = _deliver(database, credential, message, by_file=by_file)
-    troubles = [refusal.reason for refusal in delivery.refused if refusal.reason != _ERASED]
+    refusal_reasons = [refusal.reason for refusal in delivery.refused if refusal.reason != _ERASED]
     with _reporting(message, delivery.stored), database.writing() as connection:
-        phone = phones.admit(connection, credential)
-        phones.note_contact(connection, phone, heading.phone, troubles, by_file=by_file)
+        phone = phones.lock_sender(connection, credential)
+        phones.record_contact(connection, phone, header.phone, refusal_reasons, by_file=by_file)
         return Receipt(
             time=datetime.now(UTC),
             epoch=connection.execute(select(schema.programme.c.epoch)).scalar_one(),
             pack_version=packs.newest_version(connection),
-            erased=erasure.erased_of(connection, phone.id),
+            erased=erasure.erased_children(connection, phone.id),
             **vars(delivery),
         )
 
 
-def _opened(hub: Hub, sealed: bytes) -> Message:
-    if len(sealed) > MAX_FILE_BYTES:
+def _decrypt_message(hub: Hub, encrypted: bytes) -> Message:
+    if len(encrypted) > MAX_FILE_BYTES:
         raise TooLarge(f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
-    text = hub.keys.unseal(sealed)
+    text = hub.keys.decrypt(encrypted)
     if not text.lstrip().startswith(b"{"):
         raise BadInput("This file holds no visits. If it is from a phone's lock screen, recover with it.")
     return Message.read(text, max_visits=MAX_FILE_VISITS)
 
 
-def salvage_file(hub: Hub, sealed: bytes, worker: str, *, by: str) -> Delivery:
-    """The last file of a phone that has since been revoked or replaced, on a supervisor's word.
+def salvage_file(hub: Hub, encrypted: bytes, worker: str, *, by: str) -> Delivery:
+    """Import the last file of a revoked or replaced phone, which a supervisor vouches for.
 
-    It can add visits and nothing else, and gets no receipt.
+    It can only add visits, and gets no receipt.
     """
-    message = _opened(hub, sealed)
+    message = _decrypt_message(hub, encrypted)
     with hub.database.writing() as connection:
-        phone = phones.named(connection, worker)
+        phone = phones.by_worker(connection, worker)
         audit.log(connection, by, "vouched for a file", phone.worker)
     return _deliver(hub.database, phone.id, message, by_file=True)
 
 
-def receive_file(hub: Hub, sealed: bytes, *, by: str) -> tuple[str, Receipt, str]:
-    """The worker whose file this is, its receipt, and the text of the signed file to take back to her."""
-    message = _opened(hub, sealed)
-    if not (credential := message.heading.credential):
+def receive_file(hub: Hub, encrypted: bytes, *, by: str) -> tuple[str, Receipt, str]:
+    """Import a phone's file. Returns the worker, the receipt, and the signed receipt file for the phone."""
+    message = _decrypt_message(hub, encrypted)
+    if not (credential := message.header.credential):
         raise NotEnrolled("The file does not say which phone made it.")
     receipt = receive(hub, credential, message, by_file=True)
     reply = receipt.model_dump(mode="json") | {"for": digest(credential)}
     with _reporting(message, receipt.stored), hub.database.writing() as connection:
-        worker = phones.admit(connection, credential).worker
+        worker = phones.lock_sender(connection, credential).worker
         audit.log(connection, by, "imported a file", worker)
-        if receipt.pack_version > message.heading.phone.pack_version:
+        if receipt.pack_version > message.header.phone.pack_version:
             reply["pack"] = json.loads(packs.envelope(connection))
     return worker, receipt, json.dumps(hub.keys.sign(json.dumps(reply, separators=(",", ":"))))

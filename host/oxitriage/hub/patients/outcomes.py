@@ -1,4 +1,4 @@
-"""From follow-up facts to the labels that models are fitted on. What is not known stays None."""
+"""Derives training labels from follow-up facts. An unknown label is None."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,26 +16,26 @@ MORTALITY_DAYS = 91
 
 FollowUp = Literal["open", "done", "lost"]
 Correction = tuple[date, dict[str, Any]]
-"""The day up to which a supervisor knew what the phone knew, and the facts that they changed."""
+"""A correction made at the hub: the date as of which it applies, and the changed facts."""
 
 
 def merged(reported: Outcome | None, corrections: Iterable[Correction]) -> Outcome:
-    """The phone's facts under the supervisor's, except for those that the phone learned on a later day."""
+    """Merge the phone's outcome with the hub's corrections, in date order. The hub wins on the same day."""
     reported = reported or Outcome()
-    accounts = [
+    reports = [
         (reported.known_on or date.min, reported.model_dump(mode="json", exclude_none=True)),
         *corrections,
     ]
-    if len(accounts) == 1:
+    if len(reports) == 1:
         return reported
     facts: dict[str, Any] = {}
-    for _, account in sorted(accounts, key=lambda dated: dated[0]):
-        facts |= account
+    for _, report in sorted(reports, key=lambda dated: dated[0]):
+        facts |= report
     return Outcome.model_validate(facts, strict=False)
 
 
 class Days(NamedTuple):
-    """From the visit to the last news, to admission and to death."""
+    """Days from the visit to the last follow-up, to admission and to death."""
 
     followed: int | None
     to_admission: int | None
@@ -43,9 +43,10 @@ class Days(NamedTuple):
 
     @classmethod
     def of(cls, visit: Visit, facts: Outcome, *, clock_doubtful: bool) -> Self:
-        """A day before the visit comes of a slip or a wrong clock, and is not believed.
+        """Count the days, discarding implausible ones.
 
-        Nor is a long gap after a visit by a doubtful clock, which may have been put right in between.
+        A negative gap is a typing or clock error. With a doubtful clock a long gap is discarded too, since
+        the clock may have been corrected in between.
         """
         longest = WEEK_DAYS if clock_doubtful else math.inf
         dates = facts.known_on, facts.admitted_on, facts.died_on
@@ -53,7 +54,7 @@ class Days(NamedTuple):
         return cls(*(gap if gap is not None and 0 <= gap <= longest else None for gap in gaps))
 
     @property
-    def reach_the_call(self) -> bool:
+    def followed_to_call_day(self) -> bool:
         return self.followed is not None and self.followed >= CALL_DAY
 
 
@@ -65,14 +66,14 @@ def _admission(facts: Outcome, days: Days) -> bool | None:
         return _is_within(WEEK_DAYS, days.to_admission, days)
     if facts.admitted == "at_once" and facts.stayed_over_24h is not False:
         return facts.stayed_over_24h
-    if facts.admitted is None or not days.reach_the_call:
+    if facts.admitted is None or not days.followed_to_call_day:
         return None
-    # The paper does not say how it counted its one death at home. Such a child was not well enough for a 0.
+    # The paper does not say how it counted its one death at home, so a death within a week is unknown, not 0.
     return None if facts.died and _died_within(WEEK_DAYS, facts, days) is not False else False
 
 
 def _is_within(limit: int, event: int | None, days: Days) -> bool | None:
-    """An event with no date happened by the day on which it was heard of."""
+    """Whether the event fell within `limit` days. An undated event happened by the day of the follow-up."""
     if event is not None:
         return event <= limit
     return True if days.followed is not None and days.followed <= limit else None
@@ -106,8 +107,8 @@ class Labels:
     ) -> Self:
         days = Days.of(visit, facts, clock_doubtful=clock_doubtful)
         admission = _admission(facts, days)
-        # Where the days cannot be counted, another call would tell no more.
-        was_called = days.reach_the_call or (clock_doubtful and days.followed is None)
+        # With a doubtful clock the days cannot be counted, so another call would not help.
+        was_called = days.followed_to_call_day or (clock_doubtful and days.followed is None)
         follow_up: FollowUp = "open"
         if admission is not None or facts.died or (was_called and facts.admitted):
             follow_up = "done"
@@ -118,7 +119,7 @@ class Labels:
             days=days,
             admission=admission,
             admission_or_death=_died_within(WEEK_DAYS, facts, days) or admission,
-            died=facts.died if facts.died or days.reach_the_call else None,
+            died=facts.died if facts.died or days.followed_to_call_day else None,
             died_91_days=_died_within(MORTALITY_DAYS, facts, days),
             malaria=_is(facts.malaria_lab or visit.answers.get("malaria_test"), "positive"),
             viral=_is(facts.stool_lab, "viral", among=("viral", "other")),

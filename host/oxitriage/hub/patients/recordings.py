@@ -1,4 +1,4 @@
-"""A visit's raw signal, which follows its summary and is named by its SHA-256."""
+"""Stores a visit's raw recordings, which arrive after the visit and are identified by SHA-256."""
 
 import hashlib
 from collections import deque
@@ -8,17 +8,17 @@ from sqlalchemy import Connection, insert, select
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones
-from oxitriage.hub.refusals import NotFound, TooLarge
+from oxitriage.hub.errors import NotFound, TooLarge
 from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.schema import recordings, revisions, visits
 from oxitriage.measuring.recording_format import Decoder
 
 MAX_RECORDING_BYTES = 4_000_000
-MAX_RECORDING_SAMPLES = 1_000_000  # Gaps count: a few bytes can stand for hours.
+MAX_RECORDING_SAMPLES = 1_000_000  # Includes gaps, where a few bytes can represent hours.
 
 
 class Recording:
-    """Bytes that decode, within the limits. Check them before taking a phone's lock, since that is slow."""
+    """A validated recording. Decoding is slow, so construct it before locking the phone."""
 
     def __init__(self, visit_id: str, data: bytes) -> None:
         if len(data) > MAX_RECORDING_BYTES:
@@ -31,9 +31,9 @@ class Recording:
 
 
 def save(database: Database, sender: phones.Sender, arrived: Sequence[Recording]) -> list[BadInput | None]:
-    """Commit together those that the phone's visits name, and give the objection to each of the others."""
+    """Store the recordings in one transaction. Returns, for each, None or the reason for refusing it."""
     with database.writing() as connection:
-        phone_id = phones.admit(connection, sender).id
+        phone_id = phones.lock_sender(connection, sender).id
         return [_store(connection, phone_id, recording) for recording in arrived]
 
 
@@ -43,23 +43,23 @@ def _store(connection: Connection, phone_id: int, recording: Recording) -> BadIn
         select(visits.c.id).where(visits.c.id == visit_id, visits.c.phone_id == phone_id)
     ):
         return NotFound("The hub has no such visit from this phone: send the visit first.")
-    names_it = revisions.c.visit_id == visit_id, revisions.c.document.contains(f'"recording":"{sha256}"')
-    if not connection.scalar(select(revisions.c.digest).where(*names_it).limit(1)):
+    references_it = revisions.c.visit_id == visit_id, revisions.c.document.contains(f'"recording":"{sha256}"')
+    if not connection.scalar(select(revisions.c.digest).where(*references_it).limit(1)):
         return BadInput("The visit names no recording with this SHA-256.")
-    is_it = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
-    if not connection.scalar(select(recordings.c.sha256).where(*is_it)):
+    matches = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
+    if not connection.scalar(select(recordings.c.sha256).where(*matches)):
         connection.execute(
             insert(recordings), {"visit_id": visit_id, "sha256": sha256, "data": recording.data}
         )
     return None
 
 
-def held_for(connection: Connection, visit_ids: Collection[str]) -> list[tuple[str, str]]:
-    """Each as its visit's ID and its SHA-256."""
-    theirs = select(recordings.c.visit_id, recordings.c.sha256).where(recordings.c.visit_id.in_(visit_ids))
-    return [(row.visit_id, row.sha256) for row in connection.execute(theirs)] if visit_ids else []
+def stored_for(connection: Connection, visit_ids: Collection[str]) -> list[tuple[str, str]]:
+    """The stored recordings of these visits, as (visit ID, SHA-256)."""
+    query = select(recordings.c.visit_id, recordings.c.sha256).where(recordings.c.visit_id.in_(visit_ids))
+    return [(row.visit_id, row.sha256) for row in connection.execute(query)] if visit_ids else []
 
 
 def find(connection: Connection, visit_id: str, sha256: str | None) -> bytes | None:
-    is_it = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
-    return connection.scalar(select(recordings.c.data).where(*is_it)) if sha256 else None
+    matches = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
+    return connection.scalar(select(recordings.c.data).where(*matches)) if sha256 else None

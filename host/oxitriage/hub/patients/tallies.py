@@ -1,4 +1,4 @@
-"""The dashboard's counts. Each is one pass over a narrow table, and none opens a visit."""
+"""The dashboard's counts. Each is one aggregate query on the summary tables, with no JSON parsing."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ Tally = Counter[str]
 
 
 def kinds() -> dict[str, ColumnElement[bool]]:
-    """Every kind of visit that can be counted or listed."""
+    """The SQL condition for each category of visit that the dashboard counts or lists."""
     is_open = visits.c.follow_up == "open"
     called_by, week_ago = today() - timedelta(CALL_DAY), today() - timedelta(WEEK_DAYS)
     return {
@@ -42,7 +42,7 @@ def kinds() -> dict[str, ColumnElement[bool]]:
 
 
 def call_state(summary: Row[Any]) -> str:
-    """Which of the five kinds of follow-up one visit is."""
+    """A visit's follow-up state: waiting, due, overdue, lost or done."""
     if summary.follow_up != "open":
         return str(summary.follow_up)
     days = (today() - summary.day).days
@@ -51,10 +51,10 @@ def call_state(summary: Row[Any]) -> str:
 
 @dataclass(frozen=True)
 class Scope:
-    """Which visits count."""
+    """The dashboard's filter: period, phone, and whether simulated visits count."""
 
     days: int = 0
-    """The last so many; 0 for all."""
+    """The last N days; 0 for all time."""
     phone: int = 0
     with_simulated: bool = False
 
@@ -86,7 +86,7 @@ def by_day(connection: Connection, scope: Scope, *names: str) -> dict[date, Tall
 
 
 def by_worker(connection: Connection, scope: Scope, *names: str) -> list[tuple[Row[Any], Tally]]:
-    """The busiest first."""
+    """Each phone with its counts, the busiest first."""
     tallies = _tallies(connection, scope, visits.c.phone_id, names)
     seen = [(phone, tallies[phone.id]) for phone in fleet(connection) if phone.id in tallies]
     return sorted(seen, key=lambda pair: -pair[1]["visits"])
@@ -108,8 +108,8 @@ def latest_probes(connection: Connection) -> dict[int, list[Any]]:
 
 
 @dataclass
-class Tries:
-    """The tries at oximetry of one worker or one probe."""
+class AttemptStats:
+    """Oximetry attempts and failures, for one worker or one probe."""
 
     count: int
     failures: Tally
@@ -120,20 +120,22 @@ class Tries:
         return self.failures.total()
 
 
-def tries(connection: Connection, scope: Scope) -> tuple[dict[int, Tries], dict[str, Tries]]:
-    """By phone and by probe, the worst first. A worker fails with any probe; a probe fails in any hands."""
+def attempt_stats(
+    connection: Connection, scope: Scope
+) -> tuple[dict[int, AttemptStats], dict[str, AttemptStats]]:
+    """Attempt statistics by phone and by probe, worst first, to tell poor technique from a bad probe."""
     keys = attempts.c.phone_id, attempts.c.probe, attempts.c.firmware, attempts.c.failure
-    by_phone: dict[Any, Tries] = {}
-    by_probe: dict[Any, Tries] = {}
+    by_phone: dict[Any, AttemptStats] = {}
+    by_probe: dict[Any, AttemptStats] = {}
     grouped = select(*keys, func.count()).where(*scope.on(attempts)).group_by(*keys)
     for phone_id, probe, firmware, failure, count in connection.execute(grouped):
         for found, key in ((by_phone, phone_id), (by_probe, probe)):
-            tally = found.setdefault(key, Tries(0, Counter(), set()))
+            tally = found.setdefault(key, AttemptStats(0, Counter(), set()))
             tally.count += count
             tally.failures.update({failure: count} if failure else {})
             tally.firmware.update([firmware] if firmware else [])
 
-    def worst_first(found: dict[Any, Tries]) -> dict[Any, Tries]:
+    def worst_first(found: dict[Any, AttemptStats]) -> dict[Any, AttemptStats]:
         return dict(sorted(found.items(), key=lambda pair: -pair[1].failed / pair[1].count))
 
     return worst_first(by_phone), worst_first(by_probe)

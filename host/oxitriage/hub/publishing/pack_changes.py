@@ -1,4 +1,4 @@
-"""What a supervisor can change from one pack to the next. All that is not named stays as it was."""
+"""A supervisor's changes to the newest pack. Anything not named is unchanged."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from oxitriage_models import Model, Pack, load_model, load_pack
 from oxitriage_models.documents import parse
 
 WEATHER_MODEL = "diarrhoea-viral"
-_WEATHER_DAYS = 4000  # all that a pack may hold
+_WEATHER_DAYS = 4000  # The pack schema's limit.
 _TIED_TO_COEFFICIENTS = ("recalibration", "thresholds")
 
 
@@ -35,12 +35,13 @@ class PackChange:
     hide_score: bool | None = None
 
     def __call__(self, newest: Pack) -> Pack:
-        wholes = [file for file in self.files if isinstance(file, Pack)] or [newest]
-        if len(wholes) > 1:
+        base_packs = [file for file in self.files if isinstance(file, Pack)] or [newest]
+        if len(base_packs) > 1:
             raise BadInput("Give one whole pack at most.")
-        document = copy.deepcopy(dict(wholes[0].document))
+        document = copy.deepcopy(dict(base_packs[0].document))
         entries = {entry["model"]["name"]: entry for entry in document["models"]}
-        # A silent study ends only when somebody says so, and not because a file said nothing.
+        # Keep a silent study's scores hidden unless the change says otherwise, even if a file omits the
+        # setting.
         hide_score = (is_silent(newest) or None) if self.hide_score is None else self.hide_score
         for model in (file for file in self.files if isinstance(file, Model)):
             kept = {k: v for k, v in entries.get(model.name, {}).items() if k not in _TIED_TO_COEFFICIENTS}
@@ -80,13 +81,13 @@ def _entry(entries: dict[str, Any], model: str) -> dict[str, Any]:
 
 
 def _set(entries: dict[str, Any], path: str, value: Any) -> None:
-    model, *steps = path.split(".")
-    place = _entry(entries, model)
-    for step in steps[:-1]:
-        place = place.setdefault(step, {}) if isinstance(place, dict) else place
-    if not steps or steps[0] == "model" or not isinstance(place, dict):
+    model, *keys = path.split(".")
+    node = _entry(entries, model)
+    for key in keys[:-1]:
+        node = node.setdefault(key, {}) if isinstance(node, dict) else node
+    if not keys or keys[0] == "model" or not isinstance(node, dict):
         raise BadInput(f"{path!r} is not a setting such as admission.thresholds.refer or malaria.costs.test.")
     if value is None:
-        place.pop(steps[-1], None)
+        node.pop(keys[-1], None)
     else:
-        place[steps[-1]] = value
+        node[keys[-1]] = value

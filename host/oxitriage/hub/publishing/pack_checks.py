@@ -14,16 +14,16 @@ from oxitriage_models.conditions import Comparison, Condition, Count
 from oxitriage_models.model import Threshold
 from oxitriage_models.rules import Action, Rule
 
-# How far a limit may move without a confirmation. These catch slips of typing, and are no clinical advice.
-_NEAR = {"spo2_pct": 3, "temp_c": 0.5, "muac_mm": 5, "breaths_per_min": 5, "pulse_bpm": 10}
-_NEAR_SHARE = 0.25  # of the shipped limit, for any other value
-_NEAR_RISK_FACTOR = 2
+# How far a limit may move without confirmation. These catch typing errors, and are not clinical advice.
+_TOLERANCES = {"spo2_pct": 3, "temp_c": 0.5, "muac_mm": 5, "breaths_per_min": 5, "pulse_bpm": 10}
+_RELATIVE_TOLERANCE = 0.25  # of the shipped limit, for any other value
+_RISK_TOLERANCE_FACTOR = 2
 
-_DONE = {Action.REFER: "referred", Action.REVIEW: "reviewed", Action.HOME: "sent home"}
+_PAST_TENSE = {Action.REFER: "referred", Action.REVIEW: "reviewed", Action.HOME: "sent home"}
 
 
 class Limit(NamedTuple):
-    """A comparison that is enough by itself to make its rule hold."""
+    """A comparison that alone is sufficient to trigger its rule."""
 
     rule: Rule
     comparison: Comparison
@@ -80,7 +80,7 @@ def _percent(risk: float) -> str:
 
 
 def _clashing_limits(limits: list[Limit], age_days: float) -> tuple[Limit, Limit] | None:
-    """Of the limits on one value. From low to high they must run: refer, review, normal, review, refer."""
+    """Find two limits on one value that are out of order: refer, review, normal, review, refer."""
     widest: dict[tuple[bool, Action], Limit] = {}
     for limit in sorted(
         (limit for limit in limits if not math.isnan(limit.at(age_days))),
@@ -88,7 +88,7 @@ def _clashing_limits(limits: list[Limit], age_days: float) -> tuple[Limit, Limit
     ):
         widest[limit.is_low, limit.rule.action] = limit
     expected = [(True, Action.REFER), (True, Action.REVIEW), (False, Action.REVIEW), (False, Action.REFER)]
-    ordered = [widest[place] for place in expected if place in widest]
+    ordered = [widest[key] for key in expected if key in widest]
     for lower, higher in pairwise(ordered):
         gap = higher.at(age_days) - lower.at(age_days)
         if gap < 0 or (gap == 0 and lower.is_low != higher.is_low):
@@ -124,7 +124,7 @@ def require_consistent(pack: Pack) -> None:
 
 
 def _moved_limit(pack: Pack, shipped: Limit, new: Limit) -> Iterator[str]:
-    name, done = new.comparison.name, _DONE[new.rule.action]
+    name, done = new.comparison.name, _PAST_TENSE[new.rule.action]
     for age_days in _ages(shipped, new):
         was, now = shipped.at(age_days), new.at(age_days)
         if math.isnan(was) and math.isnan(now):
@@ -137,7 +137,7 @@ def _moved_limit(pack: Pack, shipped: Limit, new: Limit) -> Iterator[str]:
         if math.isnan(was):
             first_days = shipped.comparison.from_days[0]
             yield f"{start}, where the shipped rule starts at {first_days:g} days of age."
-        elif round(abs(now - was), 9) > _NEAR.get(name, _NEAR_SHARE * was):
+        elif round(abs(now - was), 9) > _TOLERANCES.get(name, _RELATIVE_TOLERANCE * was):
             low, high = (_amount(pack, name, value) for value in sorted((was, now)))
             effect = f"no longer be {done}" if (now < was) == new.is_low else f"now be {done}"
             yield (
@@ -148,7 +148,7 @@ def _moved_limit(pack: Pack, shipped: Limit, new: Limit) -> Iterator[str]:
 
 def _changed_rule(pack: Pack, shipped: Rule, new: Rule | None) -> Iterator[str]:
     if new is None or new.action.urgency < shipped.action.urgency:
-        yield f"A child will no longer be {_DONE[shipped.action]} by the rule {shipped.name}."
+        yield f"A child will no longer be {_PAST_TENSE[shipped.action]} by the rule {shipped.name}."
     elif _without_limits(new.when) != _without_limits(shipped.when):
         yield f"The rule {shipped.name} will {new.action} on other findings than the shipped rule does."
     else:
@@ -165,10 +165,10 @@ def _without_limits(condition: Condition) -> object:
 
 def _moved_threshold(model: Model, threshold: Threshold, usual: float) -> Iterator[str]:
     risk = threshold.at_least
-    if not usual / _NEAR_RISK_FACTOR <= risk <= usual * _NEAR_RISK_FACTOR:
+    if not usual / _RISK_TOLERANCE_FACTOR <= risk <= usual * _RISK_TOLERANCE_FACTOR:
         low, high = map(_percent, sorted((risk, usual)))
         verb = threshold.action or f'give the advice "{threshold.name}"'
-        done = f"be {_DONE[threshold.action]} for it" if threshold.action else "get it"
+        done = f"be {_PAST_TENSE[threshold.action]} for it" if threshold.action else "get it"
         yield (
             f"Phones will {verb} from a risk of {_percent(risk)} ({model.name}), where the model's own "
             f"threshold is {_percent(usual)}. A child with a risk between {low} and {high} will "
@@ -177,7 +177,10 @@ def _moved_threshold(model: Model, threshold: Threshold, usual: float) -> Iterat
 
 
 def _changed_thresholds(model: Model, in_force: Pack) -> Iterator[str]:
-    """A refitted model has its own scale of risk, so each is compared with the file of its own version."""
+    """Describe large threshold changes.
+
+    A refit changes the risk scale, so compare only within one version.
+    """
 
     def same_version(pack: Pack) -> list[Model]:
         return [other for other in pack.models if (other.name, other.version) == (model.name, model.version)]
@@ -190,9 +193,11 @@ def _changed_thresholds(model: Model, in_force: Pack) -> Iterator[str]:
             yield from _moved_threshold(model, threshold, usual[key])
 
 
-def far_changes(pack: Pack, in_force: Pack) -> list[str]:
-    """What each limit that is far from the shipped one will do. One already in force is not listed again."""
-    new, old = ({rule.name: rule._replace(source="") for rule in each.rules} for each in (pack, in_force))
+def large_changes(pack: Pack, in_force: Pack) -> list[str]:
+    """Describe the effect of each large change from the shipped limits, unless it is already in force."""
+    new, old = (
+        {rule.name: rule._replace(source="") for rule in version.rules} for version in (pack, in_force)
+    )
     effects: list[str] = []
     for shipped in map(Rule.read, default_pack().document["rules"]["rules"]):
         if new.get(shipped.name) != old.get(shipped.name):
@@ -203,7 +208,7 @@ def far_changes(pack: Pack, in_force: Pack) -> list[str]:
 
 
 def behaviour(pack: Pack) -> tuple[Any, ...]:
-    """Equal for two packs that differ only in name, number, or settings that repeat a default."""
+    """A comparison key that ignores a pack's name, version, and settings that repeat a default."""
     settings = []
     for entry in pack.document["models"]:
         compared_as_read = ["on", "hide_score", *(["thresholds"] if entry.get("on", True) else [])]

@@ -1,4 +1,7 @@
-"""The programme's signed model packs. Versions only rise, so going back is a new pack with old content."""
+"""The programme's signed model packs.
+
+Versions only increase, so a rollback is a new pack with old content.
+"""
 
 import json
 import time
@@ -7,17 +10,17 @@ from collections.abc import Callable
 from sqlalchemy import Connection, func, insert, select, update
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Visit
 from oxitriage.hub.publishing import pack_checks
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
-from oxitriage.hub.refusals import NotFound
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.storage.schema import packs, programme
 from oxitriage_models import SHIPPED, Field, Pack, default_pack, load_pack
 from oxitriage_models.outcomes import describe_outcome
 
-_LONGEST_WHY = 200
+_MAX_REASON_CHARS = 200
 
 
 class NeedsConfirmation(BadInput):
@@ -51,7 +54,7 @@ def newest(connection: Connection) -> Pack:
 
 
 def every_question(connection: Connection) -> dict[str, tuple[Field, str]]:
-    """All that the programme's phones may ever have asked, as the newest pack to ask it words it."""
+    """Every question in any of the programme's packs, with its label from the newest pack that asks it."""
     found: dict[str, tuple[Field, str]] = {}
 
     def add(pack: Pack) -> None:
@@ -75,7 +78,7 @@ def every_question(connection: Connection) -> dict[str, tuple[Field, str]]:
 
 
 def used_by(connection: Connection, visit: Visit) -> Pack:
-    """The pack whose wording and limits explain a visit, or the shipped one where that is not known here."""
+    """The pack that a visit used, or the shipped pack if this hub does not have it."""
     used = visit.decision.pack
     is_ours = used and used.name != default_pack().name
     known = (
@@ -85,20 +88,23 @@ def used_by(connection: Connection, visit: Visit) -> Pack:
 
 
 def title_of(pack: Pack, name: str) -> str:
-    """As the phone shows it: a model that was refitted to another outcome loses its own title."""
+    """A model's title as the phone shows it. A model refitted to another outcome gets a different title."""
     model = next((model for model in pack.models if model.name == name), None)
     key = f"model.{name}.title"
     return model.engine.message("title").text(pack.english) if model else pack.english.get(key, name)
 
 
 def outcome_of(pack: Pack, model: str) -> str:
-    """What a model's risk is the risk of. Its title will not do: "Confirmed Ebola" predicts a death."""
+    """The outcome that a model predicts. The title can mislead: "Confirmed Ebola" predicts death."""
     outcomes = {entry["model"]["name"]: describe_outcome(entry["model"]) for entry in pack.document["models"]}
     return outcomes.get(model, f"The outcome of the model {model}")
 
 
-def go_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, by: str) -> int:
-    """A silent study neither starts nor ends by this."""
+def roll_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, by: str) -> int:
+    """Roll back: publish an old pack's content as a new version.
+
+    Scores stay hidden or shown as they are now.
+    """
 
     def change(now: Pack) -> Pack:
         return old if is_silent(old) == is_silent(now) else PackChange(hide_score=is_silent(now))(old)
@@ -106,19 +112,19 @@ def go_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, 
     with hub.database.reading() as connection:
         old = published(connection, version)
     back = f"back to pack {version}" if version else "back to the shipped pack"
-    return publish(hub, change, note=explained(back, note), confirmed=confirmed, by=by)
+    return publish(hub, change, note=change_note(back, note), confirmed=confirmed, by=by)
 
 
-def explained(change: str, why: str) -> str:
-    return f"{change}: {why[:_LONGEST_WHY]}" if why else change
+def change_note(change: str, reason: str) -> str:
+    return f"{change}: {reason[:_MAX_REASON_CHARS]}" if reason else change
 
 
 def publish(hub: Hub, change: Callable[[Pack], Pack], *, note: str, confirmed: bool = False, by: str) -> int:
-    """Sign what `change` makes of the newest pack, once it has passed the hub's checks and a phone's."""
+    """Apply `change` to the newest pack, validate the result as the hub and a phone would, and sign it."""
     with hub.database.writing() as connection:
-        # Taking the number locks its row: of two supervisors at once, the second builds on the first.
-        taking = update(programme).values(last_pack_number=programme.c.last_pack_number + 1)
-        version: int = connection.execute(taking.returning(programme.c.last_pack_number)).scalar_one()
+        # Incrementing the version locks its row, so concurrent publishes are serialised.
+        increment = update(programme).values(last_pack_number=programme.c.last_pack_number + 1)
+        version: int = connection.execute(increment.returning(programme.c.last_pack_number)).scalar_one()
         in_force = newest(connection)
         pack = change(in_force)
         # Numbers are skipped after a hub was lost. Phones may then hold a pack that is not known here.
@@ -126,10 +132,11 @@ def publish(hub: Hub, change: Callable[[Pack], Pack], *, note: str, confirmed: b
         if is_known and pack_checks.behaviour(pack) == pack_checks.behaviour(in_force):
             raise BadInput("Nothing was published, since this is the same as the pack in force.")
         pack_checks.require_consistent(pack)
-        if not confirmed and (effects := pack_checks.far_changes(pack, in_force)):
+        if not confirmed and (effects := pack_checks.large_changes(pack, in_force)):
             raise NeedsConfirmation(effects, pack, replaces=in_force, note=note)
         document = {**pack.document, "version": version}
-        if document["name"] == default_pack().name:  # A visit's pack name and version must tell them apart.
+        # Rename it, so that a visit's pack name tells it from the shipped pack.
+        if document["name"] == default_pack().name:
             document["name"] = "programme"
         payload = json.dumps(document, separators=(",", ":"))
         load_pack(payload)

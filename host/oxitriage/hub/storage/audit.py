@@ -1,4 +1,4 @@
-"""Who viewed, exported or changed what. An entry names records by their random IDs, never a child."""
+"""The audit log. Entries identify records by random ID, never by a child's name."""
 
 import getpass
 import time
@@ -12,19 +12,19 @@ from oxitriage.hub.storage.schema import audit
 
 
 def shell_user() -> str:
-    """Whoever can read the hub's folder needs no login, and is logged by their account."""
+    """The audit name for command-line use: the OS account, since access to the folder needs no login."""
     return f"{getpass.getuser()} (command line)"
 
 
-def log(connection: Connection, user: str, deed: str, subject: object = "") -> None:
-    entry = {"at_s": int(time.time()), "user_name": user, "deed": deed, "subject": str(subject)}
+def log(connection: Connection, user: str, action: str, subject: object = "") -> None:
+    entry = {"at_s": int(time.time()), "user_name": user, "deed": action, "subject": str(subject)}
     connection.execute(insert(audit), entry)
 
 
-def log_reading(database: Database, user: str, deed: str, subject: object = "") -> None:
-    """Call this before showing anything: what cannot be logged is not shown."""
+def log_reading(database: Database, user: str, action: str, subject: object = "") -> None:
+    """Log a read in its own transaction. Call it first, so that nothing is shown unless it was logged."""
     with database.writing() as connection:
-        log(connection, user, deed, subject)
+        log(connection, user, action, subject)
 
 
 def entries(connection: Connection, *, before: int | None = None, count: int) -> Iterable[Row[Any]]:

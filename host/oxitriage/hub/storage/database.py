@@ -1,4 +1,4 @@
-"""Transactions alike on SQLite and PostgreSQL: a commit is on the disk, and a read sees one moment."""
+"""Transactions that behave alike on SQLite and PostgreSQL: durable commits and snapshot reads."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -12,19 +12,19 @@ from sqlalchemy import URL, Connection, CursorResult, ExceptionContext, event, e
 from oxitriage.errors import BadInput, Fault
 
 _NAME = "The hub's database"
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 _CONNECTIONS = 10  # for each worker; PostgreSQL allows 100 in all unless told otherwise
 
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:
-    # Left to itself, the driver would begin late, and not at all for a read or a schema change.
+    # Turn off sqlite3's implicit transactions, which begin late and skip reads and schema changes.
     connection.isolation_level = None
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 
 def _prepare_postgresql(connection: Any, _record: object) -> None:
-    # "Sent" rests on the commit, so a server that is tuned to answer before its disk is overruled.
+    # Force synchronous commits: a phone marks a visit as sent once the hub has committed it.
     connection.execute(
         "SELECT set_config('synchronous_commit', 'on', false) "
         "WHERE current_setting('synchronous_commit') = 'off'"
@@ -43,14 +43,14 @@ class Database:
             hide_parameters=True,
             pool_size=_CONNECTIONS,
             max_overflow=0,
-            pool_timeout=_PATIENCE_S,
+            pool_timeout=_TIMEOUT_S,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": _PATIENCE_S} if self.is_sqlite else {"connect_timeout": 10},
+            connect_args={"timeout": _TIMEOUT_S} if self.is_sqlite else {"connect_timeout": 10},
         )
         event.listen(self._engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgresql)
         event.listen(self._engine, "handle_error", self._name_error)
-        # SQLite's writers poll for their turn, and some starve in a crowd. A lock makes them queue.
-        self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        # SQLite's writers poll for the lock, and some starve under load. A mutex makes them queue.
+        self._write_lock: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
     @classmethod
     def in_file(cls, path: Path, name: str = _NAME) -> Self:
@@ -69,7 +69,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self._connected() as connection, ExitStack() as streams:
-            # A reader that stops early leaves its cursor open, which must not outlive the connection.
+            # Close any streaming cursor that a reader abandons, before the connection is released.
             @event.listens_for(connection, "after_execute", named=True)
             def close_later(result: CursorResult[Any], **_: object) -> None:
                 if result.context.execution_options.get("yield_per"):
@@ -81,27 +81,36 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Commits at the block's end. PostgreSQL's writers run side by side, and must lock their rows."""
-        with self._turn, self._connected() as connection:
+        """A write transaction, committed on exit.
+
+        On PostgreSQL writers are concurrent, and must lock their rows.
+        """
+        with self._write_lock, self._connected() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
     def scrub(self) -> None:
-        """Clear deleted rows from copies and SQLite's log. If a long read holds it, later writes do."""
+        """Purge deleted rows from temporary copies and SQLite's WAL.
+
+        If a reader blocks that, later writes do it.
+        """
         self.sweep_copies()
         if self.is_sqlite:
-            with self._turn, self._connected() as connection:
+            with self._write_lock, self._connected() as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout=2000")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-                connection.exec_driver_sql(f"PRAGMA busy_timeout={_PATIENCE_S * 1000}")
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={_TIMEOUT_S * 1000}")
 
     def close(self) -> None:
         self._engine.dispose()
 
     def _name_error(self, context: ExceptionContext) -> None:
-        """A copy has two databases open, and either one's block may be the first to catch the error."""
+        """Tag an error with its database's name.
+
+        During a copy two are open, and either may catch the error.
+        """
         if context.sqlalchemy_exception:
             context.sqlalchemy_exception.add_detail(self._name)
 

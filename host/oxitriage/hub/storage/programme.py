@@ -16,10 +16,10 @@ from sqlalchemy import Connection, select
 from oxitriage.errors import BadInput
 from oxitriage.files.output import filling
 from oxitriage.files.scratch import sweep
-from oxitriage.hub.formats.documents import Part, read
+from oxitriage.hub.errors import first_validation_error
+from oxitriage.hub.formats.documents import StrictModel, read
 from oxitriage.hub.formats.keys import Keys
 from oxitriage.hub.names import tidy_name
-from oxitriage.hub.refusals import first_fault
 from oxitriage.hub.storage import migrations, schema
 from oxitriage.hub.storage.database import Database
 
@@ -28,7 +28,10 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def require_secure(url: str) -> str:
-    """Credentials go to this address, and browsers give the app its storage and Bluetooth only over HTTPS."""
+    """Require HTTPS, or localhost.
+
+    Credentials go to this URL, and the app's browser APIs need a secure origin.
+    """
     parts = urlsplit(url)
     if not parts.hostname or (
         parts.scheme != "https" and (parts.scheme, parts.hostname in LOOPBACK) != ("http", True)
@@ -45,7 +48,7 @@ def _origin(url: str) -> str:
     return url.rstrip("/")
 
 
-class Settings(Part):
+class Settings(StrictModel):
     model_config = ConfigDict(extra="forbid")  # People edit this file, and a misspelt key must not pass.
 
     format: Literal["oxitriage-hub"] = "oxitriage-hub"
@@ -65,7 +68,7 @@ class Settings(Part):
         try:
             return cls.model_validate(fields | addresses)
         except ValidationError as error:
-            raise BadInput(f"The settings cannot be used ({first_fault(error)}).") from None
+            raise BadInput(f"The settings cannot be used ({first_validation_error(error)}).") from None
 
 
 @dataclass(frozen=True)
@@ -88,20 +91,21 @@ def _database(folder: Path, settings: Settings) -> Database:
 
 
 def require_empty(folder: Path, *, draft_name: str | None = None) -> None:
-    """But for our own draft and its lock."""
+    """Raise BadInput unless the folder is empty, ignoring the temporary folder `draft_name` and its lock."""
     sweep(folder)
     if folder.exists() and (not folder.is_dir() or any(path.stem != draft_name for path in folder.iterdir())):
         raise BadInput(f"{folder} is not an empty folder, and is left as it is: choose another.")
 
 
 @contextmanager
-def founding(folder: Path, settings: Settings, keys: Keys) -> Iterator[Connection]:
-    """Make a hub with empty tables for the block to fill. If that fails, no part of a hub is left."""
+def creating_hub(folder: Path, settings: Settings, keys: Keys) -> Iterator[Connection]:
+    """Create a hub atomically, yielding a connection to its empty tables. On failure nothing is left."""
     require_empty(folder)
-    folder.mkdir(0o700, parents=True, exist_ok=True)  # Windows heeds this mode here, and not in `chmod`.
+    # Windows honours this mode in `mkdir`, but not in `chmod`.
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
     with filling(folder, last=SETTINGS) as draft, closing(_database(draft, settings)) as database:
-        require_empty(folder, draft_name=draft.name)  # Of two at once, the second stops here.
+        require_empty(folder, draft_name=draft.name)  # Of two concurrent runs, the second fails here.
         texts = {KEYS: keys.model_dump_json(indent=2), SETTINGS: settings.model_dump_json(indent=2)}
         for name, text in (texts if settings.database else texts | {SQLITE: ""}).items():
             (draft / name).touch(0o600)
@@ -126,13 +130,13 @@ def open_hub(folder: Path, *, upgrade: bool = False) -> Iterator[Hub]:
     database.sweep_copies = lambda: sweep_copies(folder)
     try:
         with database.writing() if upgrade else database.reading() as connection:
-            _require_own_tables(connection, settings, upgrade=upgrade)
+            _require_matching_database(connection, settings, upgrade=upgrade)
         yield Hub(folder, settings, keys, database)
     finally:
         database.close()
 
 
-def _require_own_tables(connection: Connection, settings: Settings, *, upgrade: bool) -> None:
+def _require_matching_database(connection: Connection, settings: Settings, *, upgrade: bool) -> None:
     revision = migrations.revision_of(connection)
     if revision is None or connection.scalar(select(schema.programme.c.id)) != settings.id:
         raise BadInput("The database is not this programme's: check its URL, or restore from a backup.")

@@ -64,7 +64,7 @@ sessions = Table(
     _required("expires_s", BigInteger),
 )
 
-# Each form that was sent lately, and the encrypted reply to it, which is null while the hub is working on it.
+# Idempotency records: each recent form submission, and its encrypted reply (null while in progress).
 submissions = Table(
     "submissions",
     metadata,
@@ -109,7 +109,7 @@ phones = Table(
     Column("recovery", Text),
 )
 
-# An erased child leaves this row, which holds only a random ID, so that no later import brings the rest back.
+# An erased child keeps this row as a tombstone, with only a random ID, so that later imports are refused.
 children = Table(
     "children",
     metadata,
@@ -186,7 +186,7 @@ corrections = Table(
     _required("facts", Text),
 )
 
-# Those made from the hub. A worker's own are in her visit.
+# Calls made from the hub. A worker's calls are stored in her visit.
 calls = Table(
     "calls",
     metadata,

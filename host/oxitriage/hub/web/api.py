@@ -1,4 +1,4 @@
-"""The phones' API. A phone can write its own children's visits, and read nothing of anybody's."""
+"""The phones' API. A phone can write its own children's visits, and cannot read any."""
 
 import hashlib
 import re
@@ -12,18 +12,18 @@ from pydantic import BaseModel, Field
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import lockout, phones
-from oxitriage.hub.formats.messages import CREDENTIAL, MAX_MESSAGE_VISITS, Heading, Message, Receipt
+from oxitriage.hub.errors import NotEnrolled, RateLimited
+from oxitriage.hub.formats.messages import CREDENTIAL, MAX_MESSAGE_VISITS, Message, MessageHeader, Receipt
 from oxitriage.hub.formats.records import Id, Sha256, Visit
 from oxitriage.hub.patients import intake, recordings
 from oxitriage.hub.publishing import packs
-from oxitriage.hub.refusals import NotEnrolled, TooOften
-from oxitriage.hub.web.context import TheHub, address_of
+from oxitriage.hub.web.context import CurrentHub, address_of
 
 REQUESTS_PER_MINUTE = 3000  # A month's recordings, at 40 children a day, are 1,200.
-WRONG_ENROLMENTS = 60
+MAX_FAILED_ENROLMENTS = 60
 
 
-class Sync(Heading):
+class Sync(MessageHeader):
     """A phone's state and its unsent visits. With no visits it is a heartbeat."""
 
     visits: list[Visit] | None = Field(None, max_length=MAX_MESSAGE_VISITS)
@@ -42,8 +42,8 @@ class Problem(BaseModel):
     detail: str
 
 
-class Pace:
-    """Each phone's requests in this minute, as one worker has seen them."""
+class RateLimiter:
+    """A fixed-window rate limit on each phone's requests, counted separately in each server process."""
 
     def __init__(self) -> None:
         self._minute, self._counts = 0, Counter[int]()
@@ -54,7 +54,9 @@ class Pace:
             self._minute, self._counts = minute, Counter()
         self._counts[phone_id] += 1
         if self._counts[phone_id] > REQUESTS_PER_MINUTE:
-            raise TooOften(f"A phone may make {REQUESTS_PER_MINUTE:,} requests a minute.", wait_s=60 - second)
+            raise RateLimited(
+                f"A phone may make {REQUESTS_PER_MINUTE:,} requests a minute.", wait_s=60 - second
+            )
 
 
 def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -86,11 +88,11 @@ async def _credential(given: Annotated[HTTPAuthorizationCredentials | None, Depe
 Credential = Annotated[str, Depends(_credential)]
 
 
-def _is_enrolled(request: Request, hub: TheHub, credential: Credential) -> bool:
+def _is_enrolled(request: Request, hub: CurrentHub, credential: Credential) -> bool:
     with hub.database.reading() as connection:
-        phone_id = phones.holder_of(connection, credential)
+        phone_id = phones.id_for_credential(connection, credential)
     if phone_id is not None:
-        request.app.state.pace.count(phone_id)
+        request.app.state.rate_limiter.count(phone_id)
     return phone_id is not None
 
 
@@ -99,14 +101,19 @@ def _enrolled(is_enrolled: Annotated[bool, Depends(_is_enrolled)]) -> None:
         raise NotEnrolled(phones.NOT_ENROLLED)
 
 
-def _allowance(request: Request) -> lockout.Allowances:
-    return {f"enrolment {address_of(request)}": WRONG_ENROLMENTS}
+def _enrolment_limit(request: Request) -> lockout.FailureLimits:
+    return {f"enrolment {address_of(request)}": MAX_FAILED_ENROLMENTS}
 
 
-def _may_try(request: Request, hub: TheHub, is_enrolled: Annotated[bool, Depends(_is_enrolled)]) -> bool:
-    """A stranger's message must be read, since its code is in it. Enrolled phones at that address go on."""
+def _check_lockout(
+    request: Request, hub: CurrentHub, is_enrolled: Annotated[bool, Depends(_is_enrolled)]
+) -> bool:
+    """Apply the enrolment lockout to unknown credentials only.
+
+    Enrolled phones at that address are unaffected.
+    """
     if not is_enrolled:
-        lockout.require_allowance(hub.database, _allowance(request))
+        lockout.require_not_locked_out(hub.database, _enrolment_limit(request))
     return is_enrolled
 
 
@@ -124,9 +131,9 @@ Content = Annotated[bytes, Depends(_content)]
 )
 def sync(
     request: Request,
-    hub: TheHub,
+    hub: CurrentHub,
     credential: Credential,
-    is_enrolled: Annotated[bool, Depends(_may_try)],
+    is_enrolled: Annotated[bool, Depends(_check_lockout)],
     content: Content,
 ) -> Receipt:
     """Send visits and erasures, and enrol if the message has a code. Safe to repeat.
@@ -135,12 +142,12 @@ def sync(
     """
     try:
         message = Message.read(content)
-        if not (is_enrolled or message.heading.code):
+        if not (is_enrolled or message.header.code):
             raise NotEnrolled(phones.NOT_ENROLLED)
         return intake.receive(hub, credential, message)
     except BadInput:
         if not is_enrolled:
-            lockout.count_failure(hub.database, _allowance(request))
+            lockout.count_failure(hub.database, _enrolment_limit(request))
         raise
 
 
@@ -152,18 +159,18 @@ def sync(
     openapi_extra=_body("application/octet-stream", {"type": "string", "format": "binary"}),
 )
 def send_recording(
-    hub: TheHub, credential: Credential, visit_id: Id, sha256: Sha256, content: Content
+    hub: CurrentHub, credential: Credential, visit_id: Id, sha256: Sha256, content: Content
 ) -> None:
     """Send the raw signal that a stored visit names. Safe to repeat."""
     if hashlib.sha256(content).hexdigest() != sha256:
         raise BadInput("The recording does not have the SHA-256 in its address.")
-    [objection] = recordings.save(hub.database, credential, [recordings.Recording(visit_id, content)])
-    if objection:
-        raise objection
+    [error] = recordings.save(hub.database, credential, [recordings.Recording(visit_id, content)])
+    if error:
+        raise error
 
 
 @router.get("/pack", dependencies=[Depends(_enrolled)], responses=_problems(404), response_model=Signed)
-def get_pack(hub: TheHub) -> Response:
+def get_pack(hub: CurrentHub) -> Response:
     """The newest model pack, signed by the programme."""
     with hub.database.reading() as connection:
         return Response(packs.envelope(connection), media_type="application/json")

@@ -1,4 +1,4 @@
-"""Puts the routes together, and turns refusals into statuses."""
+"""Builds the FastAPI application, and maps errors to HTTP statuses."""
 
 import logging
 import mimetypes
@@ -19,12 +19,11 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from oxitriage.errors import BadInput, Fault, OxitriageError, cause_of
+from oxitriage.hub.errors import NotEnrolled, NotFound, RateLimited, TooLarge
 from oxitriage.hub.publishing import packs
-from oxitriage.hub.refusals import NotEnrolled, NotFound, TooLarge, TooOften
 from oxitriage.hub.storage.programme import Hub, open_hub
 from oxitriage.hub.web import api, login, submissions
-from oxitriage.hub.web.context import TheHub
-from oxitriage.hub.web.guard import Guard
+from oxitriage.hub.web.context import CurrentHub
 from oxitriage.hub.web.pages import calls as call_pages
 from oxitriage.hub.web.pages import charts as chart_pages
 from oxitriage.hub.web.pages import files as file_pages
@@ -32,59 +31,60 @@ from oxitriage.hub.web.pages import packs as pack_pages
 from oxitriage.hub.web.pages import phones as phone_pages
 from oxitriage.hub.web.pages import visits as visit_pages
 from oxitriage.hub.web.rendering import render
+from oxitriage.hub.web.security import SecurityMiddleware
 from oxitriage_models import ModelError
 
 FOLDER_VARIABLE, SITE_VARIABLE = "OXITRIAGE_HUB_FOLDER", "OXITRIAGE_HUB_SITE"
 
-# Windows takes these from its registry, where they can be wrong, and a browser then refuses the file.
+# Windows reads MIME types from its registry, where they can be wrong, and browsers then refuse the file.
 _MEDIA_TYPES = dict.fromkeys((".js", ".mjs"), "text/javascript") | {
     ".css": "text/css",
     ".svg": "image/svg+xml",
     ".wasm": "application/wasm",
 }
-_STATUSES = {NotEnrolled: 401, NotFound: 404, TooLarge: 413, TooOften: 429, BadInput: 422, ModelError: 422}
+_STATUSES = {NotEnrolled: 401, NotFound: 404, TooLarge: 413, RateLimited: 429, BadInput: 422, ModelError: 422}
 
 
-class _ApiAcrossOrigins:
-    """The app may be hosted elsewhere, so any origin may call the API, which takes no cookies."""
+class _ApiCorsMiddleware:
+    """CORS for the API only. The app may be hosted elsewhere, and the API uses no cookies."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._open = CORSMiddleware(
+        self._cors = CORSMiddleware(
             app, ["*"], ["GET", "POST", "PUT"], ["Authorization"], expose_headers=["Retry-After"]
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (self._open if scope.get("path", "").startswith("/api/") else self._app)(scope, receive, send)
+        await (self._cors if scope.get("path", "").startswith("/api/") else self._app)(scope, receive, send)
 
 
-def _failure(request: Request, error: Fault | OSError) -> str:
-    """The cause can name the server's files or database, so only somebody who has logged in is told it."""
+def _fault_message(request: Request, error: Fault | OSError) -> str:
+    """Log a server fault. Its cause can name files or the database, so only logged-in users see it."""
     cause = f"The hub's disk failed: {cause_of(error)}." if isinstance(error, OSError) else str(error)
     logging.getLogger("uvicorn.error").error("%s", cause)
     return cause if hasattr(request.state, "login") else "The hub could not do this just now: try again."
 
 
-def _refuse(request: Request, error: Exception) -> Response:
-    headers = {"Retry-After": str(error.wait_s)} if isinstance(error, TooOften) else {}
+def _error_response(request: Request, error: Exception) -> Response:
+    headers = {"Retry-After": str(error.wait_s)} if isinstance(error, RateLimited) else {}
     if isinstance(error, HTTPException):
-        status, sentence = error.status_code, error.detail
+        status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):
-        status, sentence = 422, f"The address has a {error.errors()[0]['loc'][-1]} that cannot be right."
+        status, message = 422, f"The address has a {error.errors()[0]['loc'][-1]} that cannot be right."
     elif isinstance(error, ClientDisconnect):
-        status, sentence = 400, "The upload broke off."
+        status, message = 400, "The upload broke off."
     elif isinstance(error, Fault | OSError):
-        status, sentence = 503, _failure(request, error)
+        status, message = 503, _fault_message(request, error)
     else:
-        status, sentence = next(s for kind, s in _STATUSES.items() if isinstance(error, kind)), str(error)
+        status, message = next(s for kind, s in _STATUSES.items() if isinstance(error, kind)), str(error)
     if request.url.path.startswith(("/api/", "/healthz")):
-        return JSONResponse({"detail": sentence}, status, headers)
-    response = render(request, "refusal.html", status=status, sentence=sentence)
+        return JSONResponse({"detail": message}, status, headers)
+    response = render(request, "refusal.html", status=status, message=message)
     response.headers.update(headers)
     return response
 
 
-def _health(hub: TheHub) -> dict[str, str]:
+def _health(hub: CurrentHub) -> dict[str, str]:
     """Answers when the hub can reach its database."""
     with hub.database.reading() as connection:
         packs.newest_version(connection)
@@ -95,12 +95,12 @@ def _no_app() -> None:
     raise NotFound("This hub was started without the phone app.")
 
 
-def _described(app: FastAPI) -> dict[str, Any]:
-    """The sync route reads its own body, to refuse visits one by one, so FastAPI cannot see its schema."""
+def _openapi_schema(app: FastAPI) -> dict[str, Any]:
+    """Add the sync schema to OpenAPI. That route parses its own body, so FastAPI cannot infer it."""
     schema = api.Sync.model_json_schema(ref_template="#/components/schemas/{model}")
-    definitions, described = schema.pop("$defs"), FastAPI.openapi(app)
-    described["components"]["schemas"] |= definitions | {"Sync": schema}
-    return described
+    definitions, openapi = schema.pop("$defs"), FastAPI.openapi(app)
+    openapi["components"]["schemas"] |= definitions | {"Sync": schema}
+    return openapi
 
 
 def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
@@ -118,7 +118,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         lifespan=lifespan,
     )
-    app.state.hub, app.state.pace = hub, api.Pace()
+    app.state.hub, app.state.rate_limiter = hub, api.RateLimiter()
     app.include_router(api.router)
     app.get("/healthz", tags=["operators"], summary="Health")(_health)
     for pages in (login, chart_pages, visit_pages, call_pages, phone_pages, pack_pages, file_pages):
@@ -138,19 +138,19 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         ClientDisconnect,
         OSError,
     ):
-        app.add_exception_handler(kind, _refuse)
+        app.add_exception_handler(kind, _error_response)
     app.add_exception_handler(login.NotLoggedIn, lambda *_: RedirectResponse("/login", 303))
     app.exception_handler(packs.NeedsConfirmation)(pack_pages.ask_to_confirm)
     app.exception_handler(submissions.AlreadyAnswered)(lambda _, repeat: repeat.response)
-    app.add_middleware(submissions.KeepReplies)
-    app.add_middleware(Guard, https=(hub.settings.url or "").startswith("https:"))
-    app.add_middleware(_ApiAcrossOrigins)
-    app.openapi = lambda: _described(app)  # type: ignore[method-assign]
+    app.add_middleware(submissions.StoreRepliesMiddleware)
+    app.add_middleware(SecurityMiddleware, https=(hub.settings.url or "").startswith("https:"))
+    app.add_middleware(_ApiCorsMiddleware)
+    app.openapi = lambda: _openapi_schema(app)  # type: ignore[method-assign]
     return app
 
 
 def worker_app() -> FastAPI:
-    """What each of the server's processes runs."""
+    """The application factory for each server process."""
     site = os.environ.get(SITE_VARIABLE)
-    with open_hub(Path(os.environ[FOLDER_VARIABLE])) as hub:  # Its database connects again when first used.
+    with open_hub(Path(os.environ[FOLDER_VARIABLE])) as hub:  # The database reconnects on first use.
         return create_app(hub, Path(site) if site else None)

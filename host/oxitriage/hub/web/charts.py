@@ -15,9 +15,9 @@ from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import levelled
 
-_LABELS = 8
+_MAX_LABELS = 8
 _STRIP_S = 15
-_STRIPS = 8
+_MAX_STRIPS = 8
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Timeline:
         if len(days) <= 45:
             period, start = "day", lambda day: day
         elif len(days) <= 400:
-            # Weeks count back from today, so that the last one is whole and does not look like a fall.
+            # Weeks count back from today, so that the last is complete and does not look like a drop.
             period, start = "week", lambda day: max(days[0], day - timedelta(6 - (last - day).days % 7))
         else:
             period, start = "month", lambda day: day.replace(day=1)
@@ -48,19 +48,19 @@ class Timeline:
             (key, sum((by_day.get(day, Counter()) for day in run), Counter[str]()))
             for key, run in groupby(days, start)
         ]
-        every = math.ceil(len(bins) / _LABELS)
+        every = math.ceil(len(bins) / _MAX_LABELS)
         return cls(
             period,
             [
                 Column(
-                    f"{key:%b %Y}" if period == "month" else f"{key.day} {key:%b}", place % every == 0, tally
+                    f"{key:%b %Y}" if period == "month" else f"{key.day} {key:%b}", index % every == 0, tally
                 )
-                for place, (key, tally) in enumerate(bins)
+                for index, (key, tally) in enumerate(bins)
             ],
         )
 
     def ticks(self, kinds: Sequence[str]) -> range:
-        """Round counts from 0 to at least the tallest stack of these kinds."""
+        """Round axis ticks, from 0 to at least the tallest stacked bar."""
         tallest = max(1, *(sum(column.tally[kind] for kind in kinds) for column in self.columns))
         steps = (factor * 10**power for power in range(12) for factor in (1, 2, 5))
         step = next(step for step in steps if tallest <= 5 * step)
@@ -89,12 +89,12 @@ class Trace:
         meter, rate_hz = Meter(decoder.device), decoder.device.rate_hz
         shown = []
         for event in decoder.events():
-            if getattr(event, "index", decoder.sample_count) < _STRIP_S * _STRIPS * rate_hz:
+            if getattr(event, "index", decoder.sample_count) < _STRIP_S * _MAX_STRIPS * rate_hz:
                 shown.append(event)
         meter.feed(shown)
         if not len(meter.waveform):
             return None
-        wave = levelled(meter.waveform.pulse_up[: round(_STRIP_S * _STRIPS * rate_hz)], rate_hz)
+        wave = levelled(meter.waveform.pulse_up[: round(_STRIP_S * _MAX_STRIPS * rate_hz)], rate_hz)
         known = np.abs(wave[np.isfinite(wave)])
         height = np.clip(wave / (1.4 * (np.percentile(known, 95) if len(known) else 0) or 1), -1, 1)
         graded = [grade.name.lower() for grade in grades(meter.readings)]
@@ -104,9 +104,9 @@ class Trace:
 def _strips(y: np.ndarray, rate_hz: float, graded: Sequence[str]) -> Iterator[Strip]:
     for start_s in range(0, math.ceil(len(y) / rate_hz), _STRIP_S):
         part = y[round(start_s * rate_hz) : round((start_s + _STRIP_S) * rate_hz) + 1].tolist()
-        steps, pen = [], "M"
-        for place, height in enumerate(part):
+        steps, command = [], "M"
+        for index, height in enumerate(part):
             if not math.isnan(height):
-                steps.append(f"{pen}{place / rate_hz:.3f} {height:.0f}")
-            pen = "M" if math.isnan(height) else "L"
+                steps.append(f"{command}{index / rate_hz:.3f} {height:.0f}")
+            command = "M" if math.isnan(height) else "L"
         yield Strip(start_s, "".join(steps), graded[start_s : start_s + _STRIP_S])

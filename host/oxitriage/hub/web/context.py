@@ -1,4 +1,4 @@
-"""What a route is given about its request."""
+"""FastAPI dependencies and query parameters that the routes share."""
 
 from typing import Annotated
 
@@ -20,14 +20,14 @@ def address_of(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-TheHub = Annotated[Hub, Depends(hub_of)]
+CurrentHub = Annotated[Hub, Depends(hub_of)]
 Days = Annotated[int, Query(ge=0, le=3660)]
 PhoneNumber = Annotated[int, Query(ge=0, lt=2**31)]
 PageNumber = Annotated[int, Query(ge=0, le=10**6)]
 
 
-async def _scope(hub: TheHub, days: Days = 90, phone: PhoneNumber = 0) -> Scope:
+async def _scope(hub: CurrentHub, days: Days = 90, phone: PhoneNumber = 0) -> Scope:
     return Scope(days, phone, with_simulated=hub.settings.demo)
 
 
-Chosen = Annotated[Scope, Depends(_scope)]
+SelectedScope = Annotated[Scope, Depends(_scope)]

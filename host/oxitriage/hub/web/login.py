@@ -1,4 +1,4 @@
-"""Who is at the dashboard, and the proof that a form was sent from its own pages."""
+"""Dashboard authentication and CSRF protection."""
 
 import secrets
 from collections.abc import AsyncIterator
@@ -12,9 +12,9 @@ from starlette.datastructures import FormData, UploadFile
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import accounts
+from oxitriage.hub.errors import RateLimited
 from oxitriage.hub.names import folded
-from oxitriage.hub.refusals import TooOften
-from oxitriage.hub.web.context import TheHub, address_of
+from oxitriage.hub.web.context import CurrentHub, address_of
 from oxitriage.hub.web.rendering import COOKIE, form_token, is_form_token, render
 from oxitriage.hub.web.submissions import AlreadyAnswered, require_first
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
@@ -55,7 +55,7 @@ async def _supervisor(request: Request, name: AnyUser) -> str:
     return name
 
 
-User = Annotated[str, Depends(_supervisor)]
+Supervisor = Annotated[str, Depends(_supervisor)]
 """A supervisor, as every page needs unless it says otherwise."""
 
 
@@ -71,7 +71,7 @@ class Form:
         return self.raw(name).replace("\0", "").strip()
 
     def has_changed(self, name: str) -> bool:
-        """Since the page was shown, which put the value then into a hidden field."""
+        """Whether the field differs from the value first shown, kept in a hidden `was_` field."""
         return self.text(name) != self.text(f"was_{name}")
 
     def files(self, name: str) -> list[UploadFile]:
@@ -79,12 +79,12 @@ class Form:
 
 
 def _repeats_login(request: Request, form: Form) -> bool:
-    """The first click on "Log in" replaces the cookie that the second click's token was made for."""
+    """Detect a double click on "Log in", whose first request replaces the CSRF token's cookie."""
     login = _login_of(request) if request.url.path == "/login" else None
     return login is not None and login.name == folded(form.text("user"))
 
 
-async def _own_form(request: Request) -> AsyncIterator[Form]:
+async def _verified_form(request: Request) -> AsyncIterator[Form]:
     stale = HTTPException(
         403, "This form is too old, or came from another site: go back, reload it and try again."
     )
@@ -100,20 +100,20 @@ async def _own_form(request: Request) -> AsyncIterator[Form]:
         yield form
 
 
-OwnForm = Annotated[Form, Depends(_own_form)]
+VerifiedForm = Annotated[Form, Depends(_verified_form)]
 
 
-# The login comes first in these, so that a stranger's upload is never read.
-async def _posted(_: User, form: OwnForm) -> Form:
+# The login dependency comes first in these, so that an unauthenticated upload is never read.
+async def _supervisor_form(_: Supervisor, form: VerifiedForm) -> Form:
     return form
 
 
-async def _any_posted(_: AnyUser, form: OwnForm) -> Form:
+async def _any_user_form(_: AnyUser, form: VerifiedForm) -> Form:
     return form
 
 
-Posted = Annotated[Form, Depends(_posted)]
-AnyPosted = Annotated[Form, Depends(_any_posted)]
+SupervisorForm = Annotated[Form, Depends(_supervisor_form)]
+AnyUserForm = Annotated[Form, Depends(_any_user_form)]
 
 
 def _with_cookie(response: Response, request: Request, value: str) -> Response:
@@ -125,27 +125,27 @@ def _with_cookie(response: Response, request: Request, value: str) -> Response:
 
 @router.get("/login")
 def login_page(request: Request) -> Response:
-    """Its cookie is no session. It only ties the form to this browser."""
+    """The cookie set here is not a session. It only binds the CSRF token to this browser."""
     cookie = request.cookies.get(COOKIE) or secrets.token_urlsafe(32)
     return _with_cookie(render(request, "login.html", token=form_token(cookie)), request, cookie)
 
 
 @router.post("/login")
-def log_in(request: Request, hub: TheHub, form: OwnForm) -> Response:
+def log_in(request: Request, hub: CurrentHub, form: VerifiedForm) -> Response:
     try:
         token = accounts.log_in(
             hub.database, form.text("user"), form.raw("password"), address=address_of(request)
         )
     except BadInput as error:
-        response = render(request, "login.html", status=401, sentence=str(error), name=form.text("user"))
-        if isinstance(error, TooOften):
+        response = render(request, "login.html", status=401, message=str(error), name=form.text("user"))
+        if isinstance(error, RateLimited):
             response.status_code, response.headers["Retry-After"] = 429, str(error.wait_s)
         return response
     return _with_cookie(RedirectResponse("/", 303), request, token)
 
 
 @router.post("/logout")
-def log_out(request: Request, hub: TheHub, _: AnyPosted) -> Response:
+def log_out(request: Request, hub: CurrentHub, _: AnyUserForm) -> Response:
     with hub.database.writing() as connection:
         accounts.log_out(connection, request.cookies[COOKIE])
     response = RedirectResponse("/login", 303)

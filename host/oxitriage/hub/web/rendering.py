@@ -1,4 +1,4 @@
-"""Renders the dashboard's templates, in which every value is escaped, and words their figures."""
+"""Renders the dashboard's templates with autoescaping, and defines their formatting filters."""
 
 import secrets
 import time
@@ -53,7 +53,7 @@ def _day(day: date) -> str:
 
 
 def _moment(when: int | datetime) -> str:
-    """A phone's time by its own clock and zone; the hub's by the hub's."""
+    """Format a phone's time in its own time zone, and a hub timestamp in the hub's."""
     local = when if isinstance(when, datetime) else datetime.fromtimestamp(when).astimezone()
     return f"{_day(local)}, {local:%H:%M}"
 
@@ -97,7 +97,7 @@ _templates.globals |= {
 
 
 def form_token(cookie: str, nonce: str | None = None) -> str:
-    """Ties a form to its browser. The nonce tells each showing of a page from the next."""
+    """A CSRF token bound to the browser's cookie. The nonce makes it unique to each page load."""
     nonce = nonce or secrets.token_hex(16)
     return f"{nonce}_{digest(f'form {cookie} {nonce}')}"
 

@@ -21,7 +21,7 @@ def require_free(host: str, port: int) -> None:
         raise BadInput(f"Cannot listen on {host}, port {port}: {cause}.") from None
 
 
-def require_pair(certificate: Path | None, key: Path | None) -> None:
+def require_certificate_pair(certificate: Path | None, key: Path | None) -> None:
     if key and not certificate:
         raise BadInput("--key needs its --certificate.")
     try:

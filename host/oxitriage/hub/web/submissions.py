@@ -1,7 +1,7 @@
-"""Makes every form idempotent: one that is sent twice is acted on once, and both get the same reply.
+"""Makes every form idempotent: a form submitted twice is processed once, and both get the same reply.
 
-A browser shows only the reply to a double click's second request, so refusing that one would not do.
-Submissions are kept in the database, since the two may reach different processes.
+A browser shows only the reply to the second request of a double click, so rejecting that request would not
+work. Submissions are stored in the database, since the two requests may reach different processes.
 """
 
 import base64
@@ -27,8 +27,8 @@ from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.schema import submissions
 from oxitriage.hub.web.rendering import COOKIE
 
-_PATIENCE_S, _POLL_S = 120, 0.05
-# These change nothing, so they are simply answered again, and no child's name is kept in a reply.
+_TIMEOUT_S, _POLL_S = 120, 0.05
+# These change nothing, so they are simply run again. That also keeps children's names out of stored replies.
 _READ_ONLY = ("/visits", "/files/export")
 
 
@@ -41,7 +41,7 @@ class AlreadyAnswered(Exception):
 class _Submission:
     database: Database
     key: bytes = field(repr=False)
-    """A reply can hold a code or a session, so it is encrypted with a key that only its browser can give."""
+    """A reply can hold a code or a session, so it is encrypted with a key derived from the request."""
 
     @classmethod
     def of(cls, request: Request, form: FormData) -> "_Submission":
@@ -61,7 +61,10 @@ class _Submission:
         return digest(self.key.decode())
 
     def claim(self) -> bool:
-        """Whether this request is the first. A form stops working with its session, and is then forgotten."""
+        """Try to register this submission; False for a duplicate.
+
+        Records older than a session are deleted.
+        """
         now_s, insert = int(time.time()), sqlite.insert if self.database.is_sqlite else postgresql.insert
         first = insert(submissions).values(digest=self.digest, at_s=now_s).on_conflict_do_nothing()
         with self.database.writing() as connection:
@@ -70,22 +73,27 @@ class _Submission:
 
     def reply(self) -> Response | None:
         with self.database.reading() as connection:
-            sealed = connection.scalar(select(submissions.c.reply).where(submissions.c.digest == self.digest))
-        if sealed is None:
+            encrypted = connection.scalar(
+                select(submissions.c.reply).where(submissions.c.digest == self.digest)
+            )
+        if encrypted is None:
             return None
-        status, headers, body = json.loads(Fernet(self.key).decrypt(sealed))
+        status, headers, body = json.loads(Fernet(self.key).decrypt(encrypted))
         return Response(body, status, headers)
 
     def finish(self, start: Message, body: bytes) -> None:
-        """A refusal is forgotten, so that the form can be tried again. A wrong password is counted once."""
-        is_it, status = submissions.c.digest == self.digest, start["status"]
+        """Store the reply.
+
+        Errors are dropped so that a retry works, except a wrong password, which counts once.
+        """
+        matches, status = submissions.c.digest == self.digest, start["status"]
         with self.database.writing() as connection:
             if status < 400 or status == 401:
                 reply = json.dumps([status, dict(Headers(raw=start["headers"])), body.decode()])
-                sealed = Fernet(self.key).encrypt(reply.encode())
-                connection.execute(update(submissions).where(is_it).values(reply=sealed))
+                encrypted = Fernet(self.key).encrypt(reply.encode())
+                connection.execute(update(submissions).where(matches).values(reply=encrypted))
             else:
-                connection.execute(delete(submissions).where(is_it))
+                connection.execute(delete(submissions).where(matches))
 
 
 async def require_first(request: Request, form: FormData) -> None:
@@ -93,7 +101,7 @@ async def require_first(request: Request, form: FormData) -> None:
     if request.url.path in _READ_ONLY:
         return
     submission = await run_in_threadpool(_Submission.of, request, form)
-    deadline_s = time.monotonic() + _PATIENCE_S
+    deadline_s = time.monotonic() + _TIMEOUT_S
     while not await run_in_threadpool(submission.claim):
         if reply := await run_in_threadpool(submission.reply):
             raise AlreadyAnswered(reply)
@@ -105,28 +113,28 @@ async def require_first(request: Request, form: FormData) -> None:
     request.state.submission = submission
 
 
-class KeepReplies:
+class StoreRepliesMiddleware:
     """Stores the reply to each request that passed `require_first`, before sending it."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        held: list[Message] = []
+        buffered: list[Message] = []
 
-        async def keeping(message: Message) -> None:
+        async def send_after_storing(message: Message) -> None:
             submission = scope.get("state", {}).get("submission")
             if submission is None:
                 return await send(message)
-            held.append(message)
+            buffered.append(message)
             if message["type"] == "http.response.body" and not message.get("more_body"):
                 try:
-                    body = b"".join(part["body"] for part in held[1:])
-                    await run_in_threadpool(submission.finish, held[0], body)
-                except Fault as error:  # The form has been acted on, so its reply is sent all the same.
+                    body = b"".join(part["body"] for part in buffered[1:])
+                    await run_in_threadpool(submission.finish, buffered[0], body)
+                except Fault as error:  # The form has been processed, so send its reply anyway.
                     logging.getLogger("uvicorn.error").error("A form's reply was not kept. %s", error)
-                for part in held:
+                for part in buffered:
                     await send(part)
             return None
 
-        await self._app(scope, receive, keeping)
+        await self._app(scope, receive, send_after_storing)

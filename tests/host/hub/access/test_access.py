@@ -89,7 +89,7 @@ def test_no_credential_reaches_nothing(http, walk):
 
 def test_a_revoked_credential_reaches_nothing(hub, http, phone, walk):
     with hub.database.writing() as connection:
-        phones.revoke(connection, phones.named(connection, "Worker A"), by="test")
+        phones.revoke(connection, phones.by_worker(connection, "Worker A"), by="test")
     assert_turned_away(walk(http, phone.headers))
 
 

@@ -134,7 +134,7 @@ def test_a_programmes_own_question_keeps_its_column_after_the_pack_drops_it(hub,
     }
     pack = load_pack(document)
     packs.publish(hub, PackChange(files=[pack]), note="", by="test")
-    packs.go_back(hub, 0, by="test")
+    packs.roll_back(hub, 0, by="test")
     phone.sync(make_visit(pack=pack, found={"malaria": True}))
     [row] = export()
     assert (row["answer_malaria"], row["malaria"]) == ("1", "")

@@ -56,13 +56,13 @@ def test_an_old_file_does_not_undo_newer_news_of_the_phone(hub, phone):
     old = phone.file()
     intake.receive_file(hub, old, by="test")
     with hub.database.reading() as connection:
-        row = phones.named(connection, "Worker A")
+        row = phones.by_worker(connection, "Worker A")
     assert (row.app_version, row.by_file, row.clock_error_s) == ("old", True, None)
     phone.state = {"app_version": "new"}
     phone.sync()
     intake.receive_file(hub, old, by="test")
     with hub.database.reading() as connection:
-        assert phones.named(connection, "Worker A").app_version == "new"
+        assert phones.by_worker(connection, "Worker A").app_version == "new"
 
 
 @on_one_database

@@ -24,7 +24,7 @@ def current(hub, visit):
 
 def row_of(hub, worker="Worker A"):
     with hub.database.reading() as connection:
-        return phones.named(connection, worker)
+        return phones.by_worker(connection, worker)
 
 
 def test_a_code_enrols_one_phone_and_a_lost_answer_can_be_asked_for_again(hub, http):
@@ -196,7 +196,7 @@ def test_a_malformed_or_oversized_message_is_refused_with_its_cause(hub, http, p
 
 
 def test_strangers_are_slowed_and_enrolled_phones_at_their_address_are_not(http, phone, monkeypatch):
-    monkeypatch.setattr(api, "WRONG_ENROLMENTS", 3)
+    monkeypatch.setattr(api, "MAX_FAILED_ENROLMENTS", 3)
     phone.sync()
     stranger = Phone.__new__(Phone)
     stranger.__dict__ = phone.__dict__ | {"credential": "x" * 43, "code": "wrong"}

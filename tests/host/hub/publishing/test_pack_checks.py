@@ -8,7 +8,7 @@ from sqlalchemy import insert, update
 
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
-from oxitriage.hub.publishing.pack_checks import far_changes
+from oxitriage.hub.publishing.pack_checks import large_changes
 from oxitriage.hub.storage import schema
 from oxitriage_models import default_pack, load_pack
 from tests.host.hub.conftest import on_one_database
@@ -104,7 +104,7 @@ def test_the_page_asks_first_and_then_signs_what_it_showed(hub, supervisor):
     ],
 )
 def test_what_counts_as_far(database_url, change, effect):
-    effects = far_changes(PackChange(**change)(default_pack()), default_pack())
+    effects = large_changes(PackChange(**change)(default_pack()), default_pack())
     assert [effect in said for said in effects] == ([True] if effect else []), effects
 
 
@@ -114,7 +114,7 @@ def test_an_edited_pack_file_is_held_to_the_shipped_rules_too(database_url):
     document["rules"]["rules"].remove(rules["oedema"])
     rules["stridor"]["action"], rules["severe_pallor"]["when"] = "review", {"no": "severe_pallor"}
     document["models"][0]["model"]["thresholds"][0]["at_least"] = 0.9
-    *changed, threshold = far_changes(load_pack(document), default_pack())
+    *changed, threshold = large_changes(load_pack(document), default_pack())
     assert changed == [
         "A child will no longer be referred by the rule stridor.",
         "The rule severe_pallor will refer on other findings than the shipped rule does.",

@@ -122,7 +122,7 @@ def test_a_form_whose_first_sending_never_ended_is_not_acted_on_again(hub, http,
     http.post("/packs", data=form)
     with hub.database.writing() as connection:
         connection.execute(update(schema.submissions).values(reply=None))
-    monkeypatch.setattr(submissions, "_PATIENCE_S", 0)
+    monkeypatch.setattr(submissions, "_TIMEOUT_S", 0)
     assert ("may have been acted on" in http.post("/packs", data=form).text, count(hub, "packs")) == (True, 1)
 
 

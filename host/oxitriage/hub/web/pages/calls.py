@@ -1,4 +1,4 @@
-"""Following children up from the hub: the list of calls to make, and what came of each."""
+"""The follow-up pages: the list of calls to make, and their results."""
 
 from typing import Literal, get_args
 
@@ -7,13 +7,13 @@ from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.errors import first_validation_error
 from oxitriage.hub.formats.records import Id, Outcome
 from oxitriage.hub.patients import follow_up, tallies, visits
 from oxitriage.hub.patients.follow_up import FailedCall
-from oxitriage.hub.refusals import first_fault
 from oxitriage.hub.storage import audit, schema
-from oxitriage.hub.web.context import PAGE_ROWS, Chosen, PageNumber, TheHub
-from oxitriage.hub.web.login import AnyPosted, AnyUser
+from oxitriage.hub.web.context import PAGE_ROWS, CurrentHub, PageNumber, SelectedScope
+from oxitriage.hub.web.login import AnyUser, AnyUserForm
 from oxitriage.hub.web.rendering import render
 
 router = APIRouter()
@@ -23,9 +23,14 @@ Kind = Literal["due", "overdue", "lost"]
 
 @router.get("/calls")
 def call_list(
-    request: Request, hub: TheHub, user: AnyUser, scope: Chosen, kind: Kind = "due", page: PageNumber = 0
+    request: Request,
+    hub: CurrentHub,
+    user: AnyUser,
+    scope: SelectedScope,
+    kind: Kind = "due",
+    page: PageNumber = 0,
 ) -> Response:
-    """Calls that are due come oldest first, since their week is running out, and the others newest first."""
+    """Due calls are listed oldest first, since their week is running out; the others newest first."""
     conditions = *scope.on(schema.visits), tallies.kinds()[kind]
     with hub.database.reading() as connection:
         counts, fleet = tallies.total(connection, scope, *get_args(Kind)), tallies.fleet(connection)
@@ -51,11 +56,11 @@ def call_list(
 
 @router.post("/visits/{visit_id}/calls")
 def note_call(
-    hub: TheHub,
+    hub: CurrentHub,
     user: AnyUser,
-    form: AnyPosted,
+    form: AnyUserForm,
     visit_id: Id,
-    scope: Chosen,
+    scope: SelectedScope,
     kind: Kind = "due",
     page: PageNumber = 0,
 ) -> Response:
@@ -68,13 +73,13 @@ def note_call(
 
 
 @router.post("/visits/{visit_id}/outcome")
-def correct_outcome(hub: TheHub, user: AnyUser, form: AnyPosted, visit_id: Id) -> Response:
-    """Only what differs from the form as it was shown is saved, so news that came meanwhile is not undone."""
+def correct_outcome(hub: CurrentHub, user: AnyUser, form: AnyUserForm, visit_id: Id) -> Response:
+    """Save only the fields that the user changed, so that data synced in the meantime is not overwritten."""
     changed = {name: form.text(name) or None for name in Outcome.model_fields if form.has_changed(name)}
     try:
         facts = Outcome.model_validate(changed, strict=False).model_dump(mode="json", exclude_unset=True)
     except ValidationError as error:
-        raise BadInput(f"The outcome cannot be saved ({first_fault(error)}).") from None
+        raise BadInput(f"The outcome cannot be saved ({first_validation_error(error)}).") from None
     if facts:
         with hub.database.writing() as connection:
             follow_up.correct_outcome(connection, visit_id, facts, by=user)

@@ -1,4 +1,4 @@
-"""The pages that count: visits and oxygen, follow-up, and failed readings. They name no child."""
+"""The summary pages: visits and oxygen, follow-up, and failed readings. They show no child's name."""
 
 from collections import Counter
 from typing import Any
@@ -13,9 +13,9 @@ from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web.charts import Timeline
-from oxitriage.hub.web.context import Chosen, TheHub
-from oxitriage.hub.web.login import AnyUser, User, is_supervisor
-from oxitriage.hub.web.pages.phones import troubles_of
+from oxitriage.hub.web.context import CurrentHub, SelectedScope
+from oxitriage.hub.web.login import AnyUser, Supervisor, is_supervisor
+from oxitriage.hub.web.pages.phones import alerts_for
 from oxitriage.hub.web.rendering import render
 
 router = APIRouter()
@@ -39,29 +39,29 @@ def _counts(hub: Hub, scope: Scope, *kinds: str) -> dict[str, Any]:
 
 
 @router.get("/")
-def overview(request: Request, hub: TheHub, user: AnyUser, scope: Chosen) -> Response:
+def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedScope) -> Response:
     if not is_supervisor(request):
         return RedirectResponse("/calls", 303)
     audit.log_reading(hub.database, user, "viewed the overview")
     counts = _counts(
         hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "due", "overdue", "lost", "done"
     )
-    troubled = sum(bool(troubles_of(phone, counts["newest_pack"])) for phone in counts["fleet"])
-    return render(request, "overview.html", troubled=troubled, **counts)
+    alert_count = sum(bool(alerts_for(phone, counts["newest_pack"])) for phone in counts["fleet"])
+    return render(request, "overview.html", alert_count=alert_count, **counts)
 
 
 @router.get("/follow-up")
-def follow_up(request: Request, hub: TheHub, user: User, scope: Chosen) -> Response:
+def follow_up(request: Request, hub: CurrentHub, user: Supervisor, scope: SelectedScope) -> Response:
     audit.log_reading(hub.database, user, "viewed follow-up")
     counts = _counts(hub, scope, *_FOLLOW_UP, "admission", "admission_not_referred", "died")
     return render(request, "follow_up.html", **counts)
 
 
 @router.get("/readings")
-def readings(request: Request, hub: TheHub, user: User, scope: Chosen) -> Response:
+def readings(request: Request, hub: CurrentHub, user: Supervisor, scope: SelectedScope) -> Response:
     audit.log_reading(hub.database, user, "viewed failed readings")
     with hub.database.reading() as connection:
-        fleet, (by_phone, by_probe) = tallies.fleet(connection), tallies.tries(connection, scope)
+        fleet, (by_phone, by_probe) = tallies.fleet(connection), tallies.attempt_stats(connection, scope)
     workers = {phone.id: phone.worker for phone in fleet}
     return render(
         request,

@@ -1,4 +1,4 @@
-"""Files in from phones, exports out, and the log of who did what."""
+"""The pages for importing phones' files, exporting the cohort, and the audit log."""
 
 import base64
 from collections.abc import Generator
@@ -16,23 +16,23 @@ from oxitriage.hub.exports.selection import Selection, exporting
 from oxitriage.hub.patients import intake
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
-from oxitriage.hub.web.context import TheHub
-from oxitriage.hub.web.login import Posted, User
+from oxitriage.hub.web.context import CurrentHub
+from oxitriage.hub.web.login import Supervisor, SupervisorForm
 from oxitriage.hub.web.rendering import render
 
 router = APIRouter()
 
-_ENTRIES = 100
+_AUDIT_PAGE_ROWS = 100
 
 
 @router.get("/files")
-def files_page(request: Request, _: User) -> Response:
+def files_page(request: Request, _: Supervisor) -> Response:
     return render(request, "files.html")
 
 
-def _imported(hub: Hub, name: str, sealed: bytes, user: str) -> dict[str, Any]:
+def _imported(hub: Hub, name: str, encrypted: bytes, user: str) -> dict[str, Any]:
     try:
-        worker, receipt, reply = intake.receive_file(hub, sealed, by=user)
+        worker, receipt, reply = intake.receive_file(hub, encrypted, by=user)
     except BadInput as error:
         return {"name": name, "problem": str(error)}
     link = f"data:application/json;base64,{base64.b64encode(reply.encode()).decode()}"
@@ -40,7 +40,7 @@ def _imported(hub: Hub, name: str, sealed: bytes, user: str) -> dict[str, Any]:
 
 
 @router.post("/files/import")
-def import_files(request: Request, hub: TheHub, user: User, form: Posted) -> Response:
+def import_files(request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     if not (uploads := form.files("files")):
         raise BadInput("Choose the files that the phones saved.")
     results = [_imported(hub, upload.filename or "", upload.file.read(), user) for upload in uploads]
@@ -48,7 +48,7 @@ def import_files(request: Request, hub: TheHub, user: User, form: Posted) -> Res
 
 
 @router.post("/files/recover")
-def recover(request: Request, hub: TheHub, user: User, form: Posted) -> Response:
+def recover(request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     if not (uploads := form.files("file")):
         raise BadInput("Choose the file that the phone's lock screen saved.")
     return render(
@@ -57,7 +57,7 @@ def recover(request: Request, hub: TheHub, user: User, form: Posted) -> Response
 
 
 @router.post("/files/export")
-def export_cohort(hub: TheHub, user: User, form: Posted) -> Response:
+def export_cohort(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     selection = Selection(identifiers=bool(form.text("identifiers")), dates=bool(form.text("dates")))
     is_dictionary = form.text("what") == "dictionary"
 
@@ -68,18 +68,18 @@ def export_cohort(hub: TheHub, user: User, form: Posted) -> Response:
             yield from cohort.dictionary_csv(export) if is_dictionary else cohort.cohort_csv(export)
 
     body = chunks()
-    saved_as = f'attachment; filename="cohort{".dictionary" * is_dictionary}.csv"'
-    # A download that is broken off must give its connection back.
+    disposition = f'attachment; filename="cohort{".dictionary" * is_dictionary}.csv"'
+    # Release the database connection even if the download is aborted.
     closing = BackgroundTask(body.close)
     return StreamingResponse(
-        body, headers={"Content-Disposition": saved_as}, media_type="text/csv", background=closing
+        body, headers={"Content-Disposition": disposition}, media_type="text/csv", background=closing
     )
 
 
 @router.get("/audit")
 def audit_page(
-    request: Request, hub: TheHub, _: User, before: Annotated[int, Query(ge=0, lt=2**31)] = 0
+    request: Request, hub: CurrentHub, _: Supervisor, before: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> Response:
     with hub.database.reading() as connection:
-        entries = list(audit.entries(connection, before=before, count=_ENTRIES))
-    return render(request, "audit.html", entries=entries, has_more=len(entries) == _ENTRIES)
+        entries = list(audit.entries(connection, before=before, count=_AUDIT_PAGE_ROWS))
+    return render(request, "audit.html", entries=entries, has_more=len(entries) == _AUDIT_PAGE_ROWS)

@@ -1,4 +1,4 @@
-"""The pages of model packs: what is in force, a new one, and the way back."""
+"""The model pack pages: the pack in force, publishing, and rollback."""
 
 import json
 from collections import Counter
@@ -16,40 +16,40 @@ from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent, read_pack_or_model
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Hub
-from oxitriage.hub.web.context import TheHub
-from oxitriage.hub.web.login import Form, Posted, User
+from oxitriage.hub.web.context import CurrentHub
+from oxitriage.hub.web.login import Form, Supervisor, SupervisorForm
 from oxitriage.hub.web.rendering import render
 from oxitriage_models import Pack, load_pack
 
 router = APIRouter()
 Version = Annotated[int, Path(ge=0, le=10**12)]
 
-_LONGEST_NOTE = 2000
+_MAX_NOTE_CHARS = 2000
 _RULES = {"hypoxaemia": "Refer when SpO₂ is under", "low_oxygen": "Review when SpO₂ is under"}
 _THRESHOLDS = {"refer": "Refer from an admission risk of", "review": "Review from an admission risk of"}
 
 
-def _figures(pack: Pack) -> dict[str, tuple[str, str]]:
+def _editable_limits(pack: Pack) -> dict[str, tuple[str, str]]:
     """The label and the percentage of each limit that the form offers. A pack's file can set any other."""
-    figures = {}
+    limits = {}
     for model in pack.models:
         for threshold in model.thresholds if model.name == "admission" else ():
             if threshold.name in _THRESHOLDS:
-                figures[threshold.name] = _THRESHOLDS[threshold.name], f"{100 * threshold.at_least:.6g}"
+                limits[threshold.name] = _THRESHOLDS[threshold.name], f"{100 * threshold.at_least:.6g}"
     for rule in pack.rules:
         if rule.name in _RULES and rule.measurement and len(rule.measurement.limits) == 1:
-            figures[rule.name] = _RULES[rule.name], f"{rule.measurement.limits[0]:g}"
-    return figures
+            limits[rule.name] = _RULES[rule.name], f"{rule.measurement.limits[0]:g}"
+    return limits
 
 
 @router.get("/packs")
-def pack_page(request: Request, hub: TheHub, _: User) -> Response:
+def pack_page(request: Request, hub: CurrentHub, _: Supervisor) -> Response:
     listed = [column for column in schema.packs.c if column is not schema.packs.c.envelope]
     with hub.database.reading() as connection:
         history = connection.execute(select(*listed).order_by(schema.packs.c.version.desc())).all()
         pack, fleet = packs.newest(connection), tallies.fleet(connection)
     uptake = Counter(phone.pack_version for phone in fleet if phone.credential_digest)
-    values: dict[str, Any] = {"figures": _figures(pack), "is_silent": is_silent(pack)}
+    values: dict[str, Any] = {"limits": _editable_limits(pack), "is_silent": is_silent(pack)}
     return render(request, "packs.html", history=history, pack=pack, uptake=uptake, **values)
 
 
@@ -73,7 +73,7 @@ def _weather(hub: Hub, form: Form) -> list[dict[str, Any]]:
 
 
 @router.post("/packs")
-def publish(hub: TheHub, user: User, form: Posted) -> Response:
+def publish(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     thresholds = _changed_pct(form, _THRESHOLDS)
     change = PackChange(
         files=[read_pack_or_model(upload.file.read()) for upload in form.files("file")],
@@ -82,7 +82,7 @@ def publish(hub: TheHub, user: User, form: Posted) -> Response:
         weather=_weather(hub, form) if form.files("weather") else (),
         hide_score=bool(form.text("hide_score")) if form.has_changed("hide_score") else None,
     )
-    packs.publish(hub, change, note=packs.explained(change.describe(), form.text("note")), by=user)
+    packs.publish(hub, change, note=packs.change_note(change.describe(), form.text("note")), by=user)
     return RedirectResponse("/packs", 303)
 
 
@@ -103,7 +103,7 @@ def ask_to_confirm(request: Request, error: packs.NeedsConfirmation) -> Response
 
 
 @router.post("/packs/confirmed")
-def publish_confirmed(hub: TheHub, user: User, form: Posted) -> Response:
+def publish_confirmed(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     def change(in_force: Pack) -> Pack:
         if _identity(in_force) != form.text("replaces"):
             raise BadInput("Nothing was published, since the pack in force has changed: start again.")
@@ -111,19 +111,19 @@ def publish_confirmed(hub: TheHub, user: User, form: Posted) -> Response:
 
     if not form.text("sure"):
         raise BadInput("Nothing was published: tick the box to say that you mean it.")
-    packs.publish(hub, change, note=form.text("note")[:_LONGEST_NOTE], confirmed=True, by=user)
+    packs.publish(hub, change, note=form.text("note")[:_MAX_NOTE_CHARS], confirmed=True, by=user)
     return RedirectResponse("/packs", 303)
 
 
 @router.post("/packs/{version}/again")
-def go_back(hub: TheHub, user: User, _: Posted, version: Version) -> Response:
-    packs.go_back(hub, version, by=user)
+def roll_back(hub: CurrentHub, user: Supervisor, _: SupervisorForm, version: Version) -> Response:
+    packs.roll_back(hub, version, by=user)
     return RedirectResponse("/packs", 303)
 
 
 @router.get("/packs/{version}/file")
-def pack_file(hub: TheHub, _: User, version: Version) -> Response:
+def pack_file(hub: CurrentHub, _: Supervisor, version: Version) -> Response:
     with hub.database.reading() as connection:
         text = packs.envelope(connection, version)
-    saved_as = {"Content-Disposition": f'attachment; filename="pack-{version}.json"'}
-    return Response(text, media_type="application/json", headers=saved_as)
+    disposition = {"Content-Disposition": f'attachment; filename="pack-{version}.json"'}
+    return Response(text, media_type="application/json", headers=disposition)

@@ -1,4 +1,4 @@
-"""The fleet's pages: each phone's state, enrolment codes, revocation and recovery."""
+"""The phone pages: status, enrolment codes, revocation and recovery."""
 
 import time
 from typing import Annotated, Any
@@ -11,8 +11,8 @@ from oxitriage.hub.access import phones
 from oxitriage.hub.patients import tallies
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit
-from oxitriage.hub.web.context import TheHub
-from oxitriage.hub.web.login import Posted, User
+from oxitriage.hub.web.context import CurrentHub
+from oxitriage.hub.web.login import Supervisor, SupervisorForm
 from oxitriage.hub.web.rendering import render
 
 SILENT_DAYS = 7
@@ -22,10 +22,10 @@ router = APIRouter()
 Number = Annotated[int, Path(ge=1, lt=2**31)]
 
 
-def troubles_of(phone: phones.Phone, newest_pack: int) -> set[str]:
-    """What calls for the supervisor."""
+def alerts_for(phone: phones.Phone, newest_pack: int) -> set[str]:
+    """The problems with a phone that need the supervisor's attention."""
     silent_from_s = time.time() - SILENT_DAYS * 86400
-    if not phone.credential_digest:  # She may be seeing children all the same, since enrolling needs no hub.
+    if not phone.credential_digest:  # Never synced, but possibly in use: a phone enrols offline.
         is_silent = phone.code_digest and phone.code_expires_s - phones.CODE_DAYS * 86400 < silent_from_s
         return {"silent"} if is_silent else set()
     if phone.contact_s is None:
@@ -36,15 +36,15 @@ def troubles_of(phone: phones.Phone, newest_pack: int) -> set[str]:
         "pack": phone.pack_version != newest_pack,
         "refused": bool(phone.refused),
     }
-    return {trouble for trouble, is_so in found.items() if is_so}
+    return {alert for alert, applies in found.items() if applies}
 
 
 @router.get("/phones")
-def fleet_page(request: Request, hub: TheHub, user: User) -> Response:
+def fleet_page(request: Request, hub: CurrentHub, user: Supervisor) -> Response:
     audit.log_reading(hub.database, user, "viewed the phones")
     with hub.database.reading() as connection:
         newest_pack = packs.newest_version(connection)
-        fleet = [(phone, troubles_of(phone, newest_pack)) for phone in tallies.fleet(connection)]
+        fleet = [(phone, alerts_for(phone, newest_pack)) for phone in tallies.fleet(connection)]
         probes = tallies.latest_probes(connection)
     fleet.sort(key=lambda pair: not pair[1])
     return render(request, "phones.html", fleet=fleet, probes=probes, now_s=time.time())
@@ -56,16 +56,16 @@ def _invitation(request: Request, worker: str, link: str) -> Response:
 
 
 @router.post("/phones")
-def invite(request: Request, hub: TheHub, user: User, form: Posted) -> Response:
+def invite(request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     worker = form.text("worker")
     return _invitation(request, worker, phones.invite(hub, worker, site=form.text("site"), by=user))
 
 
-def _phone_page(request: Request, hub: TheHub, number: int, recovery_code: str | None = None) -> Response:
+def _phone_page(request: Request, hub: CurrentHub, number: int, recovery_code: str | None = None) -> Response:
     with hub.database.reading() as connection:
-        phone, newest_pack = phones.numbered(connection, number), packs.newest_version(connection)
+        phone, newest_pack = phones.by_id(connection, number), packs.newest_version(connection)
     values: dict[str, Any] = {
-        "troubles": troubles_of(phone, newest_pack),
+        "alerts": alerts_for(phone, newest_pack),
         "recovery_code": recovery_code,
         "now_s": time.time(),
     }
@@ -73,26 +73,30 @@ def _phone_page(request: Request, hub: TheHub, number: int, recovery_code: str |
 
 
 @router.get("/phones/{number}")
-def phone_page(request: Request, hub: TheHub, _: User, number: Number) -> Response:
+def phone_page(request: Request, hub: CurrentHub, _: Supervisor, number: Number) -> Response:
     return _phone_page(request, hub, number)
 
 
 @router.post("/phones/{number}/code")
-def invite_again(request: Request, hub: TheHub, user: User, _: Posted, number: Number) -> Response:
+def invite_again(
+    request: Request, hub: CurrentHub, user: Supervisor, _: SupervisorForm, number: Number
+) -> Response:
     with hub.database.reading() as connection:
-        worker = phones.numbered(connection, number).worker
+        worker = phones.by_id(connection, number).worker
     return _invitation(request, worker, phones.invite(hub, worker, again=True, by=user))
 
 
 @router.post("/phones/{number}/revoke")
-def revoke(hub: TheHub, user: User, _: Posted, number: Number) -> Response:
+def revoke(hub: CurrentHub, user: Supervisor, _: SupervisorForm, number: Number) -> Response:
     with hub.database.writing() as connection:
-        phones.revoke(connection, phones.numbered(connection, number), by=user)
+        phones.revoke(connection, phones.by_id(connection, number), by=user)
     return RedirectResponse(f"/phones/{number}", 303)
 
 
 @router.post("/phones/{number}/recover")
-def recover(request: Request, hub: TheHub, user: User, _: Posted, number: Number) -> Response:
+def recover(
+    request: Request, hub: CurrentHub, user: Supervisor, _: SupervisorForm, number: Number
+) -> Response:
     with hub.database.reading() as connection:
-        phone = phones.numbered(connection, number)
+        phone = phones.by_id(connection, number)
     return _phone_page(request, hub, number, phones.recovery_code(hub, phone, by=user))

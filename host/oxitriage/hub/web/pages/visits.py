@@ -16,8 +16,8 @@ from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web.charts import Trace
-from oxitriage.hub.web.context import PAGE_ROWS, Days, PageNumber, PhoneNumber, TheHub
-from oxitriage.hub.web.login import AnyPosted, AnyUser, Posted, User, is_supervisor
+from oxitriage.hub.web.context import PAGE_ROWS, CurrentHub, Days, PageNumber, PhoneNumber
+from oxitriage.hub.web.login import AnyUser, AnyUserForm, Supervisor, SupervisorForm, is_supervisor
 from oxitriage.hub.web.rendering import render
 from oxitriage_models import Pack, default_pack
 from oxitriage_models.messages import percent
@@ -59,7 +59,7 @@ def _list(request: Request, hub: Hub, user: str, scope: Scope, kind: str, words:
 @router.get("/visits")
 def visit_list(
     request: Request,
-    hub: TheHub,
+    hub: CurrentHub,
     user: AnyUser,
     days: Days = 0,
     phone: PhoneNumber = 0,
@@ -70,8 +70,8 @@ def visit_list(
 
 
 @router.post("/visits")
-def search(request: Request, hub: TheHub, user: AnyUser, form: AnyPosted) -> Response:
-    """Posted, so that a child's name is in no address, history or proxy's log."""
+def search(request: Request, hub: CurrentHub, user: AnyUser, form: AnyUserForm) -> Response:
+    """Search by POST, so that a child's name stays out of URLs, browser history and proxy logs."""
     return _list(request, hub, user, Scope(with_simulated=True), "", form.text("words"), 0)
 
 
@@ -92,7 +92,7 @@ def _answers(visit: Visit, pack: Pack) -> Iterator[tuple[str, str, str]]:
 
 
 def _scores(visit: Visit, pack: Pack, *, with_hidden: bool) -> Iterator[dict[str, Any]]:
-    """In a silent study, whoever asks for the outcome must not know the score."""
+    """The scores to show. In a silent study, whoever collects the outcome must be blind to them."""
     limits = {model.name: [threshold.at_least for threshold in model.thresholds] for model in pack.models}
     for name, score in (
         visit.decision.models | (visit.decision.hidden_models if with_hidden else {})
@@ -104,7 +104,9 @@ def _scores(visit: Visit, pack: Pack, *, with_hidden: bool) -> Iterator[dict[str
             "version": score.version,
             "is_hidden": name in visit.decision.hidden_models,
             "risk": "" if risk is None else f"{percent(risk, limits.get(name, ()))}%",
-            "advice": " ".join(said.text(pack.english) for said in score.advice) if risk is None else "",
+            "advice": " ".join(message.text(pack.english) for message in score.advice)
+            if risk is None
+            else "",
         }
 
 
@@ -114,11 +116,11 @@ def _history(connection: Connection, visit_id: str) -> dict[str, Any]:
         ((Revision.of(json.loads(row.document)), row.received_s) for row in stored), key=lambda a: a[0].rank
     )
     corrections = select(schema.corrections).where(schema.corrections.c.visit_id == visit_id).order_by("id")
-    befores = [None, *(revision.visit for revision, _ in arrivals)]
+    previous = [None, *(revision.visit for revision, _ in arrivals)]
     return {
         "revisions": [
             (revision.visit, received_s, _changes(before, revision.visit) if before else [])
-            for before, (revision, received_s) in zip(befores, arrivals, strict=False)
+            for before, (revision, received_s) in zip(previous, arrivals, strict=False)
         ],
         "corrections": [(row, json.loads(row.facts)) for row in connection.execute(corrections)],
     }
@@ -145,11 +147,13 @@ def _as_form(facts: Outcome) -> dict[str, str]:
 
 
 @router.get("/visits/{visit_id}")
-def visit_page(request: Request, hub: TheHub, user: AnyUser, visit_id: Id) -> Response:
+def visit_page(request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id) -> Response:
     with hub.database.reading() as connection:
         case = visits.case(connection, visit_id)
         visit, pack = case.visit, packs.used_by(connection, case.visit)
-        signals = [recordings.find(connection, visit_id, attempt.recording) for attempt in visit.attempts]
+        recording_bytes = [
+            recordings.find(connection, visit_id, attempt.recording) for attempt in visit.attempts
+        ]
         history = _history(connection, visit_id)
         is_sibling = schema.visits.c.child_id == visit.child.id, schema.visits.c.id != visit_id
         others = connection.execute(select(schema.visits).where(*is_sibling).order_by("day")).all()
@@ -159,12 +163,12 @@ def visit_page(request: Request, hub: TheHub, user: AnyUser, visit_id: Id) -> Re
         "visit.html",
         case=case,
         visit=visit,
-        reasons=[said.text(pack.english) for said in visit.decision.reasons],
+        reasons=[message.text(pack.english) for message in visit.decision.reasons],
         answers=list(_answers(visit, pack)),
         scores=list(_scores(visit, pack, with_hidden=is_supervisor(request))),
         tries=[
             (attempt, data, data and Trace.of(data))
-            for attempt, data in zip(visit.attempts, signals, strict=True)
+            for attempt, data in zip(visit.attempts, recording_bytes, strict=True)
         ],
         facts=_as_form(case.facts),
         others=others,
@@ -174,7 +178,9 @@ def visit_page(request: Request, hub: TheHub, user: AnyUser, visit_id: Id) -> Re
 
 
 @router.post("/children/{child_id}/erase")
-def erase(request: Request, hub: TheHub, user: User, form: Posted, child_id: Id) -> Response:
+def erase(
+    request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm, child_id: Id
+) -> Response:
     if not form.text("sure"):
         raise BadInput("Nothing was erased: tick the box to say that you mean it.")
     return render(

@@ -1,4 +1,4 @@
-"""What every request and response passes: a limit on size, and headers that keep a page to itself."""
+"""Middleware that limits the size of request bodies and adds security headers to responses."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -9,25 +9,25 @@ from oxitriage.hub.patients.recordings import MAX_RECORDING_BYTES
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 
 _FORM_BYTES = 20_000
-_LIMITS = {
+_BODY_LIMITS = {
     "/api/v1/sync": MAX_MESSAGE_BYTES,
     "/api/v1/visits/": MAX_RECORDING_BYTES,
     "/files/import": MAX_FILE_BYTES + _FORM_BYTES,
     "/packs": 2 * MAX_PACK_BYTES,
 }
-_SEALED = (
+_STRICT_POLICY = (
     "default-src 'none'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
-# The dashboard runs no script at all. The app states its own policy in its page.
+# Content Security Policies. The dashboard allows no scripts; the app sets its policy in its page.
 _POLICIES = {
     "/app/": "frame-ancestors 'none'",
-    "/docs": f"{_SEALED}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; "
+    "/docs": f"{_STRICT_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; "
     "connect-src 'self'",
-    "/": f"{_SEALED}; style-src 'self'",
+    "/": f"{_STRICT_POLICY}; style-src 'self'",
 }
 
 
-class Guard:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp, *, https: bool) -> None:
         self._app = app
         self._headers = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
@@ -37,13 +37,13 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         path = scope["path"]
-        limit = next((size for start, size in _LIMITS.items() if path.startswith(start)), _FORM_BYTES)
+        limit = next((size for start, size in _BODY_LIMITS.items() if path.startswith(start)), _FORM_BYTES)
         declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
 
         def require_within(size: int) -> None:
             if size > limit:
-                told = f"{limit // 10**6} MB" if limit >= 10**6 else f"{limit // 1000} kB"
-                raise HTTPException(413, f"The upload is larger than the limit of {told}.")
+                limit_text = f"{limit // 10**6} MB" if limit >= 10**6 else f"{limit // 1000} kB"
+                raise HTTPException(413, f"The upload is larger than the limit of {limit_text}.")
 
         async def limited() -> Message:
             nonlocal received
@@ -58,7 +58,7 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 headers.update(self._headers)
                 headers["Content-Security-Policy"] = next(
-                    (policy for start, policy in _POLICIES.items() if path.startswith(start)), _SEALED
+                    (policy for start, policy in _POLICIES.items() if path.startswith(start)), _STRICT_POLICY
                 )
                 headers.setdefault("Cache-Control", "no-cache" if "etag" in headers else "no-store")
             await send(message)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from oxitriage.commands.hub.options import PASSWORD, Folder, opened, secret
+from oxitriage.commands.hub.options import PASSWORD, Folder, opened, read_secret
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def user(
         with hub.database.reading() as connection:
             is_known = folded(name or "") in dict(accounts.logins(connection))
         needs_password = name and not remove and not (is_known and role)
-        password = secret(PASSWORD, f"A password for {name}") if needs_password else None
+        password = read_secret(PASSWORD, f"A password for {name}") if needs_password else None
         with hub.database.writing() as connection:
             if name and password is not None:
                 accounts.set_password(connection, name, password, by=by)
@@ -57,4 +57,5 @@ def log(
             for e in audit.entries(connection, count=last)
         )
         for text in csv_text(chain([["time", "user", "deed", "subject"]], rows)):
-            sys.stdout.buffer.write(text.encode())  # As text, Windows would double each line's ending.
+            # Write bytes: in text mode Windows would double the line endings.
+            sys.stdout.buffer.write(text.encode())

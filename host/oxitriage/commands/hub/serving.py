@@ -1,4 +1,4 @@
-"""The operator's commands that make a hub and serve it."""
+"""The commands that create a hub and serve it."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.commands.hub.options import PASSWORD, DatabaseUrl, Folder, NewFolder, opened, secret
+from oxitriage.commands.hub.options import PASSWORD, DatabaseUrl, Folder, NewFolder, opened, read_secret
 from oxitriage.errors import BadInput, OxitriageError
 
 app = typer.Typer()
@@ -42,7 +42,7 @@ def init(
     url = f"http://localhost:{_PORT}" if is_trial else url
     settings = Settings.new(name or folder.resolve().name, url=url, app_url=app_url, database=database)
     require_empty(folder)
-    create_hub(folder, settings, user=user, password=secret(PASSWORD, f"A password for {user}"))
+    create_hub(folder, settings, user=user, password=read_secret(PASSWORD, f"A password for {user}"))
     print(f"Made {settings.name} in {folder}. Its keys cannot be replaced: make a backup now.")
     if is_trial:
         print(
@@ -85,7 +85,7 @@ def serve(
         if site and not (site / "index.html").is_file():
             raise BadInput(f"{site} is not a build of the phone app: `oxitriage app build` makes one.")
         server.require_free(host, port)
-        server.require_pair(certificate, key)
+        server.require_certificate_pair(certificate, key)
         site = site or (None if no_app or hub.settings.app_url else _built_site())
         server.serve(
             hub,
@@ -121,7 +121,8 @@ def demo(
 
     if not keep:
         server.require_free("127.0.0.1", port)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the folder goes, as at Ctrl-C
+        # Exit cleanly on SIGTERM, so that the temporary folder is removed.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with scratch_folder(Path(tempfile.gettempdir())) as scratch:
         folder, password = keep or scratch, secrets.token_hex(6)
         settings = Settings.new("Demo programme", url=f"http://localhost:{port}", demo=True)

@@ -1,4 +1,4 @@
-"""The operator's commands for a hub's data: upgrade it, back it up and restore it."""
+"""Hub maintenance commands: upgrade, backup and restore."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.commands.hub.options import PASSWORD, DatabaseUrl, Folder, NewFolder, opened, secret
+from oxitriage.commands.hub.options import PASSWORD, DatabaseUrl, Folder, NewFolder, opened, read_secret
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
 
@@ -33,7 +33,7 @@ def backup(
 
     out = Output(file, private=True)
     with opened(folder) as (hub, by):
-        back_up(hub, out, secret(PASSPHRASE, "A passphrase for the backup"), by=by)
+        back_up(hub, out, read_secret(PASSPHRASE, "A passphrase for the backup"), by=by)
     print(f"Saved {file}. Nothing opens it without its passphrase.")
 
 
@@ -52,7 +52,7 @@ def restore(
     """Make a hub from a backup, on either database."""
     from contextlib import nullcontext
 
-    from oxitriage.hub.backup import Lost, restore
+    from oxitriage.hub.backup import LostHub, restore
     from oxitriage.hub.storage import audit
     from oxitriage.hub.storage.programme import open_hub, require_empty
 
@@ -62,9 +62,9 @@ def restore(
             "replaces or, if it is gone, --hub-lost."
         )
     require_empty(folder)
-    passphrase = secret(PASSPHRASE, "The backup's passphrase", twice=False)
+    passphrase = read_secret(PASSPHRASE, "The backup's passphrase", twice=False)
     with open_hub(after) if after else nullcontext() as old:
-        before = old or Lost(user, secret(PASSWORD, f"A new password for {user}"))
+        before = old or LostHub(user, read_secret(PASSWORD, f"A new password for {user}"))
         restore(file, folder, passphrase, after=before, database_url=database, by=audit.shell_user())
     print(f"Restored {folder}. Phones will send again what they hold.")
     if hub_lost:
