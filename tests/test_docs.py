@@ -12,6 +12,8 @@ from tests.shared import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)")
+
 
 def page_id(page):
     return page.relative_to(ROOT).as_posix()
@@ -39,7 +41,7 @@ def test_a_pages_commands_run_in_order(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_to_a_file_and_heading(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+    for target, anchor in LINK.findall(page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
@@ -47,3 +49,10 @@ def test_links_lead_to_a_file_and_heading(page):
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], (
                 anchor
             )
+
+
+def test_every_page_and_image_is_linked():
+    linked = {
+        (page.parent / target).resolve() for page in PAGES for target, _ in LINK.findall(page.read_text())
+    }
+    assert {path.resolve() for path in ROOT.glob("docs/**/*.*")} - linked == set()

@@ -23,7 +23,7 @@ def test_the_thirteen_worked_children():
 
 
 def expected_action(answers, admission_risk):
-    """The table of rules in docs/decision.md, written again as plain code, for a fully assessed child."""
+    """The rules of docs/clinician/decision.md, written again as plain code, for a fully assessed child."""
     age, breaths, temp, pulse = (
         answers["age_days"],
         answers["breaths_per_min"],

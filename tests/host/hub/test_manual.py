@@ -23,7 +23,7 @@ def test_the_manuals_commands_work(cli, tmp_path, monkeypatch):
         monkeypatch.setenv(variable, PASSWORD)
     Path("station.csv").write_text(weather_text())
     init, *keeping = commands("hub.md")
-    typed = [init, *commands("README.md"), *commands("exports.md"), *keeping]
+    typed = [init, *commands("README.md"), *commands("packs.md"), *commands("exports.md"), *keeping]
     assert len(typed) >= 20
     for words in typed:
         result = cli(*words)

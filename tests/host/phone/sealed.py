@@ -1,4 +1,4 @@
-"""The phone's encrypted storage and backup file, read and written from their description in docs/engineer/phone.md."""
+"""The phone's encrypted storage and backup file, implemented from docs/engineer/phone.md."""
 
 import hashlib
 import io

@@ -1,6 +1,7 @@
 """The JSON that the engine gives the phone's script, as far as the script reads it.
 
-web/src/python-types.ts is generated from these and the engine's signatures: see docs/phone.md.
+web/src/python-types.ts is generated from these and the engine's signatures.
+See docs/engineer/phone.md.
 """
 
 from typing import Literal, NotRequired, TypedDict
