@@ -103,7 +103,7 @@ def _analyze_one(
 def _analyze_many(
     paths: list[Path], options: dict[str, Any], cores: int | None, cluster: str | None, *, as_json: bool
 ) -> None:
-    from oxitriage.recordings.many import analyze_many, as_csv, find_recordings
+    from oxitriage.recordings.batch import analyze_many, as_csv, find_recordings
 
     workers = choose_workers(cores, cluster)
     rows = analyze_many(find_recordings(paths), workers, **options)

@@ -116,7 +116,7 @@ def commission(
             question = f"This probe is {before.serial}. A new passkey unpairs every phone. Go on?"
             if not ask(question):
                 raise typer.Abort
-        commissioning.commission(probe, order, ask=ask, say=_print_status)
+        commissioning.commission(probe, order, ask=ask, report=_print_status)
     print(
         f"{'A simulated probe ' if simulate else ''}{serial} is commissioned, with curve {order.curve.name}."
     )
@@ -133,7 +133,7 @@ def info(
 ) -> None:
     """Show a probe's identity, battery and counters."""
     from oxitriage.technician.health import settle
-    from oxitriage.technician.info import in_words
+    from oxitriage.technician.info import describe_probe
     from oxitriage.terminal.sources import open_probe
 
     with open_probe(Source(port, link, simulate)) as probe:
@@ -142,7 +142,7 @@ def info(
     fields = (
         asdict(identity) | {"commissioned": identity.commissioned, "simulated": simulated} | asdict(status)
     )
-    print(json.dumps(fields) if as_json else in_words(identity, status, simulated=simulated))
+    print(json.dumps(fields) if as_json else describe_probe(identity, status, simulated=simulated))
 
 
 @app.command()
@@ -171,7 +171,7 @@ def calibrate(
         raise BadInput(f"{name} is a published curve's name: choose another.")
     curve_file, picture = Output(out / f"{name}.json"), Output(out / f"{name}.png")
     fitted = calibration.calibrate(read_pairs(pairs, by=by or (), rate_hz=rate), name=name, degree=degree)
-    contents: dict[Output, Content] = {picture: calibration_report.in_a_picture(fitted)}
+    contents: dict[Output, Content] = {picture: calibration_report.as_png(fitted)}
     if fitted.acceptable:
         contents[curve_file] = curve_text(fitted.curve, fitted.evidence())
         verdict = f"Wrote {curve_file.path} and {picture.path}."
@@ -180,5 +180,5 @@ def calibrate(
     write_together(contents)
     fields = asdict(fitted.curve) | fitted.evidence() | {"acceptable": fitted.acceptable}
     fields["cautions"] = calibration_report.cautions(fitted)
-    print(json.dumps(fields) if as_json else calibration_report.in_words(fitted))
+    print(json.dumps(fields) if as_json else calibration_report.as_text(fitted))
     _print_status(verdict)

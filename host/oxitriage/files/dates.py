@@ -1,19 +1,22 @@
-"""A column of dates as people write them. 01/02/2027 is read only where other dates show which is the day."""
+"""Parses a column of dates.
+
+An ambiguous date such as 01/02/2027 is read only if other dates show the order.
+"""
 
 import polars as pl
 
 from oxitriage.errors import BadInput
 
-# A spreadsheet saves a date that has lost its format as its own count of days. These span 1970 to 2100.
+# Spreadsheet serial dates: the day numbers saved when a date loses its format. These span 1970 to 2100.
 SERIAL_DAYS = 25_569, 73_051
 
 _TIME_OF_DAY = r"[T ,]+\d{1,2}:\d\d.*$"
-# A space in a spelling would also match nothing, and read the month 11/2027 as 1 January.
-_CLEAR = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y")
+# Formats use dashes. A space would also match nothing, and read the month 11/2027 as 1 January.
+_UNAMBIGUOUS_FORMATS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y")
 _DAY_OR_MONTH_FIRST = (("%d-%m-%Y", "%m-%d-%Y"), ("%d-%m-%y", "%m-%d-%y"))
 
 
-def _parts(cells: pl.Series) -> pl.Series:
+def _normalised(cells: pl.Series) -> pl.Series:
     parts = cells.str.replace(_TIME_OF_DAY, "").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-")
     parts = parts.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
     return parts.str.replace(
@@ -21,8 +24,8 @@ def _parts(cells: pl.Series) -> pl.Series:
     )  # Stata's 31jan2027.
 
 
-def _read(parts: pl.Series, spelling: str) -> pl.Series:
-    days = parts.str.to_date(spelling, strict=False, exact=True)
+def _parse(parts: pl.Series, date_format: str) -> pl.Series:
+    days = parts.str.to_date(date_format, strict=False, exact=True)
     return days.set(~days.dt.year().is_between(1900, 2200).fill_null(False), None)
 
 
@@ -34,39 +37,47 @@ def _serial(parts: pl.Series) -> pl.Series:
 
 
 def _year_first(cells: pl.Series) -> pl.Series:
-    """With dashes, people also put a year of two digits first."""
-    return _read(cells.str.extract(r"^([0-9]{2}-[0-9]{2}-[0-9]{2})\b"), "%y-%m-%d")
+    """Parse as YY-MM-DD, which people also write with dashes."""
+    return _parse(cells.str.extract(r"^([0-9]{2}-[0-9]{2}-[0-9]{2})\b"), "%y-%m-%d")
 
 
-def _settled(one: pl.Series, other: pl.Series) -> pl.Series:
-    """The order that alone reads some of the dates; or else the dates that both orders read alike."""
-    shown = [
-        own for own, rival in ((one, other), (other, one)) if (own.is_not_null() & rival.is_null()).any()
+def _resolve_order(day_first: pl.Series, month_first: pl.Series) -> pl.Series:
+    """Pick the day/month order that alone parses some dates.
+
+    Failing that, keep only dates where both agree.
+    """
+    proven = [
+        parsed
+        for parsed, alternative in ((day_first, month_first), (month_first, day_first))
+        if (parsed.is_not_null() & alternative.is_null()).any()
     ]
-    return shown[0] if len(shown) == 1 else one.set(one.ne_missing(other), None)
+    return proven[0] if len(proven) == 1 else day_first.set(day_first.ne_missing(month_first), None)
 
 
-def clear_dates(cells: pl.Series) -> pl.Series:
-    """Null where a cell is no date, or could be either of two."""
+def unambiguous_dates(cells: pl.Series) -> pl.Series:
+    """Parse the dates: null where a cell is invalid or ambiguous."""
     written = cells.drop_nulls().unique()
-    parts = _parts(written)
-    readings = [_serial(parts), *(_read(parts, spelling) for spelling in _CLEAR)]
-    readings += [_settled(_read(parts, one), _read(parts, other)) for one, other in _DAY_OR_MONTH_FIRST]
-    days = pl.select(pl.coalesce(readings)).to_series()
+    parts = _normalised(written)
+    candidates = [_serial(parts), *(_parse(parts, date_format) for date_format in _UNAMBIGUOUS_FORMATS)]
+    candidates += [
+        _resolve_order(_parse(parts, day_first), _parse(parts, month_first))
+        for day_first, month_first in _DAY_OR_MONTH_FIRST
+    ]
+    days = pl.select(pl.coalesce(candidates)).to_series()
     days = days.set((days != _year_first(written)).fill_null(False), None)
     return cells.replace_strict(written, days, default=None, return_dtype=pl.Date)
 
 
 def read_dates(cells: pl.Series) -> pl.Series:
-    """Null where a cell is no date. One that could be either of two is refused."""
-    days = clear_dates(cells)
+    """Parse the dates: null where a cell is invalid. An ambiguous date raises BadInput."""
+    days = unambiguous_dates(cells)
     unread = cells.filter(days.is_null()).drop_nulls().unique(maintain_order=True)
-    parts, year_first = _parts(unread), _year_first(unread)
-    long, short = ([_read(parts, spelling) for spelling in pair] for pair in _DAY_OR_MONTH_FIRST)
-    for one, other in [long, short, *([own, year_first] for own in short)]:
-        if len(rows := (one != other).arg_true()):
+    parts, year_first = _normalised(unread), _year_first(unread)
+    long, short = ([_parse(parts, date_format) for date_format in pair] for pair in _DAY_OR_MONTH_FIRST)
+    for first, second in [long, short, *([parsed, year_first] for parsed in short)]:
+        if len(rows := (first != second).arg_true()):
             raise BadInput(
-                f"In the column {cells.name!r}, {unread[rows[0]][:40]!r} could be {one[rows[0]]} or "
-                f"{other[rows[0]]}, and the other dates do not settle which: save them year first, in full."
+                f"In the column {cells.name!r}, {unread[rows[0]][:40]!r} could be {first[rows[0]]} or "
+                f"{second[rows[0]]}, and the other dates do not settle which: save them year first, in full."
             )
     return days

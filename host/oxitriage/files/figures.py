@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 
 from oxitriage.errors import BadInput
 
-# From Okabe and Ito's palette, which people with colour blindness can tell apart.
+# From the Okabe-Ito palette, which is colour-blind safe.
 GREEN, AMBER, RED, BLUE, GREY = "#009e73", "#e69f00", "#d55e00", "#0072b2", "#999999"
 FORMATS = ("png", "svg", "pdf")
 
 
 @contextmanager
 def figure(width_in: float, height_in: float) -> Iterator[Figure]:
-    """A figure to draw on and render inside the block. It needs no screen, and users' text stays text."""
+    """A headless figure, to draw and render inside the block. Users' text is not parsed as mathtext."""
     style: dict[Any, Any] = {
         "axes.grid": True,
         "axes.axisbelow": True,

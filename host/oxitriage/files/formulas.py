@@ -1,4 +1,4 @@
-"""Keeps a cell from being run as a formula when the file is opened in a spreadsheet."""
+"""Guards against CSV formula injection when a file is opened in a spreadsheet."""
 
 import re
 from typing import TYPE_CHECKING

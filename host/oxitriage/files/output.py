@@ -1,4 +1,4 @@
-"""The one way to write a command's output: whole or not at all, and never over one of its inputs."""
+"""Atomic output files: written whole or not at all, and never over a command's input."""
 
 import os
 import shutil
@@ -16,11 +16,11 @@ Content = bytes | str | Iterable[str]
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """A file or folder to be written. Make it before the work, so that a wrong path is refused at once."""
+    """A file or folder to write. Construct it before the work starts, so that a bad path fails early."""
 
     path: Path
     private: bool = False
-    """Closed to other accounts."""
+    """Readable by the owner only."""
     overwrite: bool = False
 
     def __post_init__(self) -> None:
@@ -28,7 +28,7 @@ class Output:
 
     @classmethod
     def replacing(cls, path: Path, *, inputs: Iterable[Path | str | None]) -> Self:
-        """One that may replace an earlier file, unless that is one of `inputs` under any name."""
+        """An output that may overwrite an existing file, unless that is the same file as one of `inputs`."""
         if path.exists() and any(name and Path(name).exists() and path.samefile(name) for name in inputs):
             raise BadInput(
                 f"{path} is one of this command's inputs, and is left as it is: choose another name."
@@ -46,13 +46,13 @@ class Output:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """Where to make the file or folder. It takes the final name if the block ends without an error."""
-        target = Path(os.path.realpath(self.path))  # A link stays a link.
+        """Yield a temporary path, which is renamed to the final one if the block succeeds."""
+        target = Path(os.path.realpath(self.path))  # Write through a symlink, keeping the link.
         with _drafting(self.path, inside=target.parent) as scratch:
             yield (draft := scratch / target.name)
             _sync(draft)
             self._check()
-            with suppress(OSError):  # A memory stick's file system has no permissions.
+            with suppress(OSError):  # FAT file systems have no permissions.
                 if self.private:
                     draft.chmod(0o700 if draft.is_dir() else 0o600)
                 elif target.exists():
@@ -66,7 +66,7 @@ class Output:
 
 
 def write_together(contents: Mapping[Output, Content]) -> None:
-    """Several files, none of which takes its name until all are on the disk."""
+    """Write several files, renaming none of them until all are on disk."""
     if len({os.path.realpath(output.path) for output in contents}) < len(contents):
         raise BadInput("Two outputs are the same file: give each a name of its own.")
     with ExitStack() as stack:
@@ -80,9 +80,9 @@ def write_together(contents: Mapping[Output, Content]) -> None:
 
 @contextmanager
 def filling(folder: Path, *, last: str) -> Iterator[Path]:
-    """Like `Output.draft`, for a folder that cannot be replaced: it may be a mount point, or be in use.
+    """Like `Output.draft`, for a folder that cannot be replaced, such as a mount point or one in use.
 
-    The files made in the draft move in once all are on the disk. `last`, which marks the set whole, ends it.
+    The files are moved in once all are on disk. The file `last`, which marks the set complete, is moved last.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with _drafting(folder, inside=folder) as draft:
@@ -98,14 +98,14 @@ def filling(folder: Path, *, last: str) -> Iterator[Path]:
 
 @contextmanager
 def _drafting(path: Path, *, inside: Path) -> Iterator[Path]:
-    """A scratch folder for the draft of `path`. A failure or Ctrl-C becomes one sentence."""
+    """A temporary folder for writing `path`. An I/O error or Ctrl-C is reported with the state of `path`."""
     outcome = f"{path} is left as it was" if path.exists() else f"{path} was not written"
     try:
         with reporting_state(lambda: outcome), scratch_folder(inside) as scratch:
             yield scratch
     except OSError as error:
         if isinstance(error.filename, str) and not is_scratch(Path(error.filename)):
-            raise  # It is about an input.
+            raise  # The error is about an input file.
         kind = BadInput if isinstance(error, PermissionError) else Fault
         raise kind(f"{outcome}: {cause_of(error)}.") from None
 
@@ -121,7 +121,10 @@ def _sync(path: Path) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Make a new name outlast a power cut. Windows and some file systems cannot, and keep their own order."""
+    """fsync a folder, so that a rename survives a power cut.
+
+    Windows and some file systems do not support it.
+    """
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -19,7 +19,7 @@ _SYNC_EVERY_S = 0.5
 
 @contextmanager
 def saving(path: Path, device: Device) -> Iterator[Callable[[Sequence[Event]], None]]:
-    """Gives a function that appends events. They reach the system at once, and the disk within a second."""
+    """Yield a function that appends events. Writes are unbuffered, and synced to disk within a second."""
     encoder = Encoder(device, started=datetime.now().astimezone().isoformat(timespec="seconds"))
     synced_s = 0.0
 
@@ -36,11 +36,11 @@ def saving(path: Path, device: Device) -> Iterator[Callable[[Sequence[Event]], N
                 f"Saving stopped ({cause_of(error)}); {path} holds the recording up to here."
             ) from None
 
-    Output(path).write(encoder.begin())  # From here on, the file is a recording wherever it is cut.
+    Output(path).write(encoder.begin())  # From here on the file is valid, wherever it is truncated.
     with path.open("ab", buffering=0) as file:
         try:
             yield lambda events: append(encoder.feed(events))
-        except KeyboardInterrupt:  # the usual way to end a recording; anything else has cut it short
+        except KeyboardInterrupt:  # Ctrl-C is the normal way to stop, so write the end record.
             append(encoder.end(), sync=True)
             raise
         append(encoder.end(), sync=True)

@@ -1,8 +1,8 @@
 """Private temporary folders that are removed even after `kill -9` or a power cut.
 
-Each has a lock file beside it, which its process holds. The system frees the lock when the process dies, so
-a folder whose lock is free is abandoned. A note in the user's state folder tells the next command where
-to look.
+Each has a lock file beside it, held by its process. The OS releases the lock when the process dies, so a
+folder with a free lock is abandoned. A marker file in the user's state folder tells the next command where to
+look.
 """
 
 import os
@@ -17,7 +17,7 @@ from platformdirs import user_state_path
 _PREFIX = ".oxitriage-draft-"
 
 
-def _notes() -> Path:
+def _markers_folder() -> Path:
     return user_state_path("oxitriage") / "drafts"
 
 
@@ -32,7 +32,7 @@ def _lock_file(scratch: Path) -> Path:
 
 @contextmanager
 def _locked(scratch: Path, *, wait: bool) -> Iterator[None]:
-    """Hold the folder's lock, and remove folder, lock and note at the end. Raises OSError if it is held."""
+    """Hold the folder's lock, then remove folder, lock and marker. Raises OSError if it is already held."""
     from filelock import FileLock  # Slow to import, and most commands have nothing to write or sweep.
 
     lock = FileLock(_lock_file(scratch), blocking=wait)
@@ -41,23 +41,24 @@ def _locked(scratch: Path, *, wait: bool) -> Iterator[None]:
         yield
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        with suppress(OSError):  # Windows cannot while it is held, and there the release removes it.
+        # Fails on Windows while the lock is held; there, releasing it deletes the file.
+        with suppress(OSError):
             _lock_file(scratch).unlink()
         lock.release()
         with suppress(OSError):
             if not scratch.exists():
-                (_notes() / scratch.name).unlink()
+                (_markers_folder() / scratch.name).unlink()
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A new hidden folder in `parent`, closed to other accounts, which goes when the block ends."""
+    """A new hidden, owner-only folder in `parent`, removed when the block ends."""
     sweep(parent)
     scratch = parent.absolute() / f"{_PREFIX}{secrets.token_hex(8)}"
     with _locked(scratch, wait=True):
         with suppress(OSError):  # With no writable home, the next output to `parent` still sweeps it.
-            _notes().mkdir(0o700, parents=True, exist_ok=True)
-            (_notes() / scratch.name).write_bytes(os.fsencode(scratch.parent))
+            _markers_folder().mkdir(0o700, parents=True, exist_ok=True)
+            (_markers_folder() / scratch.name).write_bytes(os.fsencode(scratch.parent))
         scratch.mkdir(0o700)
         yield scratch
 
@@ -74,9 +75,12 @@ def sweep(parent: Path) -> None:
 
 
 def sweep_everywhere() -> None:
-    """Remove those that this account's dead processes left anywhere. A disk that is unplugged can wait."""
+    """Remove this user's abandoned scratch folders everywhere.
+
+    Those on an unplugged disk are left for later.
+    """
     with suppress(OSError):
-        for note in _notes().glob(f"{_PREFIX}*"):
+        for marker in _markers_folder().glob(f"{_PREFIX}*"):
             with suppress(OSError):
-                if (parent := os.fsdecode(note.read_bytes())) and Path(parent).is_dir():
-                    _remove_if_abandoned(Path(parent, note.name))
+                if (parent := os.fsdecode(marker.read_bytes())) and Path(parent).is_dir():
+                    _remove_if_abandoned(Path(parent, marker.name))

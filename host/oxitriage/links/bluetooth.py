@@ -1,7 +1,7 @@
 """The probe over Bluetooth Low Energy, through bleak.
 
-The operating system asks for the passkey and keeps the bond, so this program never sees either.
-The line has an event loop of its own, which runs only while somebody reads.
+The operating system asks for the passkey and stores the bond, so this program never sees either. The
+transport has its own event loop, which runs only during `read`.
 """
 
 from __future__ import annotations
@@ -28,25 +28,25 @@ if TYPE_CHECKING:
     from oxitriage_sim.air import Air
 
 SCAN_S = 8.0
-LISTEN_FOR_OTHERS_S = 1.0
+EXTRA_SCAN_S = 1.0
 CONNECT_S = 10.0
-PAIR_S = 60.0  # As long as the probe waits.
+PAIR_S = 60.0  # The probe's own pairing timeout.
 RETRY_S = 0.5
 ATTEMPTS = 3
-WRITE_BYTES = 20  # Fits any MTU, which not every system reveals.
-MOST_WAITING_WRITES = 4
+WRITE_BYTES = 20  # Fits the minimum MTU. Not every system reports the negotiated one.
+MAX_QUEUED_WRITES = 4
 
 LINK_ERRORS = (BleakError, OSError, EOFError)  # TimeoutError is an OSError.
 
 
 def cause_of(error: BaseException) -> str:
-    """What bleak says went wrong, to go in brackets."""
-    said = error.args[0] if isinstance(error, BleakBluetoothNotAvailableError) else str(error)
-    return said.rstrip(".") or "no answer"
+    """bleak's reason for an error, to embed in a message."""
+    reason = error.args[0] if isinstance(error, BleakBluetoothNotAvailableError) else str(error)
+    return reason.rstrip(".") or "no answer"
 
 
 class StaleBond(BleakError):
-    """This computer held a key that the probe does not, and has now forgotten it."""
+    """This computer had a bond that the probe no longer has, and has now deleted it."""
 
 
 class BluetoothLine:
@@ -55,41 +55,41 @@ class BluetoothLine:
         self._address: str | None = None
         self._air = air
         self._loop = air.loop if air else asyncio.new_event_loop()
-        self._arrived = bytearray()
+        self._received = bytearray()
         self._writes: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._client: BleakClient | None = None
         self._streaming = False
-        self._keeper: asyncio.Task[None] | None = None
+        self._reconnect_task: asyncio.Task[None] | None = None
         opening = self._loop.create_task(self._open())
         try:
             self._loop.run_until_complete(opening)
         except BaseException:
-            self._keeper = opening
+            self._reconnect_task = opening
             self.close()
             raise
-        self._keeper = self._loop.create_task(self._keep_up())
+        self._reconnect_task = self._loop.create_task(self._stay_connected())
 
     def read(self) -> bytes:
         self._loop.run_until_complete(asyncio.sleep(READ_S))
-        if self._keeper and self._keeper.done():
-            self._keeper.result()
-        data = bytes(self._arrived)
-        self._arrived.clear()
+        if self._reconnect_task and self._reconnect_task.done():
+            self._reconnect_task.result()
+        data = bytes(self._received)
+        self._received.clear()
         return data
 
     def write(self, data: bytes) -> None:
-        if self._streaming and self._writes.qsize() < MOST_WAITING_WRITES:
+        if self._streaming and self._writes.qsize() < MAX_QUEUED_WRITES:
             self._writes.put_nowait(data)
 
     def wake(self) -> None:
-        """A connection that carries nothing is given up for a new one."""
+        """Drop a connection that carries no data, so that it is reopened."""
         if self._streaming:
             self._writes.put_nowait(None)
 
     def close(self) -> None:
-        if self._keeper:
-            self._keeper.cancel()
-            self._loop.run_until_complete(asyncio.gather(self._keeper, return_exceptions=True))
+        if self._reconnect_task:
+            self._reconnect_task.cancel()
+            self._loop.run_until_complete(asyncio.gather(self._reconnect_task, return_exceptions=True))
         self._loop.run_until_complete(self._disconnect())
         if not self._air:
             self._loop.close()
@@ -114,8 +114,11 @@ class BluetoothLine:
                 if not attempts_left:
                     raise Fault(f"Could not connect to {self.name} ({cause_of(error)}).") from error
 
-    async def _keep_up(self) -> None:
-        """Ends only if pairing is refused, so that nobody is asked for a passkey over and over."""
+    async def _stay_connected(self) -> None:
+        """Reconnect forever.
+
+        Stops only if pairing is refused, so the user is not asked for a passkey repeatedly.
+        """
         while True:
             with suppress(*LINK_ERRORS):
                 if not self._streaming and (device := await self._scan()):
@@ -133,26 +136,26 @@ class BluetoothLine:
                     await self._client.write_gatt_char(wire.COMMAND_UUID, part, response=True)
 
     async def _scan(self) -> BLEDevice | None:
-        """The probe that we had before, or the one that was named, or the only one in range."""
+        """Scan for the previously connected probe, else the named one, else the only one in range."""
         found: dict[str, tuple[str, BLEDevice]] = {}
-        heard = asyncio.Event()
+        discovered = asyncio.Event()
 
         def on_advertisement(device: BLEDevice, advertisement: AdvertisementData) -> None:
-            name = ascii(advertisement.local_name or "")[1:-1]  # Anyone can advertise anything.
+            name = ascii(advertisement.local_name or "")[1:-1]  # Escape it: an advertised name is untrusted.
             if self._address:
                 wanted = device.address == self._address  # Commissioning may have renamed it.
             else:
                 wanted = name == self.name if self.name else name.startswith(wire.NAME_PREFIX)
             if wanted:
                 found[device.address] = (name or self.name, device)
-                heard.set()
+                discovered.set()
 
         backend = self._air.computer.scanner_backend if self._air else None
         async with BleakScanner(on_advertisement, [wire.SERVICE_UUID], backend=backend):
             with suppress(TimeoutError):
-                await asyncio.wait_for(heard.wait(), SCAN_S)
+                await asyncio.wait_for(discovered.wait(), SCAN_S)
             if found and not self.name:
-                await asyncio.sleep(LISTEN_FOR_OTHERS_S)
+                await asyncio.sleep(EXTRA_SCAN_S)
         if len(found) > 1:
             serials = ", ".join(sorted(name.removeprefix(wire.NAME_PREFIX) for name, _ in found.values()))
             raise BadInput(f"Several probes are in range ({serials}): give the serial number with --port.")
@@ -172,14 +175,14 @@ class BluetoothLine:
         )
         await client.connect()
         async with asyncio.timeout(PAIR_S):
-            if not await self._admitted(client):
+            if not await self._is_authenticated(client):
                 await self._pair(client)
-            await client.start_notify(wire.STREAM_UUID, lambda _, data: self._arrived.extend(data))
+            await client.start_notify(wire.STREAM_UUID, lambda _, data: self._received.extend(data))
         self._streaming = True
 
     @staticmethod
-    async def _admitted(client: BleakClient) -> bool:
-        """Reading the gate makes the system use its bond or, on most, ask for the passkey."""
+    async def _is_authenticated(client: BleakClient) -> bool:
+        """Read the protected characteristic, so that the OS uses its bond or asks for the passkey."""
         try:
             await client.read_gatt_char(wire.GATE_UUID)
         except (BleakGATTProtocolError, BleakDBusError):
@@ -191,10 +194,10 @@ class BluetoothLine:
     async def _pair(self, client: BleakClient) -> None:
         try:
             await client.pair()  # Does nothing if the system believes itself paired.
-            if await self._admitted(client):
+            if await self._is_authenticated(client):
                 return
             await client.unpair()
-        except (BleakError, NotImplementedError) as error:  # macOS pairs only by itself.
+        except (BleakError, NotImplementedError) as error:  # macOS has no explicit pairing call.
             if isinstance(error, BleakError) and not client.is_connected:
                 raise
             raise BadInput(

@@ -1,4 +1,4 @@
-"""What measured, and everything that it can send: our probe's events, and those of other oximeters."""
+"""The measuring device's description, and the events from our probe and from other oximeters."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -23,8 +23,9 @@ class Device:
     firmware: str | None = None
     full_scale: int | None = None
     curve: Curve | None = None
-    reports: bool = False  # it works out SpO2 itself
-    uncommissioned: str | None = None  # why not, if it is a probe whose red and infrared may be swapped
+    reports: bool = False  # it computes SpO2 itself
+    # the reason, for an uncommissioned probe, whose red and infrared may be swapped
+    uncommissioned: str | None = None
     simulated: bool = False
 
     @classmethod
@@ -79,13 +80,13 @@ class Report:
     spo2_pct: float | None = None
     pulse_bpm: float | None = None
     perfusion_pct: float | None = None
-    trouble: Reason | None = None  # why the oximeter itself doubts these numbers
+    trouble: Reason | None = None  # the oximeter's own quality flag
     final: bool = False  # its own finished spot check, not a running value
 
 
 @dataclass(frozen=True)
 class Notice:
-    """A fault of the device that lasts until the next notice; with no `reason`, its end."""
+    """A device fault, which lasts until the next notice. A notice with no `reason` clears it."""
 
     reason: str | None = None
     advice: str | None = None

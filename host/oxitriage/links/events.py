@@ -1,6 +1,6 @@
-"""What a probe tells the host, over any link.
+"""The events that a probe sends over any link.
 
-`Samples` and `Gap`s tile the timeline: each starts where the last one ended, from index 0.
+`Samples` and `Gap` events are contiguous: each starts where the last one ended, from index 0.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from oxitriage_probe.wire import RATE_HZ as RATE_HZ
 
 @dataclass(frozen=True, slots=True)
 class Samples:
-    """Raw counts that can be trusted, with a swapped board's channels put right."""
+    """Valid raw counts. The channels of a board with swapped LEDs are already corrected."""
 
     index: int
     red: tuple[int, ...]
@@ -71,7 +71,7 @@ class Condition(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Counters:
-    """Losses stage by stage, in samples. The probe's start again when it does; the host's run on."""
+    """Sample losses at each stage. The probe's counters reset when it restarts; the host's do not."""
 
     chip_lost: int  # The chip's FIFO overflowed: the firmware was late.
     bus_errors: int
@@ -104,7 +104,7 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class Interrupted:
-    """The probe has gone quiet, so numbers on a screen are stale. A `Gap` follows when it is back."""
+    """The probe has stopped sending, so displayed numbers are stale. A `Gap` follows when it resumes."""
 
 
 Event = Samples | Gap | LedStep | Identity | Status | Interrupted

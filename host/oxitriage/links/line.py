@@ -1,4 +1,4 @@
-"""What a probe needs of a transport."""
+"""The transport and clock interfaces that `Probe` uses."""
 
 import time
 from typing import Protocol
@@ -24,7 +24,7 @@ class WallClock:
 
 
 class Line(Protocol):
-    """A stream of bytes each way that mends itself. While it is down, bytes are simply lost."""
+    """A two-way byte stream that reconnects by itself. Bytes sent while it is down are lost."""
 
     name: str
 
@@ -34,6 +34,6 @@ class Line(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def wake(self) -> None:
-        """Do what can be done about a probe that does not answer."""
+        """Try to revive a probe that does not answer."""
 
     def close(self) -> None: ...

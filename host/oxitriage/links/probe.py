@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from oxitriage_sim.probe import VirtualProbe
 
 WAKE_AT_FIRST_S = 3.0
-WAKE_LATER_S = 6.0  # The probe's watchdog gets its chance first.
+WAKE_LATER_S = 6.0  # Longer than the probe's watchdog timeout, so that it can recover first.
 ANSWER_WITHIN_S = 10.0
 REPEAT_EVERY_S = 1.5
 
@@ -63,7 +63,10 @@ def connect(
 
 
 class Probe:
-    """Time passes, and the link mends itself, only inside these methods. None of them drops an event."""
+    """A connected probe.
+
+    The link is read and reconnected only inside these methods, and none drops an event.
+    """
 
     def __init__(self, line: Line, clock: Clock, patience_s: float) -> None:
         self._line = line
@@ -95,29 +98,29 @@ class Probe:
         return self._clock.now_s
 
     def read(self) -> list[Event]:
-        """What happens in the next tenth of a second or so."""
-        self._listen()
+        """The events of about the next tenth of a second."""
+        self._poll()
         events, self._events = self._events, []
         return events
 
     def events(self, seconds: float | None = None) -> Iterator[Event]:
         start_s = self.now_s()
         while seconds is None or self.now_s() - start_s < seconds:
-            self._listen()
+            self._poll()
             while self._events:  # One at a time, so that a caller who stops early loses none.
                 yield self._events.pop(0)
 
     def red_check(self, on: bool) -> None:
-        """Light LED 1 alone. A sound board glows red; one with swapped LEDs looks dark."""
+        """Light LED 1 alone. A correct board glows red; one with swapped LEDs looks dark."""
         self._command("red", "on" if on else "off")
         if on and self.status.fault:
             raise Fault(self.status.message)
 
     def measure_rate(self, seconds: float = 10) -> Rates:
-        self._listen()  # What had piled up says nothing about when it came.
+        self._poll()  # Drain the backlog, whose arrival times are unknown.
         times_s, counts = [self.now_s()], [self._receiver.index]
         while times_s[-1] - times_s[0] < seconds:
-            self._listen()
+            self._poll()
             if self._receiver.index > counts[-1]:
                 times_s.append(self.now_s())
                 counts.append(self._receiver.index)
@@ -132,7 +135,10 @@ class Probe:
         curve_name: str,
         coefficients: Sequence[float],
     ) -> Identity:
-        """Store all of these or none. With no passkey the probe keeps its own, and its paired phones."""
+        """Store the settings atomically.
+
+        With no passkey, the probe keeps its passkey and its paired phones.
+        """
         if passkey is None and not self.identity.commissioned:
             raise BadInput("This probe has no passkey yet, so it needs one.")
         terms = tuple(map(float, coefficients))
@@ -153,13 +159,13 @@ class Probe:
         return self.identity
 
     def _command(self, *words: str) -> None:
-        self._tag = self._tag % 0xFFFF + 1  # Never 0, which is the receiver's own.
+        self._tag = self._tag % 0xFFFF + 1  # Skip tag 0, which the receiver's keep-alives use.
 
         def answered() -> bool:
             return self._receiver.reply is not None and self._receiver.reply[0] == self._tag
 
         for _ in range(round(ANSWER_WITHIN_S / REPEAT_EVERY_S)):
-            # A board at its prompt would echo the line, passkey and all.
+            # Send only while samples arrive: a board at the REPL would echo the line, including the passkey.
             if self._silent_s < REPEAT_EVERY_S:
                 self._line.write(wire.command_line(self._tag, list(words)))
             if self._wait(answered, REPEAT_EVERY_S) and self._receiver.reply:
@@ -171,10 +177,10 @@ class Probe:
     def _wait(self, done: Callable[[], bool], seconds: float) -> bool:
         start_s = self.now_s()
         while not done() and self.now_s() - start_s < seconds:
-            self._listen()
+            self._poll()
         return done()
 
-    def _listen(self) -> None:
+    def _poll(self) -> None:
         receiver, start_s = self._receiver, self.now_s()
         index = receiver.index
         events = receiver.feed(self._line.read(), self.now_s())
@@ -187,7 +193,7 @@ class Probe:
         if receiver.index > index:
             self._silent_s, self._woken = 0.0, False
             return
-        # Only time spent listening counts: the caller may have been away for minutes.
+        # Count only time spent reading: minutes may pass between calls.
         self._silent_s += self.now_s() - start_s
         if self._silent_s > (WAKE_LATER_S if receiver.status else WAKE_AT_FIRST_S) and not self._woken:
             self._woken = True

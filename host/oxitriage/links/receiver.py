@@ -1,4 +1,4 @@
-"""From a probe's bytes to events. It touches no port and no clock, so the phone runs it too."""
+"""Decodes a probe's bytes into events. It does no I/O and reads no clock, so the phone runs it too."""
 
 import math
 import struct
@@ -21,11 +21,12 @@ from oxitriage_probe import wire
 
 QUIET_S = 1.5
 HELLO_EVERY_S = 0.5
-STAY_EVERY_S = 5.0
+KEEP_ALIVE_EVERY_S = 5.0
 
-# Samples count LED changes modulo 4, and changes are at least 0.1 s apart.
-HIDES_A_STEP = int(0.3 * wire.RATE_HZ)
-LONGEST_RESTART = 600 * wire.RATE_HZ  # A phone may have slept all night, and would then read every second.
+# Samples count LED changes modulo 4, and changes are at least 0.1 s apart, so a gap this long can hide them.
+STEP_HIDING_GAP = int(0.3 * wire.RATE_HZ)
+# Cap the gap: after a phone sleeps all night, every second of it would be processed.
+MAX_RESTART_GAP = 600 * wire.RATE_HZ
 MA_PER_STEP = 0.2
 
 CAUSES = {wire.MISSING: Cause.sensor, wire.SETTLING: Cause.led_step, wire.ROOM_LIGHT: Cause.room_light}
@@ -53,7 +54,7 @@ NOTES = {
 
 
 class Receiver:
-    """Keep one across reconnections: that is how it knows the length of the gap."""
+    """Keep one instance across reconnections, so that it can measure the gap."""
 
     def __init__(self) -> None:
         self.identity: Identity | None = None
@@ -63,11 +64,11 @@ class Receiver:
         self._finder = wire.PacketFinder()
         self._events: list[Event] = []
         self._samples: list[tuple[int, int, int, int]] = []
-        self._heard: tuple[int, ...] = ()  # The latest status packet's fields.
-        self._edition: tuple[int, int] | None = None  # The run, and the revision of its settings.
+        self._status_fields: tuple[int, ...] = ()  # The latest status packet's fields.
+        self._identity_key: tuple[int, int] | None = None  # The probe's run ID and settings revision.
         self._parts: dict[int, bytes] = {}
         self._identified = False
-        self._run: int | None = None  # Of the latest samples.
+        self._run: int | None = None  # The run ID of the latest samples.
         self._next_number = 0
         self._steps: int | None = None
         self._link_lost = self._restarts = 0
@@ -76,13 +77,13 @@ class Receiver:
         self._wrote_s = float("-inf")
 
     def feed(self, data: bytes, now_s: float) -> list[Event]:
-        """Take bytes, cut anywhere. Raises Fault if the probe speaks a version that this code does not."""
+        """Decode bytes, in chunks of any size. Raises Fault if the probe uses another protocol version."""
         packets = self._finder.feed(bytes(data))
-        to_come = sum(packet[0] == wire.SAMPLES for packet, _ in packets)
+        packets_left = sum(packet[0] == wire.SAMPLES for packet, _ in packets)
         for packet, number in packets:
             if packet[0] == wire.SAMPLES:
-                self._on_samples(packet, number, now_s, to_come)
-                to_come -= 1
+                self._on_samples(packet, number, now_s, packets_left)
+                packets_left -= 1
                 continue
             self._flush()
             match packet[0]:
@@ -103,9 +104,9 @@ class Receiver:
         return events
 
     def outgoing(self, now_s: float) -> bytes:
-        """What to write to the probe now, if anything. Without it the probe stops talking, then sleeps."""
+        """The keep-alive to write now, if one is due. Without it the probe stops sending, then sleeps."""
         streaming = self._identified and not self._interrupted
-        if 0 <= now_s - self._wrote_s < (STAY_EVERY_S if streaming else HELLO_EVERY_S):
+        if 0 <= now_s - self._wrote_s < (KEEP_ALIVE_EVERY_S if streaming else HELLO_EVERY_S):
             return b""
         self._wrote_s = now_s
         return wire.command_line(0, ["stay" if streaming else "hello"])
@@ -117,20 +118,20 @@ class Receiver:
                 f"The probe speaks version {version} of the wire format and this program version "
                 f"{wire.VERSION}: update {'the program' if version > wire.VERSION else 'its firmware'}."
             )
-        self._heard = tuple(fields)
-        if (run, revision) != self._edition:
-            # It may be another probe, or have another curve. Its samples mean nothing until we know.
-            self._edition = (run, revision)
+        self._status_fields = tuple(fields)
+        if (run, revision) != self._identity_key:
+            # It may be another probe, or have another curve. Drop samples until its identity arrives.
+            self._identity_key = (run, revision)
             self._identified = False
             self._parts.clear()
 
     def _on_identity(self, packet: bytes) -> None:
         _, revision, index, last, text = struct.unpack_from(wire.IDENTITY_LAYOUT, packet)
-        if self._identified or self._edition is None or revision != self._edition[1]:
+        if self._identified or self._identity_key is None or revision != self._identity_key[1]:
             return
         self._parts[index] = text.rstrip(b"\0")
-        if all(each in self._parts for each in range(last + 1)):
-            identity = _read_identity(b"".join(self._parts[each] for each in range(last + 1)))
+        if all(part in self._parts for part in range(last + 1)):
+            identity = _read_identity(b"".join(self._parts[part] for part in range(last + 1)))
             self._identified = True
             if identity != self.identity:
                 self.identity = identity
@@ -142,7 +143,7 @@ class Receiver:
         _, chip_lost, bus_errors, sensor_restarts, queue_lost, send_errors, rate_chz = struct.unpack_from(
             wire.COUNTERS_LAYOUT, packet
         )
-        number, code, part, led1, led2, battery, flags = self._heard
+        number, code, part, led1, led2, battery, flags = self._status_fields
         condition = CONDITIONS.get(code, Condition.bus_fault)
         message = MESSAGES.get(condition)
         red, ir = (led2, led1) if self.identity.swapped else (led1, led2)
@@ -171,33 +172,33 @@ class Receiver:
         )
         self._events.append(self.status)
 
-    def _on_samples(self, packet: bytes, number: int, now_s: float, to_come: int) -> None:
-        if not self._identified or self._edition is None:
+    def _on_samples(self, packet: bytes, number: int, now_s: float, packets_left: int) -> None:
+        if not self._identified or self._identity_key is None:
             return
-        run = self._edition[0]
+        run = self._identity_key[0]
         if run == self._run:
             lost = (number - self._next_number) * wire.PACKET_SAMPLES
             self._link_lost += lost
-            self._lose(lost, Cause.link)
+            self._record_gap(lost, Cause.link)
         elif self._sampled_s is not None:
             self._restarts += 1
-            away = round((now_s - self._sampled_s) * wire.RATE_HZ) - to_come * wire.PACKET_SAMPLES
-            self._lose(min(max(away, HIDES_A_STEP), LONGEST_RESTART), Cause.restart)
+            gap = round((now_s - self._sampled_s) * wire.RATE_HZ) - packets_left * wire.PACKET_SAMPLES
+            self._record_gap(min(max(gap, STEP_HIDING_GAP), MAX_RESTART_GAP), Cause.restart)
         self._run, self._next_number = run, number + 1
         self._sampled_s, self._interrupted = now_s, False
         self._samples += wire.read_samples(packet)
 
-    def _lose(self, count: int, cause: Cause) -> None:
+    def _record_gap(self, count: int, cause: Cause) -> None:
         if count > 0:
             self._flush()
             self._events.append(Gap(self.index, count, cause))
             self.index += count
-            if count >= HIDES_A_STEP and self._steps is not None:
+            if count >= STEP_HIDING_GAP and self._steps is not None:
                 self._steps = -1
 
     def _flush(self) -> None:
-        for (mark, steps), alike in groupby(self._samples, key=lambda sample: sample[2:]):
-            led1, led2, _, _ = zip(*alike, strict=True)
+        for (mark, steps), group in groupby(self._samples, key=lambda sample: sample[2:]):
+            led1, led2, _, _ = zip(*group, strict=True)
             if mark == wire.GOOD:
                 if self._steps not in (None, steps):
                     self._events.append(LedStep(self.index))

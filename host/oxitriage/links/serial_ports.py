@@ -1,4 +1,4 @@
-"""Opening a serial port, and saying why it will not open, on each operating system."""
+"""Opens a serial port, with a clear error on each operating system if that fails."""
 
 import errno
 
@@ -15,7 +15,7 @@ _BY_NUMBER = {
     errno.EBUSY: _IN_USE,
     errno.EAGAIN: _IN_USE,
 }
-# On Windows pyserial gives no number, only the cause's repr. There a port that is open is "denied".
+# On Windows pyserial gives no errno, only the cause's repr. A port in use is "access denied" there.
 _BY_NAME = {"FileNotFoundError(": _MISSING, "PermissionError(": _IN_USE}
 
 
@@ -23,10 +23,10 @@ def open_port(name: str, baud: int) -> serial.Serial:
     try:
         return serial.serial_for_url(name, baud, timeout=READ_S, write_timeout=1, exclusive=True)
     except (OSError, ValueError) as error:
-        raise BadInput(f"The port {name} {_why_not(error)}.") from error
+        raise BadInput(f"The port {name} {_failure_reason(error)}.") from error
 
 
-def refusal(name: str) -> BadInput:
+def port_error(name: str) -> BadInput:
     """The error for a port that another library could not open, and did not say why."""
     try:
         open_port(name, 9600).close()
@@ -35,6 +35,6 @@ def refusal(name: str) -> BadInput:
     return BadInput(f"The port {name} was busy: try again.")
 
 
-def _why_not(error: Exception) -> str:
-    named = (why for name, why in _BY_NAME.items() if name in str(error))
+def _failure_reason(error: Exception) -> str:
+    named = (reason for name, reason in _BY_NAME.items() if name in str(error))
     return _BY_NUMBER.get(getattr(error, "errno", 0)) or next(named, f"cannot be opened ({error})")

@@ -19,8 +19,8 @@ _APPLES_DRIVERS = ("/dev/cu.usbserial", "/dev/cu.usbmodem")
 def find_port() -> str:
     """The port of the only board that is plugged in. Nothing is opened to find out."""
     bridges = [port for port in comports() if (port.vid, port.pid) in BRIDGES or port.vid == ESPRESSIF]
-    # macOS lists a board twice once its maker's driver is installed. That one comes last, and so is kept:
-    # Apple's own cannot flash a CH9102.
+    # macOS lists a board twice once the vendor's driver is installed. Sort that entry last so that it is
+    # kept: Apple's driver cannot flash a CH9102.
     bridges.sort(key=lambda port: not port.device.startswith(_APPLES_DRIVERS))
     ports = sorted({port.location or port.device: port.device for port in bridges}.values())
     if not ports:
@@ -39,7 +39,7 @@ def reset_board(port: serial.Serial, clock: Clock) -> None:
         clock.run(READ_S)
         port.rts = False
         port.dtr = False  # Windows' usbser.sys holds a change of RTS back until DTR is written.
-        # Back to how pyserial opens a port, after a wait: DTR alone at boot selects the loader.
+        # Restore pyserial's default line state, after a wait: DTR alone at boot selects the bootloader.
         clock.run(READ_S)
         port.dtr = True
         port.rts = True
@@ -57,7 +57,7 @@ class UsbLine:
             if not self._port.is_open:
                 self._port.open()
             return self._port.read(1 << 16)
-        except OSError:  # The cable is out. It may come back.
+        except OSError:  # Unplugged. Try again on the next read.
             self._port.close()
             self._clock.run(READ_S)
             return b""

@@ -1,9 +1,8 @@
-"""The recording format, both ways. It holds a device's events, so a replay gives the readings seen live.
+"""Encodes and decodes the recording format. It stores a device's events, so a replay gives the live readings.
 
-A file is the magic, a version, and then records that are only ever appended. A record is a marker, a kind,
-a length, the payload and a CRC-32; each one that holds samples says where they belong. So a file that was
-cut opens up to the cut, and damage costs only the records that it touches.
-docs/researcher/recordings.md has the layout.
+A file is the magic, a version, and append-only records. A record is a marker, a kind, a length, the payload
+and a CRC-32, and a sample record holds its sample index. A truncated file therefore opens up to the cut, and
+damage loses only the records that it touches. docs/researcher/recordings.md has the layout.
 """
 
 import json
@@ -33,11 +32,11 @@ _HEAD = struct.Struct("<BcH")
 _WORD = struct.Struct("<I")
 _MARKER = 0xA5
 _MAX_PAYLOAD = 4096
-_LIKE_A_RECORD = re.compile(rb"\xa5[A-Z].[\0-\x10]", re.DOTALL)
-_MOST_DAMAGED_RECORDS = 100_000
+_RECORD_START = re.compile(rb"\xa5[A-Z].[\0-\x10]", re.DOTALL)
+_MAX_DAMAGED_RECORDS = 100_000
 _MALFORMED = (ValueError, TypeError, KeyError, OverflowError, RecursionError, struct.error, SignalError)
 _REPORTED = ("spo2_pct", "pulse_bpm", "perfusion_pct")
-_RUN = 600  # samples in one record at most
+_MAX_RECORD_SAMPLES = 600  # samples in one record at most
 _SAMPLE_BYTES = 3
 
 
@@ -72,7 +71,8 @@ class Encoder:
 
         def close_run() -> None:
             records.extend(
-                _samples_record(first + at, rows[at : at + _RUN]) for at in range(0, len(rows), _RUN)
+                _samples_record(first + at, rows[at : at + _MAX_RECORD_SAMPLES])
+                for at in range(0, len(rows), _MAX_RECORD_SAMPLES)
             )
             rows.clear()
 
@@ -126,7 +126,7 @@ class Decoder:
         except _MALFORMED:
             raise BadInput(f"{name} has a header that does not follow the format.") from None
         self._row_bytes = _SAMPLE_BYTES * len(self.device.channels)
-        self._most_samples = min(MAX_SAMPLES, LONGEST_S * self.device.rate_hz)
+        self._max_samples = min(MAX_SAMPLES, LONGEST_S * self.device.rate_hz)
 
     def _record_at(self, at: int) -> tuple[bytes, bytes, int] | None:
         """The kind, payload and end of the record here, if it is whole."""
@@ -141,14 +141,14 @@ class Decoder:
         return kind, self._data[at + _HEAD.size : stop], stop + _WORD.size
 
     def _records(self) -> Iterator[tuple[bytes, bytes]]:
-        """Every whole record but the end."""
+        """Every valid record except the end marker, resynchronising after damage."""
         at = good_to = self._start
         self.cut, self.damaged_bytes, damaged_records = True, 0, 0
-        while found := _LIKE_A_RECORD.search(self._data, at):
+        while found := _RECORD_START.search(self._data, at):
             if not (record := self._record_at(found.start())):
                 at, damaged_records = found.start() + 1, damaged_records + 1
-                if damaged_records > _MOST_DAMAGED_RECORDS:
-                    raise BadInput(f"{self._name} has more than {_MOST_DAMAGED_RECORDS:,} damaged records.")
+                if damaged_records > _MAX_DAMAGED_RECORDS:
+                    raise BadInput(f"{self._name} has more than {_MAX_DAMAGED_RECORDS:,} damaged records.")
                 continue
             if not self.cut:
                 raise BadInput(f"{self._name} goes on after its end: two recordings cannot be joined.")
@@ -159,7 +159,7 @@ class Decoder:
                 yield kind, payload
 
     def _joined_records(self) -> Iterator[tuple[bytes, bytes]]:
-        """A live link gives a few samples to a record. Joined, they decode several times faster."""
+        """Merge consecutive sample records. Live links write a few samples each, which is slow to decode."""
         run, next_index = b"", -1
         for kind, payload in self._records():
             index = _WORD.unpack_from(payload)[0] if kind == b"S" else None
@@ -181,7 +181,7 @@ class Decoder:
         self.sample_count = 0
         try:
             for kind, payload in self._joined_records():
-                yield from self._placed(self._samples(payload) if kind == b"S" else _event(kind, payload))
+                yield from self._with_gaps(self._samples(payload) if kind == b"S" else _event(kind, payload))
         except _MALFORMED:
             raise BadInput(f"{self._name} has a record that does not follow the format.") from None
 
@@ -191,18 +191,18 @@ class Decoder:
         kind = Pleth if self.device.channels == PLETH else Samples
         return kind(_WORD.unpack_from(payload)[0], *map(tuple, counts.T.tolist()))
 
-    def _placed(self, event: Event) -> Iterator[Event]:
+    def _with_gaps(self, event: Event) -> Iterator[Event]:
         match event:
             case Samples(index, values) | Pleth(index, values):
                 count = len(values)
             case Gap(index, count):
                 pass
-            case Report(index) if not 0 <= index <= self._most_samples:
+            case Report(index) if not 0 <= index <= self._max_samples:
                 raise ValueError
             case _:
                 yield event
                 return
-        if count < 0 or not self.sample_count <= index <= self._most_samples - count:
+        if count < 0 or not self.sample_count <= index <= self._max_samples - count:
             raise ValueError
         if index > self.sample_count:
             yield Gap(self.sample_count, index - self.sample_count, Cause.link)
@@ -211,7 +211,7 @@ class Decoder:
 
 
 def _typed(value: Any, *kinds: type) -> Any:
-    """A CRC shows that a record is as it was written, not that we wrote it."""
+    """Check a value's type. A valid CRC does not prove that this program wrote the record."""
     if type(value) not in kinds or (type(value) is float and not math.isfinite(value)):
         raise ValueError
     return value
@@ -225,12 +225,12 @@ def _device(fields: dict[str, Any]) -> Device:
         _typed(fields[name], str, NoneType)
     for flag in (device.reports, device.simulated):
         _typed(flag, bool)
-    sound = (
+    is_valid = (
         device.channels in ((PLETH, ()) if device.reports else (RED_AND_IR, PLETH))
         and (20 if device.channels else 1) <= _typed(device.rate_hz, int, float) <= 2000
         and 0 <= (_typed(device.full_scale, int, NoneType) or 0) < 1 << 8 * _SAMPLE_BYTES
     )
-    if not sound:
+    if not is_valid:
         raise ValueError
     return device
 

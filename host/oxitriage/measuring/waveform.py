@@ -14,7 +14,7 @@ from oxitriage.links.events import Gap, LedStep, Samples
 
 @dataclass(frozen=True, eq=False)
 class Waveform:
-    """Evenly spaced samples, NaN where one is missing, and where in them the LEDs' drive changed."""
+    """Evenly spaced samples (NaN where missing), and the indices at which the LED current changed."""
 
     channels: dict[str, NDArray[np.float64]]
     steps: tuple[int, ...] = ()
@@ -66,12 +66,12 @@ def waveform_of(events: Iterable[Event], names: Sequence[str]) -> Waveform:
     return Waveform(channels, tuple(steps))
 
 
-def levelled(wave: NDArray[np.float64], rate_hz: float) -> NDArray[np.float64]:
-    """For drawing only: the wave less its mean over the 1.5 s around, within each run between gaps."""
+def detrended(wave: NDArray[np.float64], rate_hz: float) -> NDArray[np.float64]:
+    """Detrend for display: subtract a centred 1.5 s moving average, computed within each run between gaps."""
     known = np.isfinite(wave)
-    place, reach = np.arange(len(wave)), round(0.75 * rate_hz)
-    run_start = np.maximum.accumulate(np.where(known, 0, place + 1))
-    run_stop = np.minimum.accumulate(np.where(known, len(wave), place)[::-1])[::-1]
-    start, stop = np.maximum(place - reach, run_start), np.minimum(place + reach + 1, run_stop)
+    index, half_width = np.arange(len(wave)), round(0.75 * rate_hz)
+    run_start = np.maximum.accumulate(np.where(known, 0, index + 1))
+    run_stop = np.minimum.accumulate(np.where(known, len(wave), index)[::-1])[::-1]
+    start, stop = np.maximum(index - half_width, run_start), np.minimum(index + half_width + 1, run_stop)
     sums = np.concatenate([[0], np.cumsum(np.where(known, wave, 0))])
     return np.asarray(wave - (sums[stop] - sums[start]) / np.maximum(stop - start, 1))

@@ -1,4 +1,4 @@
-"""Folders that are costly to make, kept under a name that says what they were made from."""
+"""A cache of build folders, keyed by a hash of their inputs."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ def digest(parts: Iterable[bytes]) -> str:
 
 
 def cached(kind: str, inputs: Iterable[bytes], make: Callable[[Path], None]) -> Path:
-    """The folder that `make` fills from these inputs. It is there whole or not at all."""
+    """The folder that `make` builds from these inputs. A stamp file marks it complete."""
     root = Path(os.environ.get("OXITRIAGE_CACHE") or user_cache_path("oxitriage")).resolve()
     root.mkdir(parents=True, exist_ok=True)
     folder = root / f"{kind}-{digest(inputs)}"
@@ -27,7 +27,7 @@ def cached(kind: str, inputs: Iterable[bytes], make: Callable[[Path], None]) -> 
         if not (stamp.exists() and folder.exists()):
             _drop_unused(root, kind)
             stamp.unlink(missing_ok=True)
-            shutil.rmtree(folder, ignore_errors=True)  # What an interrupted run left.
+            shutil.rmtree(folder, ignore_errors=True)  # Left by an interrupted build.
             folder.mkdir()
             make(folder)
         stamp.touch()

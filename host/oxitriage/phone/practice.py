@@ -11,7 +11,8 @@ from oxitriage.phone.python_runtime import our_files, package_folder
 AGES_MONTHS = {"well": 14, "pneumonia": 8, "wriggling": 24}
 SLICE_S = 0.2
 LONGEST_S = 90
-SPARE_S = 3  # The phone cuts the bytes in other places, and must still find its stop among them.
+# Extra signal after the spot check ends, since the phone chunks the bytes differently and may stop later.
+SPARE_S = 3
 
 
 def _recorded(name: str) -> dict[str, object]:

@@ -17,8 +17,8 @@ from oxitriage.phone.cache import cached
 from oxitriage.phone.toolchain import HERE, WEB, node_modules, run_node, wheels
 
 _DATA_SUFFIXES = (".json", ".npz")
-_RUNS = re.compile(r"\.(py|so|json)$")
-# The parts of numpy that our code has no use for.
+_RUNTIME_FILE = re.compile(r"\.(py|so|json)$")
+# The parts of numpy that our code does not use.
 _UNUSED = re.compile(
     r"/tests/|\.dist-info/|_tests\.|/_simd\.|/linalg/.*\.so$|^numpy/(conftest|matlib|lib/recfunctions)\.py"
     r"|^numpy/(_pyinstaller|char|core|ctypeslib|doc|f2py|polynomial|random|testing)/"
@@ -62,7 +62,9 @@ def _library_files() -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for path in wheels():
         with zipfile.ZipFile(path) as wheel:
-            names = (name for name in wheel.namelist() if _RUNS.search(name) and not _UNUSED.search(name))
+            names = (
+                name for name in wheel.namelist() if _RUNTIME_FILE.search(name) and not _UNUSED.search(name)
+            )
             files |= {name: wheel.read(name) for name in names}
     return files | {f"numpy/{name}": b"" for name in _EMPTIED}
 

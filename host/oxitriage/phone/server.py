@@ -28,7 +28,7 @@ class _Files(SimpleHTTPRequestHandler):
 
 
 class _Server(ThreadingHTTPServer):
-    allow_reuse_address = sys.platform != "win32"  # There it would share a port that is in use.
+    allow_reuse_address = sys.platform != "win32"  # On Windows it would allow binding a port in use.
 
 
 def site_server(site: Path, port: int) -> ThreadingHTTPServer:

@@ -21,7 +21,7 @@ from oxitriage_models.messages import english
 LANGUAGES = ("en", "fr", "bn")
 LISTING = "files.json"
 SERVICE_WORKER = "service-worker.js"
-PACKED = ".gzip"  # Not ".gz", which some hosts would unpack on the way.
+GZIP_SUFFIX = ".gzip"  # Not ".gz", which some hosts decompress in transit.
 # What the browser fetches by itself, while the service worker installs.
 FIRST_PAGE = (
     "index.html",
@@ -75,7 +75,7 @@ def build_site(folder: Path) -> None:
 def download_bytes(site: Path) -> int:
     """What a phone fetches to install the app: every packed file, and the first page as it is."""
     first_page = [path for pattern in FIRST_PAGE for path in site.glob(pattern)]
-    return sum(path.stat().st_size for path in [*site.rglob(f"*{PACKED}"), *first_page])
+    return sum(path.stat().st_size for path in [*site.rglob(f"*{GZIP_SUFFIX}"), *first_page])
 
 
 def _is_listing(path: Path) -> bool:
@@ -93,32 +93,32 @@ def _write_messages(folder: Path) -> None:
 
     folder.mkdir()
     for language in LANGUAGES:
-        words = {
+        messages = {
             "app": read("app", "en") | read("app", language),
             "clinical": {**english(), **read("clinical", language)},
         }
-        (folder / f"{language}.json").write_bytes(json.dumps(words, ensure_ascii=False).encode())
+        (folder / f"{language}.json").write_bytes(json.dumps(messages, ensure_ascii=False).encode())
 
 
 def _bundle(site: Path, app_version: str) -> None:
     constants = site / "shipped.json"
     constants.write_text(json.dumps(shipped(app_version)))
-    words = (node_modules(), WEB.resolve(), site, constants)
-    run_node("bundle the app's script", "node", HERE / "packer/bundle.mjs", *words)
+    arguments = (node_modules(), WEB.resolve(), site, constants)
+    run_node("bundle the app's script", "node", HERE / "packer/bundle.mjs", *arguments)
     constants.unlink()
 
 
 def write_listing(site: Path) -> None:
-    """Pack each file, and pin their hashes in the service worker, which installs all of them or none.
+    """Gzip each file, and pin the hashes in the service worker, which installs all of them or none.
 
-    Packing them here makes the download small on any host, whatever it compresses.
+    Compressing at build time keeps the download small on any host.
     """
     hashes = {}
     for path in _files(site):
-        if path.suffix != PACKED and path.name not in (SERVICE_WORKER, LISTING):
+        if path.suffix != GZIP_SUFFIX and path.name not in (SERVICE_WORKER, LISTING):
             data = path.read_bytes()
             hashes[path.relative_to(site).as_posix()] = hashlib.sha256(data).hexdigest()
-            path.with_name(path.name + PACKED).write_bytes(gzip.compress(data, mtime=0))
+            path.with_name(path.name + GZIP_SUFFIX).write_bytes(gzip.compress(data, mtime=0))
     listing = {
         "format": "oxitriage-site",
         "version": digest(map(str.encode, hashes.values())),

@@ -26,19 +26,21 @@ CONDA_NODE = "nodejs=22"
 PYODIDE_PLATFORM = ("--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14")
 
 
-def run(doing: str, *words: str | Path, cwd: Path | None = None, path: str | None = None) -> str:
+def run(task: str, *arguments: str | Path, cwd: Path | None = None, path: str | None = None) -> str:
     env = os.environ | {"PATH": path} if path else None
-    done = subprocess.run(words, cwd=cwd, env=env, capture_output=True, encoding="utf-8", errors="replace")
-    if done.returncode:
-        last_words = "\n".join((done.stdout + done.stderr).strip().splitlines()[-20:])
-        raise Fault(f"Could not {doing}:\n{last_words}")
-    return done.stdout
+    process = subprocess.run(
+        arguments, cwd=cwd, env=env, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if process.returncode:
+        output_tail = "\n".join((process.stdout + process.stderr).strip().splitlines()[-20:])
+        raise Fault(f"Could not {task}:\n{output_tail}")
+    return process.stdout
 
 
-def run_node(doing: str, program: str, *words: str | Path, cwd: Path | None = None) -> str:
+def run_node(task: str, program: str, *arguments: str | Path, cwd: Path | None = None) -> str:
     """Run `node` or `npm`."""
     path = _path_with_node()
-    return run(doing, shutil.which(program, path=path) or program, *words, cwd=cwd, path=path)
+    return run(task, shutil.which(program, path=path) or program, *arguments, cwd=cwd, path=path)
 
 
 @cache
@@ -63,7 +65,7 @@ def install_from_conda(prefix: Path, *pins: str) -> None:
     try:
         with ThreadPoolExecutor() as pool:  # The caller's thread may be running a loop already.
             pool.submit(asyncio.run, install()).result()
-    except Exception as error:  # rattler's errors share no root.
+    except Exception as error:  # rattler's errors have no common base class.
         raise Fault(f"Could not install {', '.join(pins)} from conda-forge: {error}") from error
 
 
@@ -75,9 +77,12 @@ def node_modules(*, with_checkers: bool = False) -> Path:
     def install(folder: Path) -> None:
         for manifest in manifests:
             shutil.copy(manifest, folder)
-        words = ["ci", choice, "--ignore-scripts", "--no-audit", "--no-fund"]
+        arguments = ["ci", choice, "--ignore-scripts", "--no-audit", "--no-fund"]
         run_node(
-            "fetch the app's packages with npm (the first build needs a network)", "npm", *words, cwd=folder
+            "fetch the app's packages with npm (the first build needs a network)",
+            "npm",
+            *arguments,
+            cwd=folder,
         )
 
     return cached("npm", [choice.encode(), *map(Path.read_bytes, manifests)], install) / "node_modules"
@@ -87,10 +92,10 @@ def wheels() -> list[Path]:
     pins = HERE / "wheels.txt"
 
     def download(folder: Path) -> None:
-        import_module("pip")  # Where it is missing, the command line names the extra that has it.
-        words = ["download", "--no-deps", "--only-binary=:all:", "--require-hashes", *PYODIDE_PLATFORM]
-        doing = "fetch numpy for the phone with pip (the first build needs a network)"
-        run(doing, sys.executable, "-m", "pip", *words, "--requirement", pins, "--dest", folder)
+        import_module("pip")  # If pip is missing, the command line says which extra to install.
+        arguments = ["download", "--no-deps", "--only-binary=:all:", "--require-hashes", *PYODIDE_PLATFORM]
+        task = "fetch numpy for the phone with pip (the first build needs a network)"
+        run(task, sys.executable, "-m", "pip", *arguments, "--requirement", pins, "--dest", folder)
 
     return sorted(cached("wheels", [pins.read_bytes()], download).glob("*.whl"))
 

@@ -1,4 +1,4 @@
-"""Reading a saved recording of either kind through the same meter as a live device."""
+"""Analyses a saved recording or a table, with the same meter as a live device."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import Waveform, waveform_of
 from oxitriage_signal import CURVES, Curve, Readings, Reason
 
-_EVENTS_AT_ONCE = 200
+_EVENT_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def analyze_file(
     if is_recording(path):
         return _analyze_recording(open_recording(path), rate_hz, curve, keep_waveform)
 
-    from oxitriage.recordings.foreign import read_table
+    from oxitriage.recordings.device_tables import read_table
 
     device, waveform = read_table(path, rate_hz=rate_hz, decimal=decimal)
     meter = Meter(_with_curve(device, curve))
@@ -61,8 +61,10 @@ def analyze_file(
     spans_s = len(waveform) / device.rate_hz, waveform.missing / device.rate_hz
     result = meter.result()
     if result.reason == Reason.NO_CURVE:
-        how = f"Name it with --curve: a file from `oxitriage probe calibrate`, or one of {', '.join(CURVES)}."
-        result = replace(result, advice=f"{result.advice} {how}")
+        hint = (
+            f"Name it with --curve: a file from `oxitriage probe calibrate`, or one of {', '.join(CURVES)}."
+        )
+        result = replace(result, advice=f"{result.advice} {hint}")
     return Analysis(result, readings, *spans_s, waveform if keep_waveform else None)
 
 
@@ -75,8 +77,8 @@ def _analyze_recording(
     meter = Meter(_with_curve(device, curve))
     events: Iterator[Event] = recording.events()
     kept, missing = [waveform_of([], device.channels)], 0
-    while some := list(islice(events, _EVENTS_AT_ONCE)):
-        meter.feed(some)
+    while batch := list(islice(events, _EVENT_BATCH)):
+        meter.feed(batch)
         missing += meter.waveform.missing
         if keep:
             kept.append(meter.waveform)

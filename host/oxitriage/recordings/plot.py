@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from oxitriage.files.figures import AMBER, BLUE, GREEN, GREY, RED, figure, rendered
 from oxitriage.measuring.display import Grade, grades, printable, show_pulse, show_quality, show_spo2
-from oxitriage.measuring.waveform import levelled
+from oxitriage.measuring.waveform import detrended
 from oxitriage.recordings.analysis import Analysis
 
 _COLOURS = {Grade.GOOD: GREEN, Grade.FAIR: AMBER, Grade.NONE: RED, Grade.STARTING: GREY}
-_CLOSE_S = 8
-_MOST_POINTS = 40_000
-_LEVELLED_AT_ONCE = 500_000  # Levelling takes ten times the memory of its samples.
+_ZOOM_S = 8
+_MAX_POINTS = 40_000
+_DETREND_BLOCK = 500_000  # Detrending takes ten times the memory of its input.
 
 
 def plot(analysis: Analysis, image_format: str) -> bytes:
@@ -29,10 +29,10 @@ def plot(analysis: Analysis, image_format: str) -> bytes:
         rows: list[Axes] = list(page.subplots(len(heights), height_ratios=heights))
         if has_wave:
             _draw_waveform(rows[0], rows[1], analysis)
-        for axes, (label, values, least_span) in zip(rows[-3:], trends, strict=True):
+        for axes, (label, values, min_span) in zip(rows[-3:], trends, strict=True):
             axes.plot(readings.t_s, values, ".-" if len(readings) <= 300 else "-", color=BLUE, ms=3, lw=1)
             axes.set(ylabel=label, xlim=(0, max(analysis.duration_s, 1)))
-            _show_at_least(axes, values, least_span)
+            _set_min_span(axes, values, min_span)
         rows[-1].set(ylim=(0, 105), xlabel="Seconds")
         summary = f"SpO2 {show_spo2(result.spo2_pct)}   pulse {show_pulse(result.pulse_bpm)}"
         summary += f"   quality {show_quality(result.sqi)}"
@@ -41,8 +41,8 @@ def plot(analysis: Analysis, image_format: str) -> bytes:
         return rendered(page, image_format)
 
 
-def _show_at_least(axes: Axes, values: NDArray[np.floating], span: float) -> None:
-    """So that a steady reading looks steady."""
+def _set_min_span(axes: Axes, values: NDArray[np.floating], span: float) -> None:
+    """Give the y axis a minimum span, so that a steady reading looks steady."""
     if not len(known := values[np.isfinite(values)]):
         axes.set_yticks([])
         axes.text(0.5, 0.5, "no reading", transform=axes.transAxes, ha="center", color=GREY)
@@ -51,49 +51,53 @@ def _show_at_least(axes: Axes, values: NDArray[np.floating], span: float) -> Non
     axes.set_ylim(middle - half, middle + half)
 
 
-def _draw_waveform(close: Axes, whole: Axes, analysis: Analysis) -> None:
+def _draw_waveform(zoom: Axes, overview: Axes, analysis: Analysis) -> None:
     assert analysis.waveform is not None
     readings, rate_hz = analysis.readings, analysis.result.device.rate_hz
     wave = analysis.waveform.pulse_up.copy()
     wave[list(analysis.waveform.steps)] = np.nan
-    for stretch in np.split(wave, range(_LEVELLED_AT_ONCE, len(wave), _LEVELLED_AT_ONCE)):
-        stretch[:] = levelled(stretch, rate_hz)
+    for block in np.split(wave, range(_DETREND_BLOCK, len(wave), _DETREND_BLOCK)):
+        block[:] = detrended(block, rate_hz)
     graded = np.array(grades(readings) or [Grade.STARTING])
 
-    def draw(axes: Axes, places: NDArray[np.intp], width: float) -> None:
-        grade_at = graded[np.minimum(places / rate_hz, len(graded) - 1).astype(int)]
+    def draw(axes: Axes, indices: NDArray[np.intp], width: float) -> None:
+        grade_at = graded[np.minimum(indices / rate_hz, len(graded) - 1).astype(int)]
         for grade, colour in _COLOURS.items():
             chosen = grade_at == grade
             chosen[1:] |= chosen[:-1]  # on to the next colour's first point, so that the line is unbroken
-            axes.plot(places / rate_hz, np.where(chosen, wave[places], np.nan), color=colour, lw=width)
-        axes.set(yticks=[], xlim=(places[0] / rate_hz, (places[-1] + 1) / rate_hz))
+            axes.plot(indices / rate_hz, np.where(chosen, wave[indices], np.nan), color=colour, lw=width)
+        axes.set(yticks=[], xlim=(indices[0] / rate_hz, (indices[-1] + 1) / rate_hz))
 
-    places = _extremes(wave)
-    draw(whole, places, 0.6)
-    whole.set_ylabel("Waveform")
-    # A step or a jolt is many times the pulse, and is left to run off the page.
-    if len(size := np.abs(wave[places][np.isfinite(wave[places])])) and (usual := np.quantile(size, 0.9)) > 0:
-        whole.set_ylim(-2.5 * usual, 2.5 * usual)
+    indices = _decimated(wave)
+    draw(overview, indices, 0.6)
+    overview.set_ylabel("Waveform")
+    # An LED step or a jolt is many times the pulse amplitude, so let it run off the axes.
+    if (
+        len(size := np.abs(wave[indices][np.isfinite(wave[indices])]))
+        and (usual := np.quantile(size, 0.9)) > 0
+    ):
+        overview.set_ylim(-2.5 * usual, 2.5 * usual)
 
-    merit = np.nan_to_num(readings.sqi) * np.isfinite(readings.pulse_bpm)
-    start_s = int(np.convolve(merit, np.ones(_CLOSE_S), "valid").argmax()) if len(merit) >= _CLOSE_S else 0
-    draw(
-        close, np.arange(round(start_s * rate_hz), min(round((start_s + _CLOSE_S) * rate_hz), len(wave))), 1.2
-    )
-    beats_s = readings.beats_s[(readings.beats_s >= start_s) & (readings.beats_s < start_s + _CLOSE_S)]
+    clarity = np.nan_to_num(readings.sqi) * np.isfinite(readings.pulse_bpm)
+    start_s = int(np.convolve(clarity, np.ones(_ZOOM_S), "valid").argmax()) if len(clarity) >= _ZOOM_S else 0
+    draw(zoom, np.arange(round(start_s * rate_hz), min(round((start_s + _ZOOM_S) * rate_hz), len(wave))), 1.2)
+    beats_s = readings.beats_s[(readings.beats_s >= start_s) & (readings.beats_s < start_s + _ZOOM_S)]
     at_beats = wave[np.minimum(np.rint(beats_s * rate_hz).astype(int), len(wave) - 1)]
-    (beats,) = close.plot(beats_s, at_beats, "o", color="black", ms=3.5, label="beat")
-    close.set_ylabel(f"Clearest {_CLOSE_S} s")
-    whole.axvspan(*close.get_xlim(), color=BLUE, alpha=0.08, lw=0)
+    (beats,) = zoom.plot(beats_s, at_beats, "o", color="black", ms=3.5, label="beat")
+    zoom.set_ylabel(f"Clearest {_ZOOM_S} s")
+    overview.axvspan(*zoom.get_xlim(), color=BLUE, alpha=0.08, lw=0)
     key = [Line2D([], [], color=colour, label=grade) for grade, colour in _COLOURS.items()]
-    close.legend(handles=[*key, beats], ncols=5, loc="lower right", bbox_to_anchor=(1, 0.97))
+    zoom.legend(handles=[*key, beats], ncols=5, loc="lower right", bbox_to_anchor=(1, 0.97))
 
 
-def _extremes(wave: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The samples worth drawing: all of them or, in a long recording, each stretch's lowest and highest."""
-    if len(wave) <= _MOST_POINTS:
+def _decimated(wave: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Min-max decimation: the indices to draw.
+
+    In a long recording, each block's lowest and highest sample.
+    """
+    if len(wave) <= _MAX_POINTS:
         return np.arange(len(wave))
-    stretch = 8 * len(wave) // _MOST_POINTS
-    stretches = wave[: len(wave) // stretch * stretch].reshape(-1, stretch)
-    places = np.sort(np.column_stack([stretches.argmin(axis=1), stretches.argmax(axis=1)]))
-    return np.ravel(places + stretch * np.arange(len(stretches))[:, None])
+    block = 8 * len(wave) // _MAX_POINTS
+    blocks = wave[: len(wave) // block * block].reshape(-1, block)
+    indices = np.sort(np.column_stack([blocks.argmin(axis=1), blocks.argmax(axis=1)]))
+    return np.ravel(indices + block * np.arange(len(blocks))[:, None])

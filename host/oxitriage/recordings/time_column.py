@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from oxitriage.errors import BadInput
 from oxitriage.files.tables import Batch, Table, is_blank, key
-from oxitriage.recordings.timing import Floats, keeps_time, spacing_of
+from oxitriage.recordings.timing import Floats, has_constant_rate, spacing_of
 
 RATES_HZ = (20, 2000)
 _RATE_TOLERANCE = 0.02
-_LONGEST_PAUSE_S = 3600  # After that it is another measurement, perhaps of another child.
-_MOST_DATES = 10
+_MAX_PAUSE_S = 3600  # After that it is another measurement, perhaps of another child.
+_MAX_DATES = 10
 
 _UNITS_S = {1.0: ["s", "sec", "secs", "seconds"], 1e-3: ["ms", "msec", "millis", "milliseconds"]}
 _UNITS_S |= {1e-6: ["us", "micros", "microseconds"], 1e-9: ["ns", "nanoseconds"]}
@@ -56,13 +56,16 @@ class TimeColumn:
         return self._times_of_day(batch) if self._of_day else self._table.strict_numbers(batch, self._column)
 
     def _times_of_day(self, batch: Batch) -> Floats:
-        """Seconds from the first date's midnight. Dates are only told apart, so any spelling will do."""
+        """Seconds from the first date's midnight.
+
+        Dates are only compared for equality, so any format works.
+        """
         parts = batch.cells[self._column].str.extract_groups(_CLOCK).struct.unnest()
         self._wrap_s = _DAY_S if parts["h"].count() else self._wrap_s
         self._dates |= dict.fromkeys(parts["date"].drop_nulls().unique(maintain_order=True))
-        if len(self._dates) > _MOST_DATES:
+        if len(self._dates) > _MAX_DATES:
             raise BadInput(
-                f"{self._table.name} has more than {_MOST_DATES} dates: save each measurement by itself."
+                f"{self._table.name} has more than {_MAX_DATES} dates: save each measurement by itself."
             )
         day = pl.col("date").replace_strict(
             list(self._dates), range(len(self._dates)), default=0, return_dtype=pl.Int64
@@ -75,7 +78,7 @@ class TimeColumn:
         self._table.refuse_unread(batch, self._column, seconds, "is not a time")
         return seconds.to_numpy()
 
-    def place(self, times: Floats, stated_hz: float | None) -> tuple[float, NDArray[np.int64]]:
+    def locate_samples(self, times: Floats, stated_hz: float | None) -> tuple[float, NDArray[np.int64]]:
         """The rate, and the sample number of each of the times that are not blank."""
         name = self._table.name
         if self._of_day:
@@ -93,25 +96,28 @@ class TimeColumn:
                 f"The numbers in {self._column!r} of {name} are too far apart to be times."
             ) from None
         rate_hz = self._rate_hz(spacing.period, stated_hz)
-        if (jumps := np.diff(times) > _LONGEST_PAUSE_S * rate_hz * spacing.period).any():
+        if (jumps := np.diff(times) > _MAX_PAUSE_S * rate_hz * spacing.period).any():
             raise BadInput(
                 f"Time jumps by over an hour at line {self._line_after(jumps)} of {name}: split it there."
             )
-        if not keeps_time(times, spacing, rate_hz):
+        if not has_constant_rate(times, spacing, rate_hz):
             raise BadInput(
                 f"The times in {name} fit no one rate: if the device sampled evenly and no rows are missing, "
                 f"delete the column {self._column!r} and give --rate."
             )
-        return rate_hz, spacing.places.astype(np.int64)
+        return rate_hz, spacing.indices.astype(np.int64)
 
     def _line_after(self, steps: NDArray[np.bool_]) -> int:
-        """Where the first flagged step ends. The table is read again, as lines are not worth keeping."""
-        place = int(steps.argmax()) + 1
+        """The line number after the first flagged step.
+
+        The table is read again, to avoid storing line numbers.
+        """
+        row = int(steps.argmax()) + 1
         for batch in self._table.batches_below_units():
-            if place < len(lines := batch.lines.filter(~is_blank(batch.cells[self._column]))):
+            if row < len(lines := batch.lines.filter(~is_blank(batch.cells[self._column]))):
                 break
-            place -= len(lines)
-        return int(lines[place])
+            row -= len(lines)
+        return int(lines[row])
 
     def _rate_hz(self, period: float, stated_hz: float | None) -> float:
         name, (low, high) = self._table.name, RATES_HZ
@@ -119,7 +125,7 @@ class TimeColumn:
             if stated_hz is None:
                 raise NeedsRate(f"{self._column!r} in {name} may count rows or milliseconds: give --rate.")
             return stated_hz
-        # The units are a thousand times apart and the rates a hundred, so at most one unit can fit.
+        # Units differ by a factor of 1,000 and valid rates by at most 100, so at most one unit fits.
         rates_hz = [
             round(1 / (period * unit_s), 3) for unit_s in ([self._unit_s] if self._unit_s else _UNITS_S)
         ]

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, assert_never
 
-from oxitriage.study.blocks import Account
+from oxitriage.study.blocks import Report
 from oxitriage_study.results import Study, StudyKind
 
 
-def _builder(kind: StudyKind) -> Callable[[Any], Account]:
-    """Imports one alone: a derivation's libraries are slow to load, and may not be installed."""
+def _builder(kind: StudyKind) -> Callable[[Any], Report]:
+    """Import only the builder needed: a derivation's libraries are slow to load, and may be missing."""
     match kind:
         case StudyKind.VALIDATION:
             from oxitriage.study.reports import validation
@@ -41,5 +41,6 @@ def _builder(kind: StudyKind) -> Callable[[Any], Account]:
     assert_never(kind)
 
 
-def account_of(study: Study) -> Account:
+def account_of(study: Study) -> Report:
+    """Build the report for a study's result."""
     return _builder(study.kind)(study)

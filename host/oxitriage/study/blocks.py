@@ -1,4 +1,4 @@
-"""A study told once, as text, tables and plots, for both the terminal and the report."""
+"""A study report as text, tables and plots, which both the terminal and the HTML file render."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -46,7 +46,7 @@ class Table:
     note: str = ""
     in_terminal: bool = True
     text_columns: int = 1
-    """How many columns, from the left, hold words and not figures."""
+    """The number of leading columns that hold text rather than numbers."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ Block = str | Table | Plot
 
 
 @dataclass
-class Account:
+class Report:
     title: str
     warnings: Sequence[str] = ()
     items: defaultdict[Item, list[Block]] = field(default_factory=lambda: defaultdict(list))
@@ -71,15 +71,15 @@ class Account:
         ]
 
 
-def figure(value: float | None, form: str = ".3f") -> str:
+def figure(value: float | None, spec: str = ".3f") -> str:
     if value is None or value != value:
         return "-"
-    text = format(value, form)
+    text = format(value, spec)
     return text.lstrip("+-") if not text.strip("+-0.%") else text
 
 
-def interval(estimate: Interval, form: str = ".3f") -> str:
-    value, low, high = (figure(end, form) for end in (estimate.value, estimate.low, estimate.high))
+def interval(estimate: Interval, spec: str = ".3f") -> str:
+    value, low, high = (figure(end, spec) for end in (estimate.value, estimate.low, estimate.high))
     return value if low == "-" else f"{value} ({low.rstrip('%')} to {high.rstrip('%')})"
 
 

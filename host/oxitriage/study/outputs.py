@@ -20,7 +20,7 @@ _IRRELEVANT = ("file", "cores", "cluster", "out", "report", "as_json", "against_
 
 
 def _settings(options: Mapping[str, Any]) -> str:
-    """Those that shape the result. A report gets passed around, so it names no folder and no address."""
+    """The options that affect the result. Reports are shared, so paths and addresses are left out."""
     shown = {
         name.replace("_", " "): Path(value).name
         if name in _FILES and isinstance(value, str | Path)
@@ -29,8 +29,8 @@ def _settings(options: Mapping[str, Any]) -> str:
         if name not in _IRRELEVANT and value not in (None, (), [])
     }
     listed = (
-        f"{name}: {' and '.join(own) if isinstance(own, list | tuple) else own}"
-        for name, own in shown.items()
+        f"{name}: {' and '.join(setting) if isinstance(setting, list | tuple) else setting}"
+        for name, setting in shown.items()
     )
     return f"The options were {'; '.join(listed)}."
 
@@ -38,7 +38,9 @@ def _settings(options: Mapping[str, Any]) -> str:
 def _versions() -> str:
     from importlib.metadata import distributions
 
-    found = (f"{name} {own.version}" for name in _LIBRARIES for own in list(distributions(name=name))[:1])
+    found = (
+        f"{name} {package.version}" for name in _LIBRARIES for package in list(distributions(name=name))[:1]
+    )
     return f"Installed were {', '.join(found)}."
 
 
@@ -47,7 +49,7 @@ def _inputs(options: Mapping[str, Any]) -> list[str | Path | None]:
 
 
 class Outputs:
-    """Checked before the work, so that none of it is lost to a wrong path or a missing extra."""
+    """A study's output files, checked before the work so that a bad path or a missing extra fails early."""
 
     def __init__(
         self, options: Mapping[str, Any], as_json: bool, report: Path | None, model_file: Path | None = None
@@ -69,15 +71,15 @@ class Outputs:
         from oxitriage.study.terminal import as_text, printable
         from oxitriage_study.model_files import to_text
 
-        account = account_of(study)
-        print(json.dumps(study.as_json()) if self.as_json else as_text(account), flush=True)
-        for warning in account.warnings:
+        report = account_of(study)
+        print(json.dumps(study.as_json()) if self.as_json else as_text(report), flush=True)
+        for warning in report.warnings:
             print(printable(warning), file=sys.stderr)
         if self.report:
             from oxitriage.study.report import as_html
 
-            account.add(Item.SUPPLEMENT, _settings(self.options), _versions())
-            self.report.write(as_html(account))
+            report.add(Item.SUPPLEMENT, _settings(self.options), _versions())
+            self.report.write(as_html(report))
             print(f"Wrote {self.report.path}.", file=sys.stderr)
         if self.model_file and objection:
             raise BadInput(f"{self.model_file.path} was not written. {objection}")

@@ -40,26 +40,26 @@ def _in_percent(axes: "Axes", *, x: bool = True, y: bool = True) -> None:
 
 def _errors(intervals: Sequence[Interval]) -> list[list[float]]:
     return [
-        [max(0, own.value - own.low) for own in intervals],
-        [max(0, own.high - own.value) for own in intervals],
+        [max(0, interval.value - interval.low) for interval in intervals],
+        [max(0, interval.high - interval.value) for interval in intervals],
     ]
 
 
 def discrimination_and_calibration(performances: Sequence[Performance], drawing: "Figure") -> None:
     roc, calibration = drawing.subplots(1, 2)
     top = 0.0
-    for own, colour in zip(performances, _colours(), strict=False):
-        _, found, needless = operating_points(own.risks, own.outcome)
-        some = np.unique(np.linspace(0, len(found) - 1, _CURVE_POINTS).astype(int))
+    for performance, colour in zip(performances, _colours(), strict=False):
+        _, sensitivity, false_positive_rate = operating_points(performance.risks, performance.outcome)
+        points = np.unique(np.linspace(0, len(sensitivity) - 1, _CURVE_POINTS).astype(int))
         roc.plot(
-            [0, *needless[some]],
-            [0, *found[some]],
+            [0, *false_positive_rate[points]],
+            [0, *sensitivity[points]],
             color=colour,
-            label=f"{_short(own.name)}: {own.auc.value:.3f}",
+            label=f"{_short(performance.name)}: {performance.auc.value:.3f}",
         )
         predicted, observed = (
-            [group.predicted for group in own.risk_groups],
-            [g.observed for g in own.risk_groups],
+            [group.predicted for group in performance.risk_groups],
+            [g.observed for g in performance.risk_groups],
         )
         bars = _errors(observed) if len(performances) <= 2 else None
         calibration.errorbar(
@@ -86,9 +86,9 @@ def decisions(performances: Sequence[Performance], drawing: "Figure") -> None:
     share = first.events / first.rows
     top = min(0.99, max(float(np.quantile(first.risks, 0.99)), 2 * share))
     thresholds = np.linspace(top / 200, top, 200)
-    for own, colour in zip(performances, _colours(), strict=False):
-        benefit = decision_curve(own.risks, own.outcome, thresholds)
-        curve.plot(thresholds, 100 * benefit, color=colour, label=_short(own.name))
+    for performance, colour in zip(performances, _colours(), strict=False):
+        benefit = decision_curve(performance.risks, performance.outcome, thresholds)
+        curve.plot(thresholds, 100 * benefit, color=colour, label=_short(performance.name))
     curve.plot(
         thresholds,
         100 * net_benefit(share, 1 - share, thresholds),
@@ -116,22 +116,27 @@ def decisions(performances: Sequence[Performance], drawing: "Figure") -> None:
 
 def by_group(performances: Sequence[Performance], drawing: "Figure") -> None:
     left, right = drawing.subplots(1, 2, sharey=True)
-    places, colour = range(len(performances)), next(_colours())
-    for axes, title, ideal, figures in (
-        (left, "AUC (0.5 is chance)", 0.5, [own.auc for own in performances]),
+    positions, colour = range(len(performances)), next(_colours())
+    for axes, title, ideal, estimates in (
+        (left, "AUC (0.5 is chance)", 0.5, [performance.auc for performance in performances]),
         (
             right,
             "Calibration intercept (above 0: risks too low)",
             0,
-            [own.calibration_intercept for own in performances],
+            [performance.calibration_intercept for performance in performances],
         ),
     ):
         axes.errorbar(
-            [own.value for own in figures], places, xerr=_errors(figures), fmt="o", ms=4, color=colour
+            [estimate.value for estimate in estimates],
+            positions,
+            xerr=_errors(estimates),
+            fmt="o",
+            ms=4,
+            color=colour,
         )
         axes.axvline(ideal, ls="--", color="#999999", lw=1)
         axes.set_title(title)
-    left.set_yticks(places, [_short(own.name) for own in performances])
+    left.set_yticks(positions, [_short(performance.name) for performance in performances])
     left.set_ylim(len(performances) - 0.5, -0.5)
 
 
@@ -143,19 +148,23 @@ def bars(lengths: Mapping[str, float], label: str, drawing: "Figure") -> None:
 
 
 def auc_by_size(by_size: Sequence["BySize"], chosen: int, drawing: "Figure") -> None:
-    axes, colours, places = drawing.subplots(), _colours(), range(len(by_size))
+    axes, colours, positions = drawing.subplots(), _colours(), range(len(by_size))
     lines = {
-        "regression, ranked on all patients": [own.auc.value for own in by_size],
-        "regression, corrected for the ranking": [own.auc.value - own.ranking_optimism for own in by_size],
-        "forest, ranked on all patients": [own.auc.value + own.forest_gain for own in by_size],
+        "regression, ranked on all patients": [result.auc.value for result in by_size],
+        "regression, corrected for the ranking": [
+            result.auc.value - result.ranking_optimism for result in by_size
+        ],
+        "forest, ranked on all patients": [result.auc.value + result.forest_gain for result in by_size],
     }
-    lows, highs = [own.auc.low for own in by_size], [own.auc.high for own in by_size]
-    axes.fill_between(places, lows, highs, color="#0072b2", alpha=0.1, lw=0, label="the middle 95% of splits")
+    lows, highs = [result.auc.low for result in by_size], [result.auc.high for result in by_size]
+    axes.fill_between(
+        positions, lows, highs, color="#0072b2", alpha=0.1, lw=0, label="the middle 95% of splits"
+    )
     for (label, aucs), colour in zip(lines.items(), colours, strict=False):
-        axes.plot(places, aucs, "o-", ms=4, color=colour, label=label)
-    sizes = [own.predictors for own in by_size]
+        axes.plot(positions, aucs, "o-", ms=4, color=colour, label=label)
+    sizes = [result.predictors for result in by_size]
     axes.axvline(sizes.index(chosen), ls=":", color="black", lw=1, label="kept")
-    axes.set_xticks(places, list(map(str, sizes)))
+    axes.set_xticks(positions, list(map(str, sizes)))
     axes.set(xlabel="Predictors, from the top of the ranking", ylabel="AUC on held-out patients")
     drawing.legend(fontsize=8, loc="outside right center")
 

@@ -1,4 +1,4 @@
-"""An account as one HTML file that needs nothing else, in the order of the TRIPOD checklist."""
+"""Renders a report as one self-contained HTML file, in the order of the TRIPOD checklist."""
 
 import base64
 from itertools import groupby
@@ -6,9 +6,9 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oxitriage.files.figures import figure, rendered
-from oxitriage.study.blocks import Account, Item, Plot, Table
+from oxitriage.study.blocks import Item, Plot, Report, Table
 
-# What only the study's authors can say.
+# The TRIPOD items that the study's authors must fill in.
 _FOR_AUTHORS = {
     Item.OBJECTIVES: "the clinical need, and the models that exist for it",
     Item.SOURCE: "the design, and the dates of enrolment and follow-up",
@@ -28,7 +28,7 @@ def _picture(plot: Plot) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(rendered(drawing, "svg")).decode()
 
 
-def as_html(account: Account) -> str:
+def as_html(report: Report) -> str:
     environment = Environment(
         loader=PackageLoader("oxitriage.study", "."),
         autoescape=True,
@@ -42,5 +42,5 @@ def as_html(account: Account) -> str:
     }
     parts = [(part, list(items)) for part, items in groupby(Item, key=lambda item: item.value[1])]
     return environment.get_template("report.html").render(
-        account=account, parts=parts, for_authors=_FOR_AUTHORS, summary=Item.SUMMARY
+        report=report, parts=parts, for_authors=_FOR_AUTHORS, summary=Item.SUMMARY
     )

@@ -19,7 +19,7 @@ from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_
 
 MAX_ROWS = 5_000_000
 MAX_CELLS = 100_000_000
-_USUAL_TIMES = "date", "week"  # Often needed without being mentioned.
+_USUAL_TIMES = "date", "week"  # Often needed without being named in an option.
 _YYYYMMDD = 19_000_101, 22_001_231
 _WITH_UNIT = r"^(?<number>[-+]?[0-9][0-9.,]*)\s*(?<unit>[^0-9.,\s]{1,10})$"
 
@@ -46,12 +46,12 @@ class TableColumns(Columns):
         self._path, self._table = path, open_table(path, expect=filter(None, names), decimal=decimal)
         self.name, self.names = path.name, self._table.columns
         mentioned = set(map(key, [*names, *_USUAL_TIMES]))
-        self._held = self._load([name for name in self.names if key(name) in mentioned])
-        self.rows = len(self._held.lines)
+        self._loaded = self._load([name for name in self.names if key(name) in mentioned])
+        self.rows = len(self._loaded.lines)
         self._values: dict[str, Values] = {}
         self._inputs: dict[Binding, Floats] = {}
 
-    def _require_room(self, rows: int, columns: int) -> None:
+    def _check_size(self, rows: int, columns: int) -> None:
         if rows > MAX_ROWS:
             raise BadInput(f"{self.name} has over {MAX_ROWS:,} rows: study a part of it.")
         if rows * columns > MAX_CELLS:
@@ -60,7 +60,7 @@ class TableColumns(Columns):
     def _load(self, columns: Sequence[str]) -> Batch:
         cells, lines, rows = [], [], 0
         for batch in self._table.batches():
-            self._require_room(rows := rows + len(batch.lines), len(columns))
+            self._check_size(rows := rows + len(batch.lines), len(columns))
             cells.append(pl.DataFrame([batch.cells[column] for column in columns]))
             lines.append(batch.lines)
         if not rows:
@@ -68,13 +68,16 @@ class TableColumns(Columns):
         return Batch(pl.concat(cells), pl.concat(lines))
 
     def _cells(self, column: str) -> pl.Series:
-        """Most studies use few columns, so the others are held only once one of them is needed."""
-        if column not in self._held.cells.schema:
-            self._require_room(self.rows, len(self.names))
-            self._held = self._load(self.names)
-            if len(self._held.lines) != self.rows:
+        """A column's cells.
+
+        Only the named columns are loaded at first; the rest when one of them is needed.
+        """
+        if column not in self._loaded.cells.schema:
+            self._check_size(self.rows, len(self.names))
+            self._loaded = self._load(self.names)
+            if len(self._loaded.lines) != self.rows:
                 raise BadInput(f"{self.name} changed while it was being read.")
-        return self._held.cells[column]
+        return self._loaded.cells[column]
 
     def sha256(self) -> str:
         with self._path.open("rb") as file:
@@ -91,14 +94,17 @@ class TableColumns(Columns):
         return cells.set(is_blank(cells), None)
 
     def _text(self, column: str) -> Labels:
-        """Spellings that differ only in case, spaces or a last full stop are one value, the commonest."""
+        """Text labels.
+
+        Variants in case, spacing or a final full stop are merged into the commonest spelling.
+        """
         plain = self._filled(column).str.normalize("NFKC").str.replace_all(r"\s+", " ")
         cells = plain.str.strip_chars().str.strip_chars_end(".").rename("cell").to_frame()
         commonest = pl.col("cell").mode().sort().first().over(pl.col("cell").str.to_lowercase())
         return cells.select(commonest.str.head(100).fill_null("")).to_series().to_numpy().astype(str)
 
     def _without_unit(self, column: str) -> pl.Series:
-        """The numbers of a column like "13.5 cm", with one unit throughout. They are not categories."""
+        """Parse a column like "13.5 cm" as numbers, if it has one unit throughout."""
         parts = self._filled(column).str.extract_groups(_WITH_UNIT).struct
         return self._table.numbers(
             parts["number"].head(self.rows * (parts["unit"].drop_nulls().n_unique() == 1))
@@ -114,17 +120,18 @@ class TableColumns(Columns):
                 return measured.to_numpy()
             if 2 * numbers.count() < filled:
                 return self._text(column)
-            self._table.refuse_unread(self._held, column, numbers)
+            self._table.refuse_unread(self._loaded, column, numbers)
         return numbers.to_numpy()
 
     def _require_agreement(self, binding: Binding) -> None:
-        for twin in binding.twins:
-            cells = pl.DataFrame([self._cells(binding.column), self._cells(twin.column)])
-            if (rows := disagreeing(self._table, binding, twin, cells)).any():
-                one, other = cells.row(first := int(rows.argmax()))
+        for duplicate in binding.duplicates:
+            cells = pl.DataFrame([self._cells(binding.column), self._cells(duplicate.column)])
+            if (rows := disagreeing(self._table, binding, duplicate, cells)).any():
+                value, duplicate_value = cells.row(first := int(rows.argmax()))
                 raise BadInput(
-                    f"Line {self._held.lines[first]} of {self.name}: {binding.column!r} is {one[:40]!r} and "
-                    f"{twin.column!r} is {other[:40]!r}, which disagree. Give it in one column."
+                    f"Line {self._loaded.lines[first]} of {self.name}: {binding.column!r} is "
+                    f"{value[:40]!r} and {duplicate.column!r} is {duplicate_value[:40]!r}, "
+                    "which disagree. Give it in one column."
                 )
 
     def values(self, name: str) -> Values:
@@ -146,7 +153,7 @@ class TableColumns(Columns):
         if numbers.count() == cells.count() and not (is_serial or numbers.is_between(*_YYYYMMDD).all()):
             return numbers.to_numpy()
         days = read_dates(cells)
-        self._table.refuse_unread(self._held, column, days, "is not a date like 2027-01-31")
+        self._table.refuse_unread(self._loaded, column, days, "is not a date like 2027-01-31")
         return days.to_numpy()
 
     def _input_from(self, binding: Binding) -> Floats:
@@ -154,11 +161,13 @@ class TableColumns(Columns):
         cells = self._cells(binding.column)
         values, is_unread = read_cells(self._table, binding, cells)
         if is_unread is not None and is_unread.any():
-            [why] = why_unread(self._table, binding, cells.filter(is_unread).head(1))
-            self._table.refuse_unread(self._held, binding.column, cells.set(is_unread, None), why)
+            [reason] = why_unread(self._table, binding, cells.filter(is_unread).head(1))
+            self._table.refuse_unread(self._loaded, binding.column, cells.set(is_unread, None), reason)
         return values
 
     def inputs(self, fields: Mapping[str, Field]) -> dict[str, Floats]:
         bindings = bind(self._table, fields, self._chosen)
-        self._inputs |= {own: self._input_from(own) for own in bindings if own not in self._inputs}
-        return {own.field.name: self._inputs[own] for own in bindings}
+        self._inputs |= {
+            binding: self._input_from(binding) for binding in bindings if binding not in self._inputs
+        }
+        return {binding.field.name: self._inputs[binding] for binding in bindings}

@@ -1,10 +1,10 @@
-"""An account as plain text."""
+"""Renders a report as plain text."""
 
 import re
 import textwrap
 from collections.abc import Iterator
 
-from oxitriage.study.blocks import Account, Item, Table
+from oxitriage.study.blocks import Item, Report, Table
 
 _WIDTH = 110
 
@@ -23,20 +23,20 @@ def table_lines(table: Table) -> Iterator[str]:
     yield printable(table.title)
     for row in rows:
         cells = (
-            cell.ljust(width) if place < table.text_columns else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+            cell.ljust(width) if index < table.text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         yield ("  " + "  ".join(cells)).rstrip()
     yield from [textwrap.indent(_paragraph(table.note), "  ")] if table.note else []
 
 
-def as_text(account: Account) -> str:
-    """The main tables, then the summary, which so stays on the screen."""
+def as_text(report: Report) -> str:
+    """The main tables, then the summary, which is last so that it stays on the screen."""
     tables = [
         "\n".join(table_lines(block))
         for item in Item
-        for block in account.items[item]
+        for block in report.items[item]
         if isinstance(block, Table) and block.in_terminal
     ]
-    summary = [_paragraph(block) for block in account.items[Item.SUMMARY] if isinstance(block, str)]
-    return "\n\n".join([_paragraph(account.title), *tables, "\n".join(summary)])
+    summary = [_paragraph(block) for block in report.items[Item.SUMMARY] if isinstance(block, str)]
+    return "\n\n".join([_paragraph(report.title), *tables, "\n".join(summary)])

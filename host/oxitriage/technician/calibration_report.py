@@ -1,4 +1,4 @@
-"""A calibration in words and in a picture."""
+"""Reports a calibration as text and as a plot."""
 
 from itertools import cycle, product
 
@@ -13,7 +13,7 @@ from oxitriage.technician.calibration import (
     JUDGED_FROM_PCT,
     Agreement,
     Calibration,
-    in_order,
+    sorted_labels,
 )
 
 _HEADER = ["", "Subjects", "Pairs", "No reading", "Bias (95% interval)", "Arms (95% interval)", "Missed <90"]
@@ -27,21 +27,21 @@ def _figure(value: float | None, interval: tuple[float, float] | None, sign: str
     )
 
 
-def _row(label: str, each: Agreement) -> list[str]:
+def _row(label: str, agreement: Agreement) -> list[str]:
     return [
         printable(label),
-        *map(str, (each.subjects, each.pairs, each.no_reading)),
-        _figure(each.bias_pct, each.bias_interval_pct, "+"),
-        _figure(each.arms_pct, each.arms_interval_pct),
-        f"{each.missed} of {each.hypoxaemic}" if each.hypoxaemic else "-",
+        *map(str, (agreement.subjects, agreement.pairs, agreement.no_reading)),
+        _figure(agreement.bias_pct, agreement.bias_interval_pct, "+"),
+        _figure(agreement.arms_pct, agreement.arms_interval_pct),
+        f"{agreement.missed} of {agreement.hypoxaemic}" if agreement.hypoxaemic else "-",
     ]
 
 
-def in_words(calibration: Calibration) -> str:
+def as_text(calibration: Calibration) -> str:
     rows = [_HEADER, _row("All, 70-100", calibration.overall)]
-    rows += [_row(f"Reference {label}", each) for label, each in calibration.by_range.items()]
+    rows += [_row(f"Reference {label}", agreement) for label, agreement in calibration.by_range.items()]
     for column, groups in calibration.by_group.items():
-        rows += [_row(f"{column} {label}", each) for label, each in groups.items()]
+        rows += [_row(f"{column} {label}", agreement) for label, agreement in groups.items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     constant, *others = calibration.curve.coefficients
     terms = "".join(
@@ -60,33 +60,33 @@ def in_words(calibration: Calibration) -> str:
 
 
 def cautions(calibration: Calibration) -> list[str]:
-    overall, said = calibration.overall, []
+    overall, notes = calibration.overall, []
     if calibration.pairs.simulated:
-        said.append("Some recordings are simulated: this curve says nothing about a real probe.")
+        notes.append("Some recordings are simulated: this curve says nothing about a real probe.")
     if overall.subjects < FULL_STUDY["subjects"] or overall.pairs < FULL_STUDY["pairs"]:
-        said.append(
+        notes.append(
             "This is a small study: aim for at least {subjects} subjects and {pairs} pairs.".format(
                 **FULL_STUDY
             )
         )
     for column, groups in calibration.by_group.items():
-        for label, each in groups.items():
+        for label, agreement in groups.items():
             group = printable(f"{column} {label}")
-            if each.bias_interval_pct and each.bias_interval_pct[0] > 0:
-                said.append(f"It reads high for {group}, which hides hypoxaemia.")
-            if each.arms_pct and each.arms_pct > ARMS_LIMIT_PCT:
-                said.append(f"Arms is above {ARMS_LIMIT_PCT} for {group}.")
-    return said
+            if agreement.bias_interval_pct and agreement.bias_interval_pct[0] > 0:
+                notes.append(f"It reads high for {group}, which hides hypoxaemia.")
+            if agreement.arms_pct and agreement.arms_pct > ARMS_LIMIT_PCT:
+                notes.append(f"Arms is above {ARMS_LIMIT_PCT} for {group}.")
+    return notes
 
 
-def in_a_picture(calibration: Calibration) -> bytes:
+def as_png(calibration: Calibration) -> bytes:
     """The fit beside a Bland-Altman plot, coloured by the first grouping."""
     pairs, spo2_pct = calibration.pairs, calibration.held_out_pct
     column, labels = next(iter(pairs.groups.items()), ("", np.full(len(spo2_pct), "")))
     styles = cycle(product("os^Dv", [BLUE, AMBER, GREEN, RED, "#cc79a7"]))
     with figure(10, 4.4) as page:
         fit, agreement = page.subplots(1, 2, width_ratios=[2, 3])
-        for label, (marker, colour) in zip(in_order(labels), styles, strict=False):
+        for label, (marker, colour) in zip(sorted_labels(labels), styles, strict=False):
             chosen = (labels == label) & np.isfinite(spo2_pct)
             reference_pct, read_pct = pairs.reference_pct[chosen], spo2_pct[chosen]
             style = {"marker": marker, "color": colour, "s": 12, "alpha": 0.6, "lw": 0}
@@ -114,6 +114,6 @@ def in_a_picture(calibration: Calibration) -> bytes:
             + (" (simulated)" if pairs.simulated else ""),
         )
         if column:
-            names = [printable(f"{column} {label}"[:40]) for label in in_order(labels)]
+            names = [printable(f"{column} {label}"[:40]) for label in sorted_labels(labels)]
             page.legend(agreement.collections, names, loc="outside lower center", ncols=min(len(names), 5))
         return rendered(page, "png")

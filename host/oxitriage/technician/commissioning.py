@@ -31,36 +31,38 @@ class Order:
 
 
 def require_storable(*, serial: str = "A", curve_name: str) -> None:
-    """Refuse now, by the firmware's own rules, what the probe would refuse at the end."""
+    """Validate with the firmware's rules now, rather than have the probe refuse at the end."""
     try:
         Settings(serial, "000000", "0", curve_name, "1,1")
     except ValueError as error:
         raise BadInput(str(error)) from None
 
 
-def commission(probe: Probe, order: Order, *, ask: Callable[[str], bool], say: Callable[[str], None]) -> None:
+def commission(
+    probe: Probe, order: Order, *, ask: Callable[[str], bool], report: Callable[[str], None]
+) -> None:
     """Nothing is stored unless every check passes."""
     if order.label is None and not probe.identity.commissioned:
         raise BadInput("This probe has no passkey to keep: drop --keep-passkey.")
     if not (sensor := health.check_sensor(probe)).passed:
         raise Fault(sensor.found)
     swapped = leds_are_swapped(probe, ask)
-    say(
+    report(
         "Red and infrared are swapped on this board; the probe will put that right."
         if swapped
         else "The LEDs are in order."
     )
 
-    say(f"Measuring the sample rate for {_RATE_S} s.")
+    report(f"Measuring the sample rate for {_RATE_S} s.")
     for check in [health.check_sensor(probe), *health.check_rates(probe, _RATE_S)]:
         if not check.passed:
             raise Fault(f"Not commissioned. {check.name}: {check.found.rstrip('.')}.")
-        say(f"{check.name}: {check.found}.")
+        report(f"{check.name}: {check.found}.")
 
     passkey = None
     if order.label:
         passkey = secrets.randbelow(1_000_000)
-        # The label comes first: a passkey that is on the probe and nowhere else would lock out every phone.
+        # Write the label first: a passkey stored only on the probe would lock out every phone.
         made = datetime.now()
         svg = label_svg(
             serial=order.serial,
@@ -86,7 +88,10 @@ def commission(probe: Probe, order: Order, *, ask: Callable[[str], bool], say: C
 
 
 def leds_are_swapped(probe: Probe, ask: Callable[[str], bool]) -> bool:
-    """By eye, since infrared is invisible. From a finger, a swapped 67% looks like a sound 89%."""
+    """Ask the technician to look, since infrared is invisible.
+
+    By signal alone, a swapped 67% looks like 89%.
+    """
     probe.red_check(True)
     first_is_red = ask("One LED is lit. Look at the bare sensor: does it glow bright red?")
     # The check ends by itself after two minutes, or if the board restarts, and then both LEDs are lit.

@@ -17,13 +17,13 @@ from mpremote.transport_serial import SerialTransport
 import oxitriage_probe
 from oxitriage.errors import BadInput, Fault
 from oxitriage.links.line import WallClock
-from oxitriage.links.serial_ports import refusal
+from oxitriage.links.serial_ports import port_error
 from oxitriage.links.usb import reset_board
 from oxitriage.technician.micropython_image import require_recent
 
 _FOLDER = "lib/oxitriage_probe"
 _MAIN = "main.py"
-_TRIES = 4  # the board may still be booting, or formatting its files for the first time
+_TRIES = 4  # the board may still be booting, or formatting its file system for the first time
 _ANSWER_WITHIN_S = 4
 
 
@@ -34,12 +34,12 @@ class Build:
 
 
 def build(architecture: str = "xtensawin") -> Build:
-    def cross(*words: str) -> str:
-        process = mpy_cross.run(*words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        said: str = process.communicate()[0].decode(errors="replace")
+    def run_mpy_cross(*arguments: str) -> str:
+        process = mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        output: str = process.communicate()[0].decode(errors="replace")
         if process.returncode:
-            raise Fault(f"The firmware does not compile: {' '.join(said.split())}")
-        return said
+            raise Fault(f"The firmware does not compile: {' '.join(output.split())}")
+        return output
 
     sources = Path(oxitriage_probe.__file__).parent
     files = {}
@@ -47,10 +47,10 @@ def build(architecture: str = "xtensawin") -> Build:
         compiled = Path(scratch, "module.mpy")
         for source in sorted(sources.glob("*.py")):
             if source.name != _MAIN:
-                cross(f"-march={architecture}", "-s", source.name, "-o", str(compiled), str(source))
+                run_mpy_cross(f"-march={architecture}", "-s", source.name, "-o", str(compiled), str(source))
                 files[f"{_FOLDER}/{source.stem}.mpy"] = compiled.read_bytes()
     files[_MAIN] = (sources / _MAIN).read_bytes()
-    version = re.search(r"mpy v(\d+)\.(\d+)", cross("--version"))
+    version = re.search(r"mpy v(\d+)\.(\d+)", run_mpy_cross("--version"))
     assert version
     return Build(files, (int(version[1]), int(version[2])))
 
@@ -96,10 +96,10 @@ def _raw_repl(port: str) -> Iterator[Any]:
     try:
         board = SerialTransport(port, timeout=_ANSWER_WITHIN_S)
     except (TransportError, ValueError):
-        raise refusal(port) from None
+        raise port_error(port) from None
     try:
         for tried in range(_TRIES):
-            if tried == _TRIES // 2:  # It may be asleep. No sooner, lest it be making its file system.
+            if tried == _TRIES // 2:  # It may be asleep. Resetting sooner could interrupt formatting.
                 reset_board(board.serial, WallClock())
             # mpremote prints whatever came instead of a prompt, which may be a child's samples.
             with suppress(TransportError), redirect_stdout(None):

@@ -1,4 +1,4 @@
-"""Checks that a probe can pass with nothing on it, for commissioning and for the bench."""
+"""Health checks that need no finger on the sensor, for commissioning and for the bench."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ from oxitriage.links.events import RATE_HZ, Condition, Counters, Identity, Statu
 from oxitriage.links.probe import Probe
 
 CHIP_RATE_HZ = 100
-CHIP_WITHIN = 0.03  # the datasheet's clock is good to 1.5%, and it gives two nominal values 2.3% apart
-STREAM_WITHIN = 0.005  # 1 beat in 200
+CHIP_TOLERANCE = 0.03  # the datasheet's clock is good to 1.5%, and it gives two nominal values 2.3% apart
+STREAM_TOLERANCE = 0.005  # 1 beat in 200
 _STARTS_WITHIN_S = 8
 _LOSSES = {
     "chip_lost": "samples lost in the sensor",
@@ -42,17 +42,17 @@ def check_sensor(probe: Probe) -> Check:
 def check_rates(probe: Probe, seconds: float) -> list[Check]:
     rates = probe.measure_rate(seconds)
 
-    def check(name: str, rate_hz: float | None, nominal_hz: float, within: float, clock: str) -> Check:
+    def check(name: str, rate_hz: float | None, nominal_hz: float, tolerance: float, clock: str) -> Check:
         if rate_hz is None:
             return Check(name, False, "not measured: the sensor is not running")
-        wanted = f"must be {nominal_hz} within {within:.1%}"
+        wanted = f"must be {nominal_hz} within {tolerance:.1%}"
         return Check(
-            name, abs(rate_hz / nominal_hz - 1) <= within, f"{rate_hz:.2f} Hz by {clock} clock; {wanted}"
+            name, abs(rate_hz / nominal_hz - 1) <= tolerance, f"{rate_hz:.2f} Hz by {clock} clock; {wanted}"
         )
 
     return [
-        check("Sensor's rate", rates.chip_hz, CHIP_RATE_HZ, CHIP_WITHIN, "the probe's"),
-        check("Stream's rate", rates.stream_hz, RATE_HZ, STREAM_WITHIN, "this computer's"),
+        check("Sensor's rate", rates.chip_hz, CHIP_RATE_HZ, CHIP_TOLERANCE, "the probe's"),
+        check("Stream's rate", rates.stream_hz, RATE_HZ, STREAM_TOLERANCE, "this computer's"),
     ]
 
 
@@ -64,10 +64,10 @@ def check_commissioned(identity: Identity) -> Check:
 
 
 def check_battery(status: Status) -> Check:
-    return Check("Battery", not status.battery_low, battery_in_words(status))
+    return Check("Battery", not status.battery_low, describe_battery(status))
 
 
-def battery_in_words(status: Status) -> str:
+def describe_battery(status: Status) -> str:
     if status.battery_pct is None:
         return "none fitted"
     return f"{status.battery_pct}%" + (", low: charge it" if status.battery_low else "")

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from oxitriage.links.events import Identity, Status
 from oxitriage.measuring.display import printable
-from oxitriage.technician.health import battery_in_words
+from oxitriage.technician.health import describe_battery
 
 
-def in_words(identity: Identity, status: Status, *, simulated: bool) -> str:
+def describe_probe(identity: Identity, status: Status, *, simulated: bool) -> str:
     counters = status.counters
     coefficients = ", ".join(f"{term:.6g}" for term in identity.coefficients)
     rate = f"{status.chip_rate_hz:.2f} Hz" if status.chip_rate_hz else "rate not yet measured"
@@ -24,7 +24,7 @@ def in_words(identity: Identity, status: Status, *, simulated: bool) -> str:
         "Curve": f"{identity.curve_name} ({coefficients})" if identity.commissioned else identity.note,
         "Sensor": status.message or f"running at {rate}",
         "LEDs": f"{swap}; red {status.red_ma:.1f} mA, infrared {status.ir_ma:.1f} mA",
-        "Battery": battery_in_words(status),
+        "Battery": describe_battery(status),
         "Up for": f"{timedelta(seconds=int(status.uptime_s))}"
         + (", since the watchdog reset it" if counters.watchdog_reset else ""),
         "Chip": f"{counters.chip_lost} samples lost, {counters.bus_errors} I2C errors, "

@@ -10,7 +10,7 @@ from esptool import cmds
 from esptool.util import FatalError
 
 from oxitriage.errors import BadInput, Fault
-from oxitriage.links.serial_ports import refusal
+from oxitriage.links.serial_ports import port_error
 
 OLDEST_MICROPYTHON = (1, 23)  # the first to keep Bluetooth bonds
 _FLASH_AT = 0x1000  # where the ESP32's ROM looks for a bootloader
@@ -52,7 +52,7 @@ def require_recent(version: tuple[int, int]) -> None:
 
 
 def write_image(port: str, image: bytes, *, erase: bool = False) -> None:
-    """Write the image, have the chip hash it back, and restart. The files stay unless `erase` is set."""
+    """Write the image, verify its hash on the chip, and restart. The files stay unless `erase` is set."""
     try:
         # One connection for both steps: MicroPython writes inside the image's span as soon as it boots.
         with redirect_stdout(sys.stderr), cmds.detect_chip(port) as rom:
@@ -69,7 +69,7 @@ def write_image(port: str, image: bytes, *, erase: bool = False) -> None:
     except (FatalError, OSError, StopIteration) as error:
         cause = (str(error).strip().splitlines() or ["the chip stopped answering"])[0].rstrip(".")
         if cause.startswith("Could not open"):
-            raise refusal(port) from None
+            raise port_error(port) from None
         raise Fault(
             f"Flashing failed ({cause}): try another cable, or hold BOOT while it connects."
         ) from None

@@ -19,8 +19,8 @@ from oxitriage.recordings.analysis import Analysis, analyze_file
 
 MAX_PAIRS = 200_000
 NOT_GIVEN = "(not given)"
-_AROUND_S = 5  # the ratio is the median of the readings this near the reference's time
-_FEWEST_READINGS = 5
+_HALF_WINDOW_S = 5  # the ratio is the median of the readings this near the reference's time
+_MIN_READINGS = 5
 
 _SUBJECT = ["subject", "subject id", "participant", "participant id"]
 _REFERENCE = ["reference_pct", "reference", "sao2_pct", "sao2", "reference spo2", "reference spo2 pct"]
@@ -61,9 +61,9 @@ def read_pairs(path: Path, *, by: Sequence[str] = (), rate_hz: float | None = No
     return Pairs(_labels(rows.cells[subject]), reference_pct, ratios, labels, simulated)
 
 
-def _require(table: Table, lines: pl.Series, column: str, fine: NDArray[np.bool_], what: str) -> None:
-    if not fine.all():
-        raise BadInput(f"Line {lines[int(fine.argmin())]} of {table.name}: {column!r} must be {what}.")
+def _require(table: Table, lines: pl.Series, column: str, is_valid: NDArray[np.bool_], what: str) -> None:
+    if not is_valid.all():
+        raise BadInput(f"Line {lines[int(is_valid.argmin())]} of {table.name}: {column!r} must be {what}.")
 
 
 def _measure(
@@ -73,18 +73,18 @@ def _measure(
     ratios, simulated = np.full(len(rows.lines), np.nan), False
     time = table.find(*_TIME)
     times_s = table.strict_numbers(rows, time) if time else ratios.copy()
-    places: defaultdict[Path, list[int]] = defaultdict(list)
-    for place, name in enumerate(rows.cells[recording]):
-        places[folder / name.replace("\\", "/")].append(place)
+    rows_by_file: defaultdict[Path, list[int]] = defaultdict(list)
+    for row, name in enumerate(rows.cells[recording]):
+        rows_by_file[folder / name.replace("\\", "/")].append(row)
     progress = Progress()
-    for done, (file, its) in enumerate(places.items(), 1):
+    for done, (file, file_rows) in enumerate(rows_by_file.items(), 1):
         analysis = _analyze(file, rate_hz)
         simulated |= analysis.result.device.simulated
-        outside = (times_s[its] < 0) | (times_s[its] > analysis.duration_s + 1)
+        outside = (times_s[file_rows] < 0) | (times_s[file_rows] > analysis.duration_s + 1)
         within = f"within the {analysis.duration_s:.0f} s of {file.name}"
-        _require(table, rows.lines.gather(its), time or "", ~outside, within)
-        ratios[its] = [_ratio_at(analysis, t_s) for t_s in times_s[its]]
-        progress("Reading the recordings", done, len(places))
+        _require(table, rows.lines.gather(file_rows), time or "", ~outside, within)
+        ratios[file_rows] = [_ratio_at(analysis, t_s) for t_s in times_s[file_rows]]
+        progress("Reading the recordings", done, len(rows_by_file))
     return ratios, simulated
 
 
@@ -92,7 +92,7 @@ def _all_rows(table: Table) -> Batch:
     batches: list[Batch] = []
     for batch in table.batches_below_units():
         batches.append(batch)
-        if sum(len(each.lines) for each in batches) > MAX_PAIRS:
+        if sum(len(earlier.lines) for earlier in batches) > MAX_PAIRS:
             raise BadInput(f"{table.name} has more than {MAX_PAIRS:,} rows.")
     if not batches:
         raise BadInput(f"{table.name} has a header but no rows.")
@@ -104,7 +104,7 @@ def _folded(text: str) -> str:
 
 
 def _labels(cells: pl.Series) -> NDArray[np.str_]:
-    """Each cell in its first spelling. "S01" and "s01" are one person, to be left out together."""
+    """Normalise labels to their first spelling. "S01" and "s01" are one subject, to be left out together."""
     first: dict[str, str] = {}
     texts = (NOT_GIVEN if blank else text for text, blank in zip(cells, is_blank(cells), strict=True))
     return np.array([first.setdefault(_folded(text), text[:200]) for text in texts])
@@ -123,5 +123,7 @@ def _ratio_at(analysis: Analysis, t_s: float) -> float:
     if np.isnan(t_s):
         return analysis.result.ratio or np.nan
     readings = analysis.readings
-    near = readings.ratio[slice(*np.searchsorted(readings.t_s, [t_s - _AROUND_S, t_s + _AROUND_S + 1e-9]))]
-    return float(np.nanmedian(near)) if np.isfinite(near).sum() >= _FEWEST_READINGS else np.nan
+    near = readings.ratio[
+        slice(*np.searchsorted(readings.t_s, [t_s - _HALF_WINDOW_S, t_s + _HALF_WINDOW_S + 1e-9]))
+    ]
+    return float(np.nanmedian(near)) if np.isfinite(near).sum() >= _MIN_READINGS else np.nan

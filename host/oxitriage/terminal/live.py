@@ -14,16 +14,16 @@ from rich.text import Text
 
 from oxitriage.measuring.display import Grade, grades, printable, show_pulse, show_quality, show_spo2
 from oxitriage.measuring.meter import Meter
-from oxitriage.measuring.waveform import levelled
+from oxitriage.measuring.waveform import detrended
 from oxitriage_signal import Readings
 
 _SPAN_S = 6
 _ROWS = 7
-_WIDEST = 120
+_MAX_WIDTH = 120
 _REDRAW_S = 0.08
 _COLOURS = {Grade.GOOD: "green", Grade.FAIR: "yellow", Grade.NONE: "red", Grade.STARTING: "bright_black"}
 _BRAILLE_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
-_FLAT = 1e-4  # of the level: what moves less than this is not blown up to look like a pulse
+_FLAT = 1e-4  # of the DC level: smaller variation is not magnified to look like a pulse
 
 
 class LiveView:
@@ -56,7 +56,7 @@ class LiveView:
 
     def panel(self, elapsed_s: float) -> Panel:
         now, device, status = self._meter.now(), self._meter.device, self._meter.status
-        width = max(20, min(self._console.width - 3, _WIDEST))  # room for the ^C, which must not wrap
+        width = max(20, min(self._console.width - 3, _MAX_WIDTH))  # room for the ^C, which must not wrap
         colour = _COLOURS[self._grades[-1]] if now.pulse_bpm or now.spo2_pct else ""
         numbers = Text(no_wrap=True)
         shown = {
@@ -85,8 +85,8 @@ class LiveView:
     def _trace(self, columns: int) -> list[Text]:
         rate_hz = self._meter.device.rate_hz
         known = self._wave[np.isfinite(self._wave)]
-        least_span = _FLAT * np.abs(known).max(initial=1) + 8
-        cells = _braille(levelled(self._wave, rate_hz), columns, least_span)
+        min_span = _FLAT * np.abs(known).max(initial=1) + 8
+        cells = _braille(detrended(self._wave, rate_hz), columns, min_span)
         # The second that is still filling takes the colour of the one before.
         times_s = self._samples / rate_hz - _SPAN_S * (1 - (np.arange(columns) + 0.5) / columns)
         behind = np.clip(np.floor(times_s).astype(int) - self._seconds, -len(self._grades), -1)
@@ -105,11 +105,11 @@ class LiveView:
         ]
 
 
-def _braille(wave: NDArray[np.float64], columns: int, least_span: float) -> NDArray[np.int64]:
+def _braille(wave: NDArray[np.float64], columns: int, min_span: float) -> NDArray[np.int64]:
     """The wave as a joined line in Braille cells, which are two dots wide and four high."""
     if not len(known := wave[np.isfinite(wave)]):
         return np.zeros((_ROWS, columns), dtype=np.int64)
-    middle, span = (known.max() + known.min()) / 2, max(np.ptp(known), least_span)
+    middle, span = (known.max() + known.min()) / 2, max(np.ptp(known), min_span)
     edges = np.interp(np.linspace(0, len(wave) - 1, 2 * columns + 1), np.arange(len(wave)), wave)
     depth = np.rint((0.5 - (edges - middle) / span) * (4 * _ROWS - 1))
     dot_rows = np.arange(4 * _ROWS)[:, None]

@@ -14,7 +14,7 @@ from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.terminal.sources import Feed, open_feed
 
 SPOT_CHECK_LIMIT_S = 60
-_WATCHED_SPEED = 4.0  # a simulated child is this much faster than life, where somebody is watching
+_WATCHED_SPEED = 4.0  # the simulator's speed relative to real time, when the live view is shown
 
 
 def measure(source: Source) -> Oximetry:
@@ -56,7 +56,7 @@ def follow(
     save_to: Path | None = None,
     speed: float | None = None,
 ) -> None:
-    """Feed the meter, showing the waveform if stderr is a terminal. `speed` holds a simulator back."""
+    """Feed the meter, showing the waveform if stderr is a terminal. `speed` throttles a simulator."""
     with ExitStack() as stack:
         save = stack.enter_context(saving(save_to, feed.device)) if save_to else None
         view = None

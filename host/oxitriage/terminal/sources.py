@@ -62,7 +62,7 @@ def _light(choice: str) -> "LightSource":
             f"{choice!r} is neither a file nor one of the virtual children: {', '.join(CHILDREN)}."
         )
 
-    from oxitriage.recordings.foreign import read_table
+    from oxitriage.recordings.device_tables import read_table
     from oxitriage.recordings.time_column import NeedsRate
     from oxitriage_sim.replay import Replay
 

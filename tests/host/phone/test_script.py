@@ -13,7 +13,7 @@ from oxitriage.phone.practice import AGES_MONTHS
 from oxitriage.phone.shipped import shipped
 from oxitriage.phone.site import LANGUAGES
 from oxitriage.phone.toolchain import WEB, node_modules, run_node
-from oxitriage.terminal.interview.replies import understand
+from oxitriage.terminal.interview.replies import parse_reply
 from oxitriage_models import ages, default_pack
 from oxitriage_models.messages import english
 from oxitriage_signal import Reason
@@ -65,7 +65,7 @@ def test_the_script_rounds_ages_as_python_does():
     stated, shown = json.loads(subprocess.check_output([node(), *words, json.dumps(shipped("0"))]))
     field = default_pack().questions["age_days"]
     assert stated == [
-        [understand(field, f"{count} {unit}", default_pack()) for count in (1, 1.5, 2, 6, 16)]
+        [parse_reply(field, f"{count} {unit}", default_pack()) for count in (1, 1.5, 2, 6, 16)]
         for unit in ages.DAYS_IN
     ]
     assert [age["count"] for age in shown] == [

@@ -25,7 +25,7 @@ def commissioned_clone(label):
     virtual = VirtualProbe(named_child("pneumonia"), commissioning=None, flaws=Flaws(swapped=True))
     with connect("serial", simulated=virtual) as probe:
         order = Order("KE-0042", CURVES["an6845"], label)
-        commission(probe, order, ask=lambda _: virtual.glow in ("red", "both"), say=print)
+        commission(probe, order, ask=lambda _: virtual.glow in ("red", "both"), report=print)
     return virtual, int(re.search(r">(\d{6})<", label.read_text())[1])
 
 

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.image import imread
 
 from oxitriage.errors import BadInput
-from oxitriage.recordings.foreign import read_table
+from oxitriage.recordings.device_tables import read_table
 from tests.host.chain import counts
 from tests.shared import shared
 

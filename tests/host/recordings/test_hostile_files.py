@@ -15,7 +15,7 @@ from oxitriage.errors import BadInput
 from oxitriage.files.tables import workbook
 from oxitriage.measuring import recording_format as recording
 from oxitriage.measuring.display import describe
-from oxitriage.recordings import foreign
+from oxitriage.recordings import device_tables
 from oxitriage.recordings.analysis import analyze_file
 from oxitriage.recordings.curve_files import load_curve
 from oxitriage_signal import SignalError
@@ -68,7 +68,7 @@ def test_a_small_file_that_stands_for_a_huge_one_is_refused_within_the_caps(tmp_
 
 
 def test_too_many_rows_or_cells_are_refused_before_they_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(foreign, "MAX_SAMPLES", 10)
+    monkeypatch.setattr(device_tables, "MAX_SAMPLES", 10)
     monkeypatch.setattr(workbook, "MAX_CELLS", 3)
     for content, cause in (b"red,ir\n" + b"1,x\n" * 11, "more than 10 rows"), (sheet(), "more than 3 cells"):
         (path := tmp_path / "file").write_bytes(content)

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from oxitriage.recordings.many import _analyze, _parcel
+from oxitriage.recordings.batch import _analyze, _task_input
 from oxitriage_workers import pool as workers
 from tests.models.study.cluster import local_cluster
 from tests.shared import shared
@@ -64,7 +64,7 @@ def test_a_cluster_gives_the_same_table(cli, folder, tmp_path):
 
 
 def test_a_file_travels_to_a_worker_that_cannot_see_it(folder):
-    here, parcel = _analyze({}, (folder / "a.csv", None)), _parcel(folder / "a.csv", travels=True)
+    here, parcel = _analyze({}, (folder / "a.csv", None)), _task_input(folder / "a.csv", send_contents=True)
     (folder / "a.csv").unlink()
     assert _analyze({}, parcel) == here
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oxitriage.errors import BadInput
-from oxitriage.files.dates import clear_dates, read_dates
+from oxitriage.files.dates import read_dates, unambiguous_dates
 from oxitriage.study.accounts import account_of
 from oxitriage.study.table_columns import TableColumns
 from oxitriage.study.terminal import as_text
@@ -33,7 +33,7 @@ def written_from(*parts, most):
 )
 def test_a_date_is_read_rightly_or_not_at_all(days, spelling, time):
     cells = pl.Series([day.strftime(spelling) + time for day in days])
-    assert all(read in (day, None) for read, day in zip(clear_dates(cells), days, strict=True))
+    assert all(read in (day, None) for read, day in zip(unambiguous_dates(cells), days, strict=True))
     try:
         assert read_dates(cells).to_list() == days
     except BadInput:
@@ -46,13 +46,13 @@ def test_a_date_is_read_rightly_or_not_at_all(days, spelling, time):
     )
 )
 def test_any_cell_is_a_plausible_day_or_none(cells):
-    days = clear_dates(pl.Series(cells, dtype=pl.String))
+    days = unambiguous_dates(pl.Series(cells, dtype=pl.String))
     assert len(days) == len(cells)
     assert all(1900 <= day.year <= 2200 for day in days.drop_nulls())
 
 
 def test_a_month_or_a_year_is_no_day():
-    assert not clear_dates(
+    assert not unambiguous_dates(
         pl.Series(["11/2027", "2027-11", "202711", "March 2027", "2027", "012/2027"])
     ).count()
 

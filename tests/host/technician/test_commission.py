@@ -28,7 +28,7 @@ def by_eye(virtual, label, *, thinking_s=1, blind=False, knocked=False):
         return virtual.glow in ("red", "both") and not blind
 
     with connect(simulated=virtual) as probe:
-        commission(probe, Order("KE-0042", CURVES["an6845"], label), ask=ask, say=print)
+        commission(probe, Order("KE-0042", CURVES["an6845"], label), ask=ask, report=print)
         return probe.identity
 
 

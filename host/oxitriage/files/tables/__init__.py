@@ -1,4 +1,4 @@
-"""The one reader of tables as people save them: CSV with any usual separator, and .xlsx."""
+"""Reads users' tables: CSV with any common separator, and .xlsx."""
 
 from oxitriage.files.tables.cells import is_blank, yes_no
 from oxitriage.files.tables.header import key

@@ -1,4 +1,4 @@
-"""Cells that say yes, no, or that there is no value."""
+"""Recognises yes, no and blank cells."""
 
 import polars as pl
 
@@ -9,7 +9,7 @@ _SAMPLE_ROWS = 200
 
 def yes_no(cells: pl.Series) -> pl.Series:
     """1, 0, or null where a cell says neither."""
-    # Nearly every column has one spelling of each, and comparing with those two is much faster.
+    # Fast path: most columns use one spelling of each, so compare with those two first.
     spelt = {YES_NO.get(text.lower()): text for text in dict.fromkeys(cells.head(_SAMPLE_ROWS)) if text}
     is_yes, is_no = cells == spelt.get(1.0, "1"), cells == spelt.get(0.0, "0")
     values: pl.Series = is_yes.cast(pl.Float64)

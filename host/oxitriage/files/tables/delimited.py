@@ -1,7 +1,8 @@
-"""Text tables, read a block at a time so that memory stays flat.
+"""Reads delimited text in blocks, in constant memory.
 
-polars splits the blocks that keep to the letter of CSV, which is nearly all of them. A block with a stray
-quote, a line break inside a cell or a slipped row goes to the csv module, which is slower but knows its line.
+polars parses the blocks that are strictly regular CSV, which is nearly all of them. A block with a stray
+quote, a line break inside a cell or a ragged row falls back to the csv module, which is slower but reports
+line numbers.
 """
 
 import csv
@@ -16,7 +17,7 @@ import polars as pl
 
 from oxitriage.errors import BadInput
 from oxitriage.files.tables.header import Row, find_header
-from oxitriage.files.tables.rows import HEAD_ROWS, Batch, gather, trimmed, without_empty_rows
+from oxitriage.files.tables.rows import HEAD_ROWS, Batch, make_batch, trimmed, without_empty_rows
 
 MAX_LINE_CHARS = 100_000
 _BLOCK_CHARS = 1 << 21
@@ -32,11 +33,11 @@ class DelimitedSheet:
         splits = {separator: _split_leniently(head, separator) for separator in _SEPARATORS}
         found = {separator: find_header(rows, expect) for separator, (_, rows) in splits.items()}
         self.separator = max(found, key=lambda separator: found[separator][0])
-        likeness, index = found[self.separator]
+        score, index = found[self.separator]
         last_lines, rows = splits[self.separator]
         if not any(line.strip() for line in head):
             raise BadInput(f"{path.name} is empty.")
-        if not likeness.words:
+        if not score.words:
             raise BadInput(f"{path.name} has no header: add a first row that names the columns.")
         self.header: Row = rows[index]
         self.first_rows: Sequence[Row] = rows[index + 1 :]
@@ -59,7 +60,7 @@ class DelimitedSheet:
     def _long_line(self) -> BadInput:
         return BadInput(f"{self._path.name} has a line of more than {MAX_LINE_CHARS:,} characters.")
 
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         with self._open() as file:
             return sum(block.count("\n") for block in iter(lambda: file.read(_BLOCK_CHARS), ""))
 
@@ -68,7 +69,7 @@ class DelimitedSheet:
         while at + MAX_LINE_CHARS < len(block):
             if not (at := block.rfind("\n", at, at + MAX_LINE_CHARS) + 1):
                 raise self._long_line()
-        # Each row is filled out to the header's width, so short ones could take any amount of memory.
+        # Short rows are padded to the header's width, so they could use unbounded memory.
         if block.count("\n") * width > _BLOCK_CELLS:
             raise BadInput(
                 f"{self._path.name} has a great many lines with far fewer cells than its {width:,} columns: "
@@ -87,7 +88,7 @@ class DelimitedSheet:
                     yield without_empty_rows(cells, pl.int_range(first, lines_read + 1, eager=True))
                 else:
                     rows, lines_read = self._split_irregular(block, lines, lines_read)
-                    yield gather(rows, names, self._path.name)
+                    yield make_batch(rows, names, self._path.name)
 
     def _split_regular(self, block: str, names: Sequence[str]) -> pl.DataFrame | None:
         """One row for each line of the block, or None if the block is not that simple."""
@@ -95,7 +96,7 @@ class DelimitedSheet:
             cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{self.separator}]*)'
             if not pl.Series([block]).str.contains(rf"\A(?:{cell}[\n{self.separator}])*{cell}\z").item():
                 return None
-        # The spare column takes the separator that many programs leave at the end of each row.
+        # An extra column absorbs the trailing separator that many programs write.
         spare = len(names)
         first_row = self.separator * spare + "\n"
         try:
@@ -129,7 +130,7 @@ class DelimitedSheet:
 
 
 def _split_leniently(lines: Sequence[str], separator: str) -> tuple[list[int], list[Row]]:
-    """The line on which each row ends, and the rows, as far as this separator makes sense of the text."""
+    """Split until the first parse error. Returns each row's last line number, and the rows."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     last_lines: list[int] = []
     rows: list[Row] = []

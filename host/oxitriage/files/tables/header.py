@@ -1,4 +1,4 @@
-"""Finding the row that names the columns, under whatever was typed above it."""
+"""Finds the header row, below any title rows."""
 
 import re
 import unicodedata
@@ -29,18 +29,18 @@ def extent(row: Row) -> int:
 
 
 @dataclass(frozen=True, order=True)
-class Likeness:
-    """How much a row looks like a header. Earlier fields outrank later ones."""
+class HeaderScore:
+    """How much a row looks like a header. Scores compare field by field, in order."""
 
     expected: int
     spans_the_rows_below: bool
     words: int
 
 
-def find_header(rows: Sequence[Row], expect: Set[str]) -> tuple[Likeness, int]:
+def find_header(rows: Sequence[Row], expect: Set[str]) -> tuple[HeaderScore, int]:
     """The first of the rows that look most like a header, and its index."""
     extents = [extent(row) for row in rows]
-    best = Likeness(0, False, 0), 0
+    best = HeaderScore(0, False, 0), 0
     for index, row in enumerate(rows[:HEADER_WITHIN_ROWS]):
         words = [
             cell for cell in row[: MAX_COLUMNS + 1] if _LETTER.search(cell) and not _NUMBER.fullmatch(cell)
@@ -48,23 +48,23 @@ def find_header(rows: Sequence[Row], expect: Set[str]) -> tuple[Likeness, int]:
         if not words:
             continue
         spanned = [width <= len(row) for width in extents[index + 1 :] if width]
-        likeness = Likeness(len(expect & set(map(key, words))), 2 * sum(spanned) >= len(spanned), len(words))
-        if likeness > best[0]:
-            best = likeness, index
+        score = HeaderScore(len(expect & set(map(key, words))), 2 * sum(spanned) >= len(spanned), len(words))
+        if score > best[0]:
+            best = score, index
     return best
 
 
 def column_names(header: Row, below: Sequence[Row]) -> list[str]:
     """The header's cells, without the empty columns that spreadsheets leave on the right."""
     width = min(len(header), max(map(extent, [header, *below])))
-    return [cell.strip() or f"column {place}" for place, cell in enumerate(header[:width], 1)]
+    return [cell.strip() or f"column {number}" for number, cell in enumerate(header[:width], 1)]
 
 
 def distinct(names: Sequence[str]) -> list[str]:
     """The names, with repeats numbered."""
     taken: dict[str, None] = {}
-    for place, name in enumerate(names, 1):
+    for number, name in enumerate(names, 1):
         while name in taken:
-            name = f"{name} (column {place})"
+            name = f"{name} (column {number})"
         taken[name] = None
     return list(taken)

@@ -1,7 +1,7 @@
-"""Numbers as people write them: 1234.5, 1234,5, 1,234.5, 1.234,5 and 1 234,5.
+"""Parses numbers in several locales: 1234.5, 1234,5, 1,234.5, 1.234,5 and 1 234,5.
 
-Only a cell like 1,234 or 1.234 can be read two ways. The file's other numbers usually show which is meant;
-where they do not, the cell is not read.
+Only a cell like 1,234 or 1.234 is ambiguous. The file's other numbers usually show the decimal mark; if they
+do not, the cell is left unread.
 """
 
 import re
@@ -13,18 +13,18 @@ import polars as pl
 
 DecimalMark = Literal[".", ","]
 
-_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 
 
-def _grammar(mark: DecimalMark) -> str:
+def _number_pattern(mark: DecimalMark) -> str:
     whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:[{_OTHER[mark]} '\u2019][0-9]{{3}})+"
     return rf"^[-+]?(?:{whole})(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
 
 
 def marks_shown(cells: Iterable[str]) -> set[DecimalMark]:
-    """The decimal marks that these cells use beyond doubt."""
-    point, comma = re.compile(_grammar(".")), re.compile(_grammar(","))
+    """The decimal marks that these cells use unambiguously."""
+    point, comma = re.compile(_number_pattern(".")), re.compile(_number_pattern(","))
     readable = {(bool(point.match(cell)), bool(comma.match(cell))) for cell in cells if cell.strip(".,")}
     shown: dict[DecimalMark, bool] = {".": (True, False) in readable, ",": (False, True) in readable}
     return {mark for mark in shown if shown[mark]}
@@ -35,14 +35,15 @@ class Notation:
     """How one file writes its numbers."""
 
     mark: DecimalMark | None  # None where the file does not show it
-    point_is_decimal: bool = False  # even so, as in comma-separated files and workbooks
+    point_is_decimal: bool = False  # the default if `mark` is None, as in comma-separated files and workbooks
 
     def read(self, cells: pl.Series) -> pl.Series:
         """The cells' values; null where a cell is blank, not a finite number, or ambiguous."""
         if self.mark == "." or (self.mark is None and self.point_is_decimal):
             usual = cells
         else:
-            # Whole numbers, and decimal commas if they are the rule. A point makes the cell unusual.
+            # Fast path for integers, and for decimal commas if the file uses them. A point forces the slow
+            # path.
             usual = cells.str.replace(".", "!", literal=True)
             if self.mark == ",":
                 usual = usual.str.replace(",", ".", literal=True)
@@ -58,19 +59,19 @@ class Notation:
 
         def read_with(mark: DecimalMark) -> pl.Expr:
             bare = text.str.replace_all(f"[{_OTHER[mark]} '\u2019]", "").str.replace(",", ".", literal=True)
-            return pl.when(text.str.contains(_grammar(mark))).then(bare.cast(pl.Float64, strict=False))
+            return pl.when(text.str.contains(_number_pattern(mark))).then(bare.cast(pl.Float64, strict=False))
 
         first = self.mark or "."
         value = pl.coalesce(read_with(first), read_with(_OTHER[first]))
         if self.mark is None:
-            value = pl.when(~text.str.contains(_TWO_WAYS)).then(value)
+            value = pl.when(~text.str.contains(_AMBIGUOUS)).then(value)
         # Normalising turns no-break spaces and full-width digits into plain ones.
         plain = cells.str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-", literal=True)
         return plain.to_frame("cell").select(value).to_series()
 
-    def why_not(self, text: str) -> str:
+    def why_unread(self, text: str) -> str:
         """Why a filled cell was not read, to follow the cell's text in a sentence."""
-        if self.mark is None and re.match(_TWO_WAYS, text):
+        if self.mark is None and re.match(_AMBIGUOUS, text):
             whole, part = re.split("[.,]", text)
             return f"could mean {whole}{part} or {whole}.{part}0: save the file without thousands marks"
         return "is not a number"

@@ -1,4 +1,4 @@
-"""A batch of a table's rows, and what every kind of file offers."""
+"""A batch of table rows, and the interface that each file type implements."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,15 +26,15 @@ class Sheet(Protocol):
     header: Row
     first_rows: Sequence[Row]
 
-    def most_rows(self) -> int:
-        """No fewer than the rows below the header, and quickly found."""
+    def max_rows(self) -> int:
+        """A fast upper bound on the number of data rows."""
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """Every row below the header, as the named columns."""
 
 
-def gather(numbered_rows: Iterable[tuple[int, Row]], names: Sequence[str], file_name: str) -> Batch:
-    """Make a batch of rows of any length. Cells beyond the header mean that a row has slipped."""
+def make_batch(numbered_rows: Iterable[tuple[int, Row]], names: Sequence[str], file_name: str) -> Batch:
+    """Make a batch, padding short rows. A row with more cells than the header is an error."""
     width, lines, rows = len(names), [], []
     for line, row in numbered_rows:
         if len(row) > width and extent(row) > width:

@@ -27,9 +27,13 @@ class Table:
         self._notation = notation
 
     def find(self, *names: str) -> str | None:
-        """The column that has the first of these names to be there, in any case, spacing or punctuation."""
+        """The column matching the first name that is present, ignoring case, spacing and punctuation."""
         for wanted in map(key, names):
-            found = [column for column, its in zip(self.columns, self._keys, strict=True) if its == wanted]
+            found = [
+                column
+                for column, column_key in zip(self.columns, self._keys, strict=True)
+                if column_key == wanted
+            ]
             if len(found) > 1:
                 raise BadInput(
                     f"{self.name} has more than one column called {found[0]!r}: rename all but one."
@@ -48,19 +52,19 @@ class Table:
         shown = ", ".join(repr(column[:40]) for column in self.columns[:12])
         return shown + (f" and {len(self.columns) - 12} more" if len(self.columns) > 12 else "")
 
-    def most_rows(self) -> int:
-        """A quick count that includes empty rows, to refuse a table or make room for it before it is read."""
-        return self._sheet.most_rows()
+    def max_rows(self) -> int:
+        """A fast upper bound on the row count, for checking limits or preallocating."""
+        return self._sheet.max_rows()
 
     def batches(self) -> Iterator[Batch]:
         """Every row that is not empty, in order. Each call starts again from the top."""
         return (batch for batch in self._sheet.batches(self.columns) if batch.cells.height)
 
     def batches_below_units(self) -> Iterator[Batch]:
-        """For a table of measurements, in which a first row with words and no digit can only give units."""
-        for place, batch in enumerate(self.batches()):
+        """Like `batches`, but skip a first row with words and no digits, which must be a row of units."""
+        for index, batch in enumerate(self.batches()):
             first = pl.Series(batch.cells.row(0), dtype=pl.String)
-            if place or first.str.contains(r"\d").any() or is_blank(first).all():
+            if index or first.str.contains(r"\d").any() or is_blank(first).all():
                 yield batch
             elif batch.cells.height > 1:
                 yield Batch(batch.cells[1:], batch.lines[1:])
@@ -69,9 +73,9 @@ class Table:
         """The cells' values; null where a cell is blank, not a finite number, or ambiguous."""
         return self._notation.read(cells)
 
-    def why_not(self, text: str) -> str:
+    def why_unread(self, text: str) -> str:
         """Why a filled cell has no value, to follow the cell's text in a sentence."""
-        return self._notation.why_not(text)
+        return self._notation.why_unread(text)
 
     def strict_numbers(self, batch: Batch, column: str) -> NDArray[np.float64]:
         """A column of a batch, NaN where blank. Any other cell without a value is an error."""
@@ -86,16 +90,15 @@ class Table:
             unread := (values.is_null() & ~is_blank(cells)).arg_true()
         ):
             text, line = cells[unread[0]], batch.lines[unread[0]]
-            raise BadInput(
-                f"Line {line} of {self.name}, column {column!r}: {text[:40]!r} {why or self.why_not(text)}."
-            )
+            reason = why or self.why_unread(text)
+            raise BadInput(f"Line {line} of {self.name}, column {column!r}: {text[:40]!r} {reason}.")
 
 
 def open_table(path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark | None = None) -> Table:
     """Open a CSV file or .xlsx workbook.
 
-    `expect` names the columns by which the header is known under any title rows, and the sheet among several.
-    `decimal` settles what 1,234 and 1.234 mean where the file's other numbers do not.
+    `expect` lists column names that identify the header row, and the sheet if there are several. `decimal`
+    says how to read 1,234 and 1.234 if the file's other numbers do not show it.
     """
     path = Path(path)
     if path.exists() and not path.is_file():
@@ -106,7 +109,7 @@ def open_table(path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark |
     if zipped:
         from oxitriage.files.tables.workbook import WorkbookSheet
 
-        # Real numbers come out of a workbook with points, whatever was typed into its text cells.
+        # A workbook's numeric cells always use a decimal point, whatever its text cells use.
         return Table(path.name, WorkbookSheet(path, keys), Notation("." if decimal == "." else None, True))
     sheet = DelimitedSheet(path, keys)
     marks = {decimal} if decimal else marks_shown({cell.strip() for row in sheet.first_rows for cell in row})

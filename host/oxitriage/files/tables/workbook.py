@@ -13,15 +13,15 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from oxitriage.errors import BadInput
 from oxitriage.files.tables.header import Row, find_header
-from oxitriage.files.tables.rows import HEAD_ROWS, Batch, gather
+from oxitriage.files.tables.rows import HEAD_ROWS, Batch, make_batch
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 30_000_000
 _SPARSE_FROM_CELLS, _SPARSE_SHARE = 5_000_000, 0.1
 _BATCH_CELLS = 200_000
 _SCAN_BYTES = 1 << 20
-# The place of a cell that holds something. A sheet's own note of its size may be missing, or take in every
-# empty cell that has a colour.
+# Matches the reference of a non-empty cell. A sheet's declared dimensions may be missing, or may include
+# empty cells that are only formatted.
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^<>/]{0,200}>')
 
 
@@ -33,26 +33,24 @@ class WorkbookSheet:
         sheets = _load(path)
         heads = [[row for _, row in islice(_rows(sheet), HEAD_ROWS)] for sheet in sheets]
         found = [find_header(head, expect) for head in heads]
-        most = max((likeness.expected for likeness, _ in found), default=0)
-        best = [
-            place for place, (likeness, _) in enumerate(found) if likeness.words and likeness.expected == most
-        ]
+        most = max((score.expected for score, _ in found), default=0)
+        best = [index for index, (score, _) in enumerate(found) if score.words and score.expected == most]
         if not best:
             raise BadInput(f"{path.name} has no sheet with a row that names the columns.")
         if len(best) > 1:
-            titles = " and ".join(repr(sheets[place].name) for place in best[:3])
+            titles = " and ".join(repr(sheets[index].name) for index in best[:3])
             raise BadInput(f"{path.name} has tables on sheets {titles}: save the one you mean by itself.")
         self._sheet, head, self._index = sheets[best[0]], heads[best[0]], found[best[0]][1]
         self.header: Row = head[self._index]
         self.first_rows: Sequence[Row] = head[self._index + 1 :]
 
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         return self._sheet.height
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         rows = islice(_rows(self._sheet), self._index + 1, None)
-        while some := list(islice(rows, max(_BATCH_CELLS // self._sheet.width, 1))):
-            yield gather(some, names, self._name)
+        while batch_rows := list(islice(rows, max(_BATCH_CELLS // self._sheet.width, 1))):
+            yield make_batch(batch_rows, names, self._name)
 
 
 def _load(path: Path) -> list[CalamineSheet]:
@@ -71,14 +69,15 @@ def _load(path: Path) -> list[CalamineSheet]:
 
 def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        archive.getinfo("xl/workbook.xml")  # calamine would open other kinds too, whose size we cannot tell.
+        # Require .xlsx: calamine opens other formats too, whose size we cannot check.
+        archive.getinfo("xl/workbook.xml")
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise BadInput(f"{path.name} unpacks to more than 1 GB: save it as CSV, which has no limit.")
         cells = 0
         for name in archive.namelist():
             if name.lower().startswith("xl/worksheets/"):
                 with archive.open(name) as sheet:
-                    last_column, last_row, filled = _reach(sheet)
+                    last_column, last_row, filled = _used_range(sheet)
                 span = last_row * sum(
                     (ord(letter) - 64) * 26**n for n, letter in enumerate(last_column[::-1])
                 )
@@ -91,16 +90,16 @@ def _check_size(path: Path) -> None:
                     raise BadInput(f"{path.name} spans more than {MAX_CELLS:,} cells: save it as CSV.")
 
 
-def _reach(sheet: IO[bytes]) -> tuple[str, int, int]:
+def _used_range(sheet: IO[bytes]) -> tuple[str, int, int]:
     """The last column and row that hold anything, and the number of such cells."""
     columns: set[bytes] = {b""}
     last_row, filled, rest = 0, 0, b""
     while block := sheet.read(_SCAN_BYTES):
         whole, _, rest = (rest[-_SCAN_BYTES:] + block).rpartition(b"<")
-        if places := _FILLED_CELL.findall(whole):
-            columns.update(map(itemgetter(0), places))
-            last_row = max(last_row, *map(int, set(map(itemgetter(1), places))))
-            filled += len(places)
+        if references := _FILLED_CELL.findall(whole):
+            columns.update(map(itemgetter(0), references))
+            last_row = max(last_row, *map(int, set(map(itemgetter(1), references))))
+            filled += len(references)
     return max(columns, key=lambda letters: (len(letters), letters)).decode(), last_row, filled
 
 

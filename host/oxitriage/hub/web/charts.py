@@ -13,7 +13,7 @@ from oxitriage.hub.patients.tallies import Tally
 from oxitriage.measuring.display import grades
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.recording_format import Decoder
-from oxitriage.measuring.waveform import levelled
+from oxitriage.measuring.waveform import detrended
 
 _MAX_LABELS = 8
 _STRIP_S = 15
@@ -94,7 +94,7 @@ class Trace:
         meter.feed(shown)
         if not len(meter.waveform):
             return None
-        wave = levelled(meter.waveform.pulse_up[: round(_STRIP_S * _MAX_STRIPS * rate_hz)], rate_hz)
+        wave = detrended(meter.waveform.pulse_up[: round(_STRIP_S * _MAX_STRIPS * rate_hz)], rate_hz)
         known = np.abs(wave[np.isfinite(wave)])
         height = np.clip(wave / (1.4 * (np.percentile(known, 95) if len(known) else 0) or 1), -1, 1)
         graded = [grade.name.lower() for grade in grades(meter.readings)]

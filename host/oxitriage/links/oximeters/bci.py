@@ -1,7 +1,7 @@
-"""The BCI protocol of BerryMed's oximeters: five-byte frames, 100 a second, the first byte alone above 127.
+"""BerryMed's BCI protocol: five-byte frames, 100 a second. Only a frame's first byte has its top bit set.
 
-There is no checksum. So a frame counts only once the next has begun where it should, and the numbers are the
-medians of a quarter of a second of frames.
+There is no checksum. A frame is accepted only when the next one starts in the right place, and the values are
+the medians over a quarter of a second of frames.
 """
 
 import re
@@ -37,7 +37,7 @@ class BciDecoder(StreamDecoder):
             self._skipped_bytes += found.start() - used
             used = found.end()
             if self._skipped_bytes:
-                # A run too short to make a group may be noise that happens to look like frames.
+                # Discard an incomplete group: it may be noise that happens to look like frames.
                 self._skipped_bytes += _FRAME_BYTES * len(self._frames)
                 self._frames.clear()
                 events += self._resume(_FRAME_BYTES, 1)
@@ -58,7 +58,7 @@ class BciDecoder(StreamDecoder):
         )
         spo2_pct = median_low(spo2)
         unplugged = any(flags & _UNPLUGGED for flags in sensor)
-        troubles = {
+        flagged = {
             Reason.GAP: unplugged,
             Reason.NO_FINGER: any(flags & _NO_FINGER for flags in finger),
             Reason.WEAK_PULSE: any(flags & _NO_SIGNAL for flags in sensor),
@@ -68,7 +68,7 @@ class BciDecoder(StreamDecoder):
             self.index,
             spo2_pct=None if spo2_pct == _NO_SPO2 else spo2_pct,
             pulse_bpm=None if pulse_bpm == _NO_PULSE else pulse_bpm,
-            trouble=next((reason for reason, present in troubles.items() if present), None),
+            trouble=next((reason for reason, present in flagged.items() if present), None),
         )
         samples = self._samples([value if 0 < value <= 100 else None for value in pleth])
         return [*self._notify(UNPLUGGED if unplugged else Notice()), report, *samples]

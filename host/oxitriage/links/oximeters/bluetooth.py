@@ -16,9 +16,10 @@ from oxitriage.links.device import Device
 from oxitriage.links.line import READ_S
 
 SCAN_S = 4.0
-_LINGER_S = 1.5  # a spot-check oximeter hangs up once it has sent its result, which must still be read
+# keep reading this long after a disconnect: a spot-check oximeter disconnects once it has sent its result
+_LINGER_S = 1.5
 _DEVICE_INFORMATION = {"maker": "2a29", "model": "2a24", "serial": "2a25", "firmware": "2a26"}
-_LONGEST_TEXT = 40
+_MAX_TEXT_CHARS = 40
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,14 @@ class Profile:
 
 
 class BluetoothTransport:
-    """The event loop runs only inside these methods, so there are no threads."""
+    """A bleak client behind a synchronous interface. The event loop runs only inside these methods."""
 
     def __init__(self, profile: Profile, wanted: str | None) -> None:
         self._runner = asyncio.Runner()
         self._client: BleakClient | None = None
         self._values: deque[tuple[str, bytes]] = deque(maxlen=10_000)
         self._information: dict[str, str] = {}
-        self._hung_up_s: float | None = None
+        self._disconnected_s: float | None = None
         try:
             self._runner.run(self._connect(profile, wanted))
         except BaseException as error:
@@ -57,14 +58,14 @@ class BluetoothTransport:
             if characteristic := client.services.get_characteristic(uuid):
                 with suppress(BleakError):
                     text = (await client.read_gatt_char(characteristic)).decode(errors="replace")
-                    self._information[what] = text.strip("\0 ")[:_LONGEST_TEXT]
+                    self._information[what] = text.strip("\0 ")[:_MAX_TEXT_CHARS]
         offered = [uuid for uuid in profile.characteristic_uuids if client.services.get_characteristic(uuid)]
         if not offered:
             raise BadInput(f"{self.name!r} is not that kind of oximeter: check --oximeter.")
         for uuid in offered:
-            await client.start_notify(uuid, self._take)
+            await client.start_notify(uuid, self._on_notification)
 
-    def _take(self, characteristic: Any, value: bytearray) -> None:
+    def _on_notification(self, characteristic: Any, value: bytearray) -> None:
         self._values.append((characteristic.uuid, bytes(value)))
 
     def read(self) -> list[tuple[str, bytes]]:
@@ -72,8 +73,8 @@ class BluetoothTransport:
         values = list(self._values)
         self._values.clear()
         if self._client and not self._client.is_connected:
-            self._hung_up_s = self._hung_up_s or self.now_s()
-            if self.now_s() - self._hung_up_s > _LINGER_S:
+            self._disconnected_s = self._disconnected_s or self.now_s()
+            if self.now_s() - self._disconnected_s > _LINGER_S:
                 raise Fault("The oximeter has disconnected: switch it on, and bring it closer.")
         return values
 
@@ -82,7 +83,9 @@ class BluetoothTransport:
 
     def identify(self, device: Device) -> Device:
         known = self._information
-        named = " ".join(filter(None, [known.get("maker"), known.get("model")])) or self.name[:_LONGEST_TEXT]
+        named = (
+            " ".join(filter(None, [known.get("maker"), known.get("model")])) or self.name[:_MAX_TEXT_CHARS]
+        )
         return replace(
             device,
             model=f"{device.model} ({named})",
@@ -101,25 +104,26 @@ class BluetoothTransport:
 
 
 async def _find(profile: Profile, wanted: str | None) -> BLEDevice:
-    """The scan always runs to its end: in a clinic, the first oximeter heard may be on another child."""
-    heard = (await BleakScanner.discover(SCAN_S, return_adv=True)).values()
+    """Always scan for the full time: in a clinic, the first oximeter found may be on another child."""
+    discovered = (await BleakScanner.discover(SCAN_S, return_adv=True)).values()
     if wanted:
         found = [
-            each
-            for each, _ in heard
-            if wanted.casefold() in (each.address.casefold(), (each.name or "").casefold())
+            device
+            for device, _ in discovered
+            if wanted.casefold() in (device.address.casefold(), (device.name or "").casefold())
         ]
     else:
         found = [
-            each
-            for each, advert in heard
-            if profile.service_uuid in advert.service_uuids or (each.name and each.name == profile.usual_name)
+            device
+            for device, advert in discovered
+            if profile.service_uuid in advert.service_uuids
+            or (device.name and device.name == profile.usual_name)
         ]
     if not found:
         raise BadInput(
             f"No {f'oximeter called {wanted!r}' if wanted else 'such oximeter'} is in range: switch it on."
         )
     if len(found) > 1:
-        listing = ", ".join(f"{each.address} {each.name!r}" for each in found[:8])
+        listing = ", ".join(f"{device.address} {device.name!r}" for device in found[:8])
         raise BadInput(f"Several oximeters are in range ({listing}): give one's address with --port.")
     return found[0]

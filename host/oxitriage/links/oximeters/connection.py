@@ -17,7 +17,7 @@ _LINKS = {Oximeter.NONIN: [Link.SERIAL], Oximeter.BCI: [Link.BLE, Link.SERIAL], 
 _ANSWER_WITHIN_S = 6
 _PROMPT_AFTER_S = 2
 _INTERRUPTED_AFTER_S = 1.5
-_PATIENCE_S = 30
+_SILENCE_TIMEOUT_S = 30
 
 
 class Connection(Protocol):
@@ -36,11 +36,13 @@ def connect_oximeter(kind: Oximeter, link: Link | None, port: str | None) -> Ite
         raise BadInput(f"A {kind} oximeter is read over --link {_LINKS[kind][0]}, not {link}.")
     with closing(_transport(kind, link, port)) as transport:
         if kind is Oximeter.PLX:
-            yield Reporting(transport)
+            yield NumericConnection(transport)
         elif kind is Oximeter.NONIN:
-            yield Streaming(transport, nonin.NoninDecoder(), "Nonin format 2 or 7", nonin.SELECT_FORMAT_2)
+            yield WaveformConnection(
+                transport, nonin.NoninDecoder(), "Nonin format 2 or 7", nonin.SELECT_FORMAT_2
+            )
         else:
-            yield Streaming(transport, bci.BciDecoder(), "BCI")
+            yield WaveformConnection(transport, bci.BciDecoder(), "BCI")
 
 
 def _transport(kind: Oximeter, link: Link, port: str | None) -> Transport:
@@ -56,14 +58,17 @@ def _transport(kind: Oximeter, link: Link, port: str | None) -> Transport:
     return BluetoothTransport(Profile(plx.SERVICE_UUID, (plx.CONTINUOUS_UUID, plx.SPOT_CHECK_UUID)), port)
 
 
-class Streaming:
-    """An oximeter with a waveform. It numbers nothing, so a silence is measured by the host's clock."""
+class WaveformConnection:
+    """An oximeter that streams a waveform.
+
+    Its samples are not numbered, so gaps are timed by the host's clock.
+    """
 
     def __init__(
         self, transport: Transport, decoder: StreamDecoder, protocol: str, prompt: bytes = b""
     ) -> None:
         self._transport, self._decoder = transport, decoder
-        self._early: list[Event] = []
+        self._pending: list[Event] = []
         self._silent_s = 0.0
         self._interrupted = False
         began_s = self.now_s()
@@ -75,7 +80,7 @@ class Streaming:
             if prompt and self.now_s() - began_s > _PROMPT_AFTER_S:
                 transport.write(prompt)
                 prompt = b""
-            self._early += self._decode()
+            self._pending += self._decode()
         self.device = transport.identify(decoder.device)
 
     def now_s(self) -> float:
@@ -85,29 +90,31 @@ class Streaming:
         return self._decoder.feed(b"".join(value for _, value in self._transport.read()))
 
     def read(self) -> list[Event]:
-        events, self._early = self._early, []
+        events, self._pending = self._pending, []
         began_s = self.now_s()
         if events := events + self._decode():
             self._silent_s, self._interrupted = 0.0, False
             return events
-        # Only time spent listening counts: what comes while the caller is away waits in the port.
+        # Count only time spent reading: data that arrives between calls is buffered by the port.
         self._silent_s += self.now_s() - began_s
-        if self._silent_s > _PATIENCE_S:
-            raise Fault(f"The oximeter has sent nothing for {_PATIENCE_S} s: check its power and its link.")
+        if self._silent_s > _SILENCE_TIMEOUT_S:
+            raise Fault(
+                f"The oximeter has sent nothing for {_SILENCE_TIMEOUT_S} s: check its power and its link."
+            )
         if self._interrupted:
-            return self._lose(self._silent_s - (self.now_s() - began_s))
+            return self._record_gap(self._silent_s - (self.now_s() - began_s))
         if self._silent_s > _INTERRUPTED_AFTER_S:
             self._interrupted = True
-            return [*self._lose(0), Interrupted()]
+            return [*self._record_gap(0), Interrupted()]
         return []
 
-    def _lose(self, since_s: float) -> list[Event]:
+    def _record_gap(self, since_s: float) -> list[Event]:
         rate_hz = self.device.rate_hz
         return self._decoder.lose(round(self._silent_s * rate_hz) - round(since_s * rate_hz))
 
 
-class Reporting:
-    """An oximeter that sends numbers alone. One that makes spot checks may rightly be silent for long."""
+class NumericConnection:
+    """An oximeter that sends only numbers. Long silences are normal for one that makes spot checks."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport, self._decoder = transport, plx.PlxDecoder()

@@ -23,7 +23,7 @@ _FRAMES = 25
 _PACKET_BYTES = 5 * _FRAMES
 
 _DISCONNECTED = 0x40
-_TROUBLES = {
+_STATUS_REASONS = {
     0x08: Reason.NO_FINGER,
     0x20: Reason.MOTION,
     0x10: Reason.UNCLEAR_PULSE,
@@ -32,11 +32,11 @@ _NO_PULSE, _NO_SPO2 = 511, 127
 
 # A status byte has its top bit set, and its lowest in a packet's first frame only.
 _FIRST, _LATER = (b"[" + bytes(range(lowest, 256, 2)) + b"]" for lowest in (0x81, 0x80))
-_SHAPES = {
+_PACKET_PATTERNS = {
     2: b"\x01%b...(?:\x01%b...){24}" % (_FIRST, _LATER),
     7: b"%b....(?:%b....){24}" % (_FIRST, _LATER),
 }
-_PACKET = re.compile(b"|".join(_SHAPES.values()), re.DOTALL)
+_PACKET = re.compile(b"|".join(_PACKET_PATTERNS.values()), re.DOTALL)
 
 
 class NoninDecoder(StreamDecoder):
@@ -60,7 +60,7 @@ class NoninDecoder(StreamDecoder):
         return events
 
     def _read(self, packet: bytes) -> list[Event]:
-        first, second, third, slots = (packet[place::5] for place in range(4))
+        first, second, third, slots = (packet[offset::5] for offset in range(4))
         if first[0] == 1:
             number, statuses, pleth = 2, second, list(third)
         else:
@@ -75,7 +75,7 @@ class NoninDecoder(StreamDecoder):
         pulse_bpm, spo2_pct = (slots[0] & 0x03) << 7 | slots[1] & 0x7F, slots[2] & 0x7F
         flags = reduce(or_, statuses)
         unplugged = flags & _DISCONNECTED
-        trouble = next((reason for bit, reason in _TROUBLES.items() if flags & bit), None)
+        trouble = next((reason for bit, reason in _STATUS_REASONS.items() if flags & bit), None)
         report = Report(
             self.index,
             spo2_pct=None if spo2_pct == _NO_SPO2 else spo2_pct,

@@ -21,14 +21,14 @@ _CLOCK_NOT_SET = 0x10
 # Bits of the measurement status and of the device and sensor status.
 _ONGOING = 1 << 5
 _NOT_LIVE = 1 << 9 | 1 << 10 | 1 << 11  # from storage, demonstration, test data
-_BROKEN = (
+_FAULT_BITS = (
     1 << 1 | 1 << 2 | 1 << 12 | 1 << 14 | 1 << 15
 )  # equipment, processing, sensor unknown, faulty, unplugged
-_MEASUREMENT_TROUBLES = {
+_MEASUREMENT_REASONS = {
     Reason.STARTING: 1 << 6 | 1 << 12 | 1 << 13,  # early estimate, calibrating, unavailable
     Reason.UNCLEAR_PULSE: 1 << 14 | 1 << 15,  # questionable, invalid
 }
-_SENSOR_TROUBLES = {
+_SENSOR_REASONS = {
     Reason.NO_FINGER: 1 << 11 | 1 << 13,  # not on the user, displaced
     Reason.MOTION: 1 << 6 | 1 << 10,  # erratic, interference
     Reason.WEAK_PULSE: 1 << 3 | 1 << 5 | 1 << 7,  # inadequate signal, low perfusion, not pulsatile
@@ -36,10 +36,10 @@ _SENSOR_TROUBLES = {
     Reason.STARTING: 1 << 0 | 1 << 9,  # display update extended, still analysing
 }
 
-_FRESH_S = 3  # a running value stands for this long
-_OWN_CLOCK_WITHIN_S = 120
+_FRESH_S = 3  # a continuous value stays valid this long
+_CLOCK_TOLERANCE_S = 120
 _FAULT = Notice("oximeter_fault", "The oximeter reports a fault: check its sensor and cable.")
-_OLD = Notice(
+_STALE = Notice(
     "not_live",
     "The oximeter sent a stored or test value, or its clock is wrong: measure again, or type what it shows.",
 )
@@ -88,21 +88,24 @@ class Measurement:
 
     @property
     def trouble(self) -> Reason | None:
-        for status, troubles in (
-            (self.sensor_status, _SENSOR_TROUBLES),
-            (self.measurement_status, _MEASUREMENT_TROUBLES),
+        for status, reasons in (
+            (self.sensor_status, _SENSOR_REASONS),
+            (self.measurement_status, _MEASUREMENT_REASONS),
         ):
-            for reason, bits in troubles.items():
+            for reason, bits in reasons.items():
                 if status & bits:
                     return reason
         return Reason.STARTING if self.spot_check and self.measurement_status & _ONGOING else None
 
     def notice(self, now: datetime) -> Notice:
-        """An oximeter sends the spot checks that it could not send before, which are other children's."""
-        if self.sensor_status & _BROKEN:
+        """Flag faults and stored values.
+
+        An oximeter resends unsent spot checks, which may be other children's.
+        """
+        if self.sensor_status & _FAULT_BITS:
             return _FAULT
-        old = self.taken is not None and abs((now - self.taken).total_seconds()) > _OWN_CLOCK_WITHIN_S
-        return _OLD if old or self.measurement_status & _NOT_LIVE else Notice()
+        old = self.taken is not None and abs((now - self.taken).total_seconds()) > _CLOCK_TOLERANCE_S
+        return _STALE if old or self.measurement_status & _NOT_LIVE else Notice()
 
 
 def _time(field: bytes, flags: int) -> datetime:
@@ -113,11 +116,11 @@ def _time(field: bytes, flags: int) -> datetime:
 
 
 class PlxDecoder:
-    """Turns measurements, which come when they like, into one report for each second of the host's clock."""
+    """Turns irregularly timed measurements into one report per second of the host's clock."""
 
     def __init__(self) -> None:
         self._second = 0
-        self._heard: list[Measurement] = []
+        self._received: list[Measurement] = []
         self._running: Measurement | None = None
         self._running_age_s = 0
         self._notice = Notice()
@@ -128,32 +131,35 @@ class PlxDecoder:
         notice = measurement.notice(now)
         changed, self._notice = notice != self._notice, notice
         if notice.reason:
-            self._heard, self._running = [], None
+            self._received, self._running = [], None
         else:
-            # Of a second's measurements the last stands, unless an earlier one was in doubt or was final.
-            self._heard = [*[old for old in self._heard if old.trouble or old.spot_check][-1:], measurement]
+            # Keep the second's last measurement, and also an earlier one that was flagged or final.
+            self._received = [
+                *[old for old in self._received if old.trouble or old.spot_check][-1:],
+                measurement,
+            ]
         return [notice] if changed else []
 
     def tick(self, elapsed_s: float) -> list[Event]:
         """The reports of the seconds that have ended."""
         events: list[Event] = []
         while self._second < math.floor(elapsed_s):
-            heard, self._heard = self._heard, []
+            received, self._received = self._received, []
             self._running_age_s += 1
-            if heard:
-                self._running, self._running_age_s = None if heard[-1].spot_check else heard[-1], 0
+            if received:
+                self._running, self._running_age_s = None if received[-1].spot_check else received[-1], 0
             elif self._running and self._running_age_s < _FRESH_S:
-                heard = [self._running]
+                received = [self._running]
             events += [
                 Report(
                     self._second,
-                    each.spo2_pct,
-                    each.pulse_bpm,
-                    each.amplitude_pct,
-                    each.trouble,
-                    each.spot_check,
+                    measurement.spo2_pct,
+                    measurement.pulse_bpm,
+                    measurement.amplitude_pct,
+                    measurement.trouble,
+                    measurement.spot_check,
                 )
-                for each in heard
+                for measurement in received
             ] or [
                 Report(
                     self._second,

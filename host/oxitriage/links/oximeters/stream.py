@@ -1,4 +1,4 @@
-"""What the oximeters with a waveform share: none numbers its samples, so they are counted here."""
+"""The base of the waveform oximeters' decoders. No protocol numbers its samples, so they are counted here."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -24,21 +24,26 @@ class StreamDecoder(ABC):
         """Take the next bytes, in any chunks."""
 
     def lose(self, count: int) -> list[Event]:
-        """Samples went missing, by the evidence of damaged bytes or of the host's clock."""
+        """Record a gap of `count` samples, inferred from damaged bytes or from the host's clock."""
         self.index += count
         return [Gap(self.index - count, count, Cause.link)] if count else []
 
     def _resume(self, unit_bytes: int, unit_samples: int) -> list[Event]:
-        """The gap for the bytes skipped before a good packet. Those before the very first are no loss."""
+        """The gap for the bytes skipped before a valid packet.
+
+        Bytes before the first packet are not a loss.
+        """
         skipped, self._skipped_bytes = self._skipped_bytes, 0
         return self.lose(-(-skipped // unit_bytes) * unit_samples) if self.index else []
 
     def _samples(self, values: Sequence[int | None]) -> list[Event]:
         events: list[Event] = []
         for invalid, run in groupby(values, lambda value: value is None):
-            held = tuple(value or 0 for value in run)
-            events.append(Gap(self.index, len(held), Cause.sensor) if invalid else Pleth(self.index, held))
-            self.index += len(held)
+            samples = tuple(value or 0 for value in run)
+            events.append(
+                Gap(self.index, len(samples), Cause.sensor) if invalid else Pleth(self.index, samples)
+            )
+            self.index += len(samples)
         return events
 
     def _notify(self, notice: Notice) -> list[Event]:

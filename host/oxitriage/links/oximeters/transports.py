@@ -1,4 +1,4 @@
-"""What an oximeter's connection needs of a link, and the serial one."""
+"""The transport interface for other makers' oximeters, and its serial implementation."""
 
 import time
 from dataclasses import replace

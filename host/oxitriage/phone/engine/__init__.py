@@ -1,4 +1,4 @@
-"""What the phone's worker runs. It takes and gives JSON, and touches no clock, radio or storage."""
+"""The Python that the phone's web worker runs. JSON in and out, with no clock, radio or storage."""
 
 import json
 from dataclasses import asdict

@@ -11,18 +11,21 @@ from oxitriage_models.messages import english
 _pack = default_pack()
 
 
-def _opened(text: str | None) -> Pack:
+def _load(text: str | None) -> Pack:
     return default_pack() if text is None else load_pack(text)
 
 
 def use(pack: str | None) -> None:
     global _pack
-    _pack = _opened(pack)
+    _pack = _load(pack)
 
 
 def form(pack: str | None) -> shapes.Form:
-    """All that the screens look up without Python. A pack that fails its worked examples is refused here."""
-    opened = _opened(pack)
+    """The form data that the screens use without Python.
+
+    A pack that fails its worked examples is refused here.
+    """
+    opened = _load(pack)
     exported = export_form(opened)
     # Where a pack rewords a sentence, our translation of the old one must not be shown in its place.
     reworded = {key: text for key, text in exported.pop("english").items() if text != english().get(key)}
@@ -31,8 +34,8 @@ def form(pack: str | None) -> shapes.Form:
         "questions": exported["questions"],
         "wording": {**opened.document.get("wording", {}), "en": reworded},
         "referral_advice": [
-            cast(shapes.Message, said.to_json())
-            for said in consult({}, opened, raised_to=Action.REFER).advice
+            cast(shapes.Message, message.to_json())
+            for message in consult({}, opened, raised_to=Action.REFER).advice
         ],
         "hides_score": any(model.hide_score for model in opened.models),
     }
@@ -56,21 +59,23 @@ def decide(
     return {
         "decision": cast(shapes.Decision, decision.to_json(keyed=True, with_hidden=True)),
         "answers": usable,
-        # An answer that still counts stays on the screen, where it can be taken back.
+        # Keep an answered question on screen while its answer counts, so that it can be changed.
         "asked": [name for name in _pack.questions if name in applicable or name in usable],
         "shown": {name: _pack.shown(name, float(value)) for name, value in numbers.items()},
     }
 
 
 def _usable(answers: Mapping[str, Answer], pack: Pack) -> dict[str, Answer]:
-    """Without what this pack cannot take, and without the days of a symptom that she has since denied.
+    """Drop answers that this pack rejects, and the duration of any symptom that is now denied.
 
     A dropped answer counts as not assessed, which can never send a child home.
     """
     fields = pack.questions
     taken = {
-        name: said for name, said in answers.items() if name in fields and not fields[name].error_for(said)
+        name: answer
+        for name, answer in answers.items()
+        if name in fields and not fields[name].error_for(answer)
     }
     values = pack.values(taken)
     denied = {name for name in taken if fields[name].is_duration and pack.is_ruled_out(name, values)}
-    return {name: said for name, said in taken.items() if name not in denied}
+    return {name: answer for name, answer in taken.items() if name not in denied}

@@ -12,7 +12,7 @@ from oxitriage.links.receiver import Receiver
 from oxitriage.measuring.display import LOWEST_SHOWN_PCT, grades
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.recording_format import Decoder, Encoder
-from oxitriage.measuring.waveform import levelled
+from oxitriage.measuring.waveform import detrended
 from oxitriage.phone.engine import shapes
 from oxitriage_signal import Readings, analyze, count_rate, needs_recount, tap_rate
 from oxitriage_signal.taps import TapRate
@@ -21,12 +21,12 @@ TRACE_S = 5
 
 
 class Measurement:
-    """One try, across any reconnections."""
+    """One oximetry attempt, across any reconnections."""
 
     def __init__(self, started: str, simulated: bool) -> None:
         self._started, self._simulated = started, simulated
         self._receiver = Receiver()
-        self._parts: tuple[Meter, Encoder] | None = None  # Once the probe has said who it is.
+        self._parts: tuple[Meter, Encoder] | None = None  # Set once the probe's identity arrives.
         self._wave = np.empty(0)
         self._grades: list[shapes.Grade] = []
         self._done = False
@@ -54,7 +54,7 @@ class Measurement:
             self._grades += (cast(shapes.Grade, grade.name.lower()) for grade in grades(seconds))
             self._done = meter.done
         self._wave = np.concatenate([self._wave, meter.waveform.pulse_up])[-TRACE_S * RATE_HZ :]
-        trace = np.rint(levelled(self._wave, RATE_HZ)).tolist()
+        trace = np.rint(detrended(self._wave, RATE_HZ)).tolist()
         now, status = meter.now(), meter.status
         return {
             "spo2": None if now.spo2_pct is None else _spo2_text(now.spo2_pct),
@@ -89,7 +89,7 @@ def end() -> str:
 
 
 def result(recording: str) -> shapes.Result:
-    """The spot check of a recording, whole or cut short. What is kept is thus what was judged."""
+    """The spot check of a whole or truncated recording, so that the result matches the stored bytes."""
     decoder = Decoder(a2b_base64(recording))
     meter = Meter(decoder.device)
     meter.feed(list(decoder.events()))
@@ -106,7 +106,7 @@ def recount(counted_per_min: float, waveform_per_min: float) -> bool:
 
 
 def warm_up() -> None:
-    """Read the networks and fill the caches now, and not in the first second of a child's measurement."""
+    """Load the networks and fill the caches before the first measurement."""
     light = 1e5 + 1e3 * np.sin(np.arange(6 * RATE_HZ) / 6)
     analyze(rate_hz=RATE_HZ, red=light, ir=light)
 

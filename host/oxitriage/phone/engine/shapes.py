@@ -132,7 +132,7 @@ class Live(TypedDict):
 
 
 class Fed(TypedDict):
-    """Bytes cross as base64."""
+    """The result of `feed`. Bytes are base64."""
 
     outgoing: str
     recording: str

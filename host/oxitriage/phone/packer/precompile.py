@@ -16,18 +16,18 @@ from pathlib import Path
 
 STAGE = Path("/stage")
 PACKAGES = STAGE / "packages"
-# What the standard library itself imports only on the way to an error message, or for an unusual input.
+# Standard modules that are imported lazily, only for an error message or an unusual input.
 LOADED_LATE = ("difflib", "encodings.utf_8_sig", "linecache", "traceback")
 
 
 def bytecode(source: bytes, name: str) -> bytes:
-    """A .pyc that stands without its source. It loses docstrings and keeps line numbers."""
+    """Compile to a sourceless .pyc, without docstrings but with line numbers."""
     code = compile(source, name, "exec", dont_inherit=True, optimize=2)
     return importlib.util.MAGIC_NUMBER + bytes(12) + marshal.dumps(code)
 
 
 def imports_of(path: Path) -> Iterator[str]:
-    """Also those inside functions, which a run may never reach."""
+    """Every module that the file imports, including inside functions."""
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

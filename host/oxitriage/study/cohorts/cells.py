@@ -1,9 +1,9 @@
-"""A column of text as a model's input."""
+"""Parses a column of text into a model's input."""
 
 import numpy as np
 import polars as pl
 
-from oxitriage.files.dates import clear_dates
+from oxitriage.files.dates import unambiguous_dates
 from oxitriage.files.tables import Table, is_blank, yes_no
 from oxitriage.study.cohorts.columns import DATE, Binding
 from oxitriage_models import units
@@ -19,10 +19,10 @@ def _numbers(table: Table, cells: pl.Series, unit: str) -> pl.Series:
 
 
 def read_cells(table: Table, binding: Binding, cells: pl.Series) -> tuple[Column, pl.Series | None]:
-    """The values in the input's unit, NaN where there is none; and, if any, which filled cells gave none."""
+    """The values in the input's unit (NaN where missing), and a mask of unreadable cells or None."""
     field = binding.field
     if field is DATE:
-        values = clear_dates(cells).cast(pl.Float64)
+        values = unambiguous_dates(cells).cast(pl.Float64)
     elif field.kind == "number":
         values = _numbers(table, cells, binding.unit)
     elif field.kind == "choice":
@@ -42,7 +42,7 @@ def why_unread(table: Table, binding: Binding, cells: pl.Series) -> pl.Series:
     field = binding.field
     if field.kind == "number":
         texts = cells.unique()
-        return cells.replace_strict(texts, [table.why_not(text) for text in texts], return_dtype=pl.String)
+        return cells.replace_strict(texts, [table.why_unread(text) for text in texts], return_dtype=pl.String)
     wanted = (
         "a clear date: write it as 2027-01-31" if field is DATE else " or ".join(field.choices) or "yes or no"
     )

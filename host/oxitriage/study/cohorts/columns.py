@@ -1,4 +1,4 @@
-"""Which of a table's columns give a model's inputs, and in which units."""
+"""Maps a table's columns to a model's inputs, with their units."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ class Binding:
     field: Field
     column: str
     unit: str
-    twins: tuple["Binding", ...] = ()
+    duplicates: tuple["Binding", ...] = ()
     """Other columns that give the same measurement, and must agree with this one."""
 
     def __str__(self) -> str:
@@ -32,21 +32,21 @@ def fields_for(model: Model) -> dict[str, Field]:
 
 
 def spellings(field: Field) -> dict[str, str]:
-    """The names that say which unit they are in, with that unit: "age_days", then "age_months" and so on."""
+    """The column names for a field in each unit, mapped to that unit: "age_days", "age_months" and so on."""
     stem, _, suffix = field.name.rpartition("_")
     if suffix != field.unit.lower().replace("%", "pct"):
         return {field.name: field.unit}
     return {f"{stem}_{unit.lower().replace('%', 'pct')}": unit for unit in units.alternatives(field.unit)}
 
 
-def read_choices(words: Iterable[str], fields: Mapping[str, Field]) -> dict[str, tuple[str, str]]:
-    """By input, the column and unit that a `--column INPUT=COLUMN[:UNIT]` gives it."""
+def read_choices(options: Iterable[str], fields: Mapping[str, Field]) -> dict[str, tuple[str, str]]:
+    """Parse `--column INPUT=COLUMN[:UNIT]` options into a (column, unit) for each input."""
     chosen = {}
-    for word in words:
-        name, _, column = (part.strip() for part in word.partition("="))
+    for option in options:
+        name, _, column = (part.strip() for part in option.partition("="))
         if name not in fields or not column or name in chosen:
             inputs = ", ".join(fields)
-            raise BadInput(f"--column {word!r} must be INPUT=COLUMN[:UNIT], once for any of {inputs}.")
+            raise BadInput(f"--column {option!r} must be INPUT=COLUMN[:UNIT], once for any of {inputs}.")
         known = {unit.lower(): unit for unit in units.alternatives(fields[name].unit)}
         before, _, after = column.rpartition(":")
         chosen[name] = (before, known[after.lower()]) if before and after.lower() in known else (column, "")
@@ -55,7 +55,7 @@ def read_choices(words: Iterable[str], fields: Mapping[str, Field]) -> dict[str,
 
 def _unit_of(column: str, field: Field, given: str) -> str:
     """The unit that the user gave, else the header's, else the field's. None may contradict the header."""
-    # A derived model's input has no unit but the one that ends its name, and is never converted.
+    # A derived model's input has only the unit in its name's suffix, and is never converted.
     assumed = field.unit or field.name.rpartition("_")[2] * (field.kind == "number")
     header, known = read_header(column, assumed), units.alternatives(field.unit) if field.unit else (assumed,)
     if header.unit and header.unit not in known:
@@ -84,10 +84,14 @@ def _columns_about(subject: str, table: Table, field: Field) -> Iterator[Binding
             yield Binding(field, column, header.unit)
 
 
-def _with_twins(table: Table, binding: Binding) -> Binding:
+def _with_duplicates(table: Table, binding: Binding) -> Binding:
     subject = read_header(binding.column, binding.unit).subject
-    twins = (twin for twin in _columns_about(subject, table, binding.field) if twin.column != binding.column)
-    return replace(binding, twins=tuple(twins))
+    duplicates = (
+        duplicate
+        for duplicate in _columns_about(subject, table, binding.field)
+        if duplicate.column != binding.column
+    )
+    return replace(binding, duplicates=tuple(duplicates))
 
 
 def _bind_chosen(table: Table, field: Field, name: str, unit: str) -> Binding:
@@ -100,13 +104,15 @@ def _bind_chosen(table: Table, field: Field, name: str, unit: str) -> Binding:
 
 
 def _bind_by_name(table: Table, field: Field) -> Binding | None:
-    """By its own name in any unit, the field's first; or by a header such as "Age in months"."""
+    """Match the field's name with any unit suffix, its own first; else a header like "Age in months"."""
     for name, unit in spellings(field).items():
         if column := table.find(name):
             return Binding(field, column, unit)
     subject = read_header(field.name, field.unit).subject
     order = units.alternatives(field.unit)
-    return min(_columns_about(subject, table, field), key=lambda own: order.index(own.unit), default=None)
+    return min(
+        _columns_about(subject, table, field), key=lambda binding: order.index(binding.unit), default=None
+    )
 
 
 def bind(table: Table, fields: Mapping[str, Field], chosen: Mapping[str, tuple[str, str]]) -> list[Binding]:
@@ -114,7 +120,7 @@ def bind(table: Table, fields: Mapping[str, Field], chosen: Mapping[str, tuple[s
         _bind_chosen(table, field, *chosen[name]) if name in chosen else _bind_by_name(table, field)
         for name, field in fields.items()
     )
-    return [_with_twins(table, binding) for binding in found if binding]
+    return [_with_duplicates(table, binding) for binding in found if binding]
 
 
 def bind_column(table: Table, column: str, fields: Iterable[Field]) -> Binding | None:
@@ -122,12 +128,12 @@ def bind_column(table: Table, column: str, fields: Iterable[Field]) -> Binding |
     for field in fields:
         header, subject = read_header(column, field.unit), read_header(field.name, field.unit).subject
         if header.unit in units.alternatives(field.unit) and f" {subject} " in f" {header.subject} ":
-            return _with_twins(table, Binding(field, column, header.unit))
+            return _with_duplicates(table, Binding(field, column, header.unit))
     return None
 
 
 def require_enough(table: Table, model: Model, bindings: Sequence[Binding]) -> None:
-    """Refuse a table in which no row could get a risk, or none the site's history that was asked for."""
+    """Refuse a table in which no row could be scored, or that lacks dates for a site's history."""
     lacking = model.lacking({binding.field.name: 0 for binding in bindings})
     if model.engine.predictors and not any(
         binding.field.name in model.engine.predictors for binding in bindings
@@ -143,7 +149,7 @@ def require_enough(table: Table, model: Model, bindings: Sequence[Binding]) -> N
 
 
 def assumptions(model: Model, fields: Mapping[str, Field], bindings: Sequence[Binding]) -> Iterator[str]:
-    """What was made of the table's columns, where the user might not expect it."""
+    """Describe the column mappings and omissions that the user might not expect."""
     if renamed := [str(binding) for binding in bindings if binding.column != binding.field.name]:
         yield f"Reading {', '.join(renamed)}."
     found = {binding.field.name for binding in bindings}

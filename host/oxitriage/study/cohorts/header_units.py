@@ -45,7 +45,8 @@ _UNIT_BY_WORD = {
     for quantity in _QUANTITIES
     for unit in quantity
 }
-# Also ordinary words, or parts of "d'admission" and "child's": units only where a unit is expected.
+# Unit spellings that are also ordinary words, or parts of "d'admission" and "child's". They count only in a
+# unit's position.
 _ORDINARY = {"a", "an", "d", "in", "mon", "once", "s"}
 _BEFORE_UNIT = {"in", "en", "per", "par", "completed", "complete", "whole", "deg", "degrees", "degres"}
 _AFTER_UNIT = {"old", "completed", "revolus", "revolues"}
@@ -65,7 +66,7 @@ class Header:
     units: tuple[str, ...]
     """Every unit of the quantity that it mentions."""
     unit: str | None
-    """The one that is plainly the column's. "Age at 6 months" mentions a unit, and gives none."""
+    """The column's unit, if unambiguous. "Age at 6 months" mentions a unit, but is not in it."""
 
 
 def _words(header: str) -> list[str]:
@@ -74,21 +75,25 @@ def _words(header: str) -> list[str]:
     return _WORD.findall(_RUN_TOGETHER.sub(r" \g<0> ", plain.casefold()))
 
 
-def _is_unit_place(words: list[str], place: int) -> bool:
-    """Last, alone in brackets, or after "in"; but not counted, as in "6 months" or "day 0"."""
-    before = words[place - 1] if place else "("
-    after = next((word for word in words[place + 1 :] if word not in _AFTER_UNIT), ")")
+def _is_unit_position(words: list[str], index: int) -> bool:
+    """Whether a word is in a unit's position: last, in brackets, or after "in"; but not next to a number."""
+    before = words[index - 1] if index else "("
+    after = next((word for word in words[index + 1 :] if word not in _AFTER_UNIT), ")")
     if before.isdigit() or after.isdigit():
         return False
-    return after in _BRACKETS or (before in _BEFORE_UNIT and words[place] not in _ORDINARY)
+    return after in _BRACKETS or (before in _BEFORE_UNIT and words[index] not in _ORDINARY)
 
 
 def read_header(header: str, unit: str) -> Header:
     """Only units of the same quantity as `unit` count: "m" is months for an age, and metres for an arm."""
     words, known = _words(header), _UNIT_BY_WORD.get(unit, {})
-    plain = {place for place, word in enumerate(words) if word in known and _is_unit_place(words, place)}
-    mentioned = plain | {place for place, word in enumerate(words) if word in known and word not in _ORDINARY}
-    units = tuple(dict.fromkeys(known[words[place]] for place in sorted(mentioned)))
-    others = (word for place, word in enumerate(words) if place not in mentioned)
+    explicit = {
+        index for index, word in enumerate(words) if word in known and _is_unit_position(words, index)
+    }
+    mentioned = explicit | {
+        index for index, word in enumerate(words) if word in known and word not in _ORDINARY
+    }
+    units = tuple(dict.fromkeys(known[words[index]] for index in sorted(mentioned)))
+    others = (word for index, word in enumerate(words) if index not in mentioned)
     subject = " ".join(word for word in others if word not in _BEFORE_UNIT | _AFTER_UNIT | _BRACKETS)
-    return Header(subject, units, units[0] if plain and len(units) == 1 else None)
+    return Header(subject, units, units[0] if explicit and len(units) == 1 else None)

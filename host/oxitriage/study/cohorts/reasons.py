@@ -19,30 +19,31 @@ _QUOTED_CHARS = 30
 class Problem:
     cause: str
     rows: Mask
-    told: pl.Series | str
-    """For each of those rows, or for them all."""
+    message: pl.Series | str
+    """A message for each of those rows, or one for all."""
 
 
 def unreadable(table: Table, binding: Binding, cells: pl.Series, rows: Mask) -> Problem:
     name, texts = binding.field.name, cells.filter(rows)
-    told = f"{name} '" + texts.str.head(_QUOTED_CHARS) + "' " + why_unread(table, binding, texts)
-    return Problem(f"{name} unreadable", rows, told)
+    message = f"{name} '" + texts.str.head(_QUOTED_CHARS) + "' " + why_unread(table, binding, texts)
+    return Problem(f"{name} unreadable", rows, message)
 
 
 def out_of_range(binding: Binding, cells: pl.Series, rows: Mask) -> Problem:
     field = binding.field
     unit = f" {binding.unit}" if binding.unit != field.unit else ""
     wanted = "a whole number " * field.whole + "from {lowest} to {highest}".format(**field.span())
-    told = f"{field.name} " + cells.filter(rows).str.head(_QUOTED_CHARS) + f"{unit} is not {wanted}"
-    return Problem(f"{field.name} out of range", rows, told)
+    message = f"{field.name} " + cells.filter(rows).str.head(_QUOTED_CHARS) + f"{unit} is not {wanted}"
+    return Problem(f"{field.name} out of range", rows, message)
 
 
-def contradicted(binding: Binding, twin: Binding, cells: pl.DataFrame, rows: Mask) -> Problem:
-    one, other = (
-        f"{own.column!r} " + cells[own.column].filter(rows).str.head(_QUOTED_CHARS) for own in (binding, twin)
+def contradicted(binding: Binding, duplicate: Binding, cells: pl.DataFrame, rows: Mask) -> Problem:
+    first, second = (
+        f"{source.column!r} " + cells[source.column].filter(rows).str.head(_QUOTED_CHARS)
+        for source in (binding, duplicate)
     )
-    told = one + " and " + other + f" disagree: give {binding.field.name} in one column"
-    return Problem(f"{binding.column!r} and {twin.column!r} disagree", rows, told)
+    message = first + " and " + second + f" disagree: give {binding.field.name} in one column"
+    return Problem(f"{binding.column!r} and {duplicate.column!r} disagree", rows, message)
 
 
 def unscored(model: Model, scores: Scores, unread: dict[str, Mask]) -> Iterator[Problem]:
@@ -51,19 +52,21 @@ def unscored(model: Model, scores: Scores, unread: dict[str, Mask]) -> Iterator[
     yield Problem("not applicable", scores.not_applicable, f"{model.name} does not apply to this patient")
 
 
-def _nothing(count: int) -> pl.Series:
+def _nulls(count: int) -> pl.Series:
     return pl.repeat(None, count, dtype=pl.String, eager=True)
 
 
 def reasons(problems: Iterable[Problem], is_empty: Mask) -> pl.Series:
-    """Each row's problems in one cell. The work is done on the rows without a risk alone."""
-    places = np.flatnonzero(is_empty)
-    if not len(places):
-        return _nothing(len(is_empty))
-    parts = {"": _nothing(len(places))}
+    """Each row's problems, joined into one cell. Only rows without a risk are processed."""
+    indices = np.flatnonzero(is_empty)
+    if not len(indices):
+        return _nulls(len(is_empty))
+    parts = {"": _nulls(len(indices))}
     for problem in problems:
-        parts[problem.cause] = _nothing(len(places)).scatter(
-            np.flatnonzero(problem.rows[places]), problem.told
+        parts[problem.cause] = _nulls(len(indices)).scatter(
+            np.flatnonzero(problem.rows[indices]), problem.message
         )
-    told = pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True)).to_series()
-    return _nothing(len(is_empty)).scatter(places, told.replace("", "the model rules out these answers"))
+    message = (
+        pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True)).to_series()
+    )
+    return _nulls(len(is_empty)).scatter(indices, message.replace("", "the model rules out these answers"))

@@ -33,7 +33,7 @@ class Tally:
 
 
 def _rounded(risk: Column, model: Model) -> Column:
-    """Never up to a threshold that the risk does not reach."""
+    """Round the risks, but never up across a threshold."""
     rounded = risk.round(_DECIMALS)
     for threshold in model.thresholds:
         rounded[(risk < threshold.at_least) & (rounded >= threshold.at_least)] -= 10**-_DECIMALS
@@ -41,7 +41,7 @@ def _rounded(risk: Column, model: Model) -> Column:
 
 
 def _header(columns: Sequence[str], added: Sequence[str]) -> list[str]:
-    """A column of the input that has one of our names is kept, as "input_risk"."""
+    """The output header. An input column that clashes with an added one is renamed, as "input_risk"."""
     names, taken = [], {*columns, *added}
     for name in columns:
         if key(name) in added:
@@ -56,12 +56,12 @@ class _Scorer:
     def __init__(self, table: Table, model: Model, bindings: Sequence[Binding], out: BinaryIO) -> None:
         self.table, self.model, self.bindings, self.out = table, model, bindings, out
         self.tally = Tally()
-        # Rows can differ in what gave their risk, or it is not a risk of their own.
+        # Add a `fit` column if rows can be scored by different fits, or the risk is not specific to the row.
         is_dated = any(binding.field is DATE for binding in bindings)
-        self.tells_fit = is_dated or len(model.engine.needs) > 1 or not model.engine.predictors
+        self.reports_fit = is_dated or len(model.engine.needs) > 1 or not model.engine.predictors
 
     def write(self, columns: Sequence[pl.Series]) -> None:
-        rows = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+        rows = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
         # Through a buffer, so that a closed pipe or a full disk raises Python's own error.
         text = io.BytesIO()
         shown = for_terminal(rows) if self.out.isatty() else rows
@@ -71,36 +71,40 @@ class _Scorer:
     def write_scored(self, cells: pl.DataFrame) -> None:
         columns, unread, problems = {}, {}, []
         for binding in self.bindings:
-            name, own = binding.field.name, cells[binding.column]
+            name, column_cells = binding.field.name, cells[binding.column]
             columns[VISIT_DAY if binding.field is DATE else name], failed = read_cells(
-                self.table, binding, own
+                self.table, binding, column_cells
             )
             if failed is not None and failed.any():
                 unread[name] = failed.to_numpy()
         scores = score_columns(self.model, columns, rows=cells.height)
-        # Numbers, or yes and no, that were read without fault can hide no formula.
-        plain = {binding.column for binding in self.bindings if binding.field.kind in ("number", "yes_no")}
+        # Numeric and yes/no columns that parsed cleanly cannot hold a formula, so they need no escaping.
+        formula_free = {
+            binding.column for binding in self.bindings if binding.field.kind in ("number", "yes_no")
+        }
         risk = _rounded(scores.risk, self.model)
         for binding in self.bindings:
-            name, own = binding.field.name, cells[binding.column]
+            name, column_cells = binding.field.name, cells[binding.column]
             if name in unread:
-                problems.append(unreadable(self.table, binding, own, unread[name]))
+                problems.append(unreadable(self.table, binding, column_cells, unread[name]))
                 risk[unread[name]] = np.nan
             if name in scores.impossible:
-                problems.append(out_of_range(binding, own, scores.impossible[name]))
+                problems.append(out_of_range(binding, column_cells, scores.impossible[name]))
             if name in unread or name in scores.impossible:
-                plain.discard(binding.column)
-            for twin in binding.twins:
-                rows = disagreeing(self.table, binding, twin, cells)
-                problems.append(contradicted(binding, twin, cells, rows))
+                formula_free.discard(binding.column)
+            for duplicate in binding.duplicates:
+                rows = disagreeing(self.table, binding, duplicate, cells)
+                problems.append(contradicted(binding, duplicate, cells, rows))
                 risk[rows] = np.nan
-        problems = [one for one in (*problems, *unscored(self.model, scores, unread)) if one.rows.any()]
+        problems = [found for found in (*problems, *unscored(self.model, scores, unread)) if found.rows.any()]
         is_empty = np.isnan(risk)
         added = [pl.Series(risk, nan_to_null=True), column_as_text(reasons(problems, is_empty))]
-        if self.tells_fit:
+        if self.reports_fit:
             names = pl.Series([*self.model.engine.fits, None])
             added.append(names.gather(np.where(is_empty, len(names) - 1, scores.fit)))
-        self.write([*(own if own.name in plain else column_as_text(own) for own in cells), *added])
+        self.write(
+            [*(column if column.name in formula_free else column_as_text(column) for column in cells), *added]
+        )
         self.tally.rows += cells.height
         self.tally.scored += int((~is_empty).sum())
         self.tally.problems.update({problem.cause: int(problem.rows.sum()) for problem in problems})
@@ -109,8 +113,8 @@ class _Scorer:
 def score_table(table: Table, model: Model, bindings: Sequence[Binding], out: BinaryIO) -> Tally:
     """Write the table's own columns, then `risk` and `reason`, as CSV."""
     scorer = _Scorer(table, model, bindings, out)
-    header = _header(table.columns, ["risk", "reason", *["fit"] * scorer.tells_fit])
-    # One batch is scored while the next is read, and never more, so memory stays flat.
+    header = _header(table.columns, ["risk", "reason", *["fit"] * scorer.reports_fit])
+    # Score one batch while reading the next, so that memory stays constant.
     with ThreadPoolExecutor(max_workers=1) as worker:
         writing = worker.submit(scorer.write, [pl.Series([name]) for name in header])
         for batch in table.batches():

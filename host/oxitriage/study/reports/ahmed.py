@@ -2,25 +2,25 @@ from functools import partial
 from itertools import islice
 
 from oxitriage.study import plots
-from oxitriage.study.blocks import Account, Item, Plot, Table, figure, interval, listed
-from oxitriage.study.reports import passages
+from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed
+from oxitriage.study.reports import sections
 from oxitriage_study.derivation.ahmed import Ahmed
 
-_MOST_BARS = 20
+_MAX_BARS = 20
 
 
 def _by_size(study: Ahmed) -> Table:
     names = list(study.importances)
     rows = [
         (
-            f"{own.predictors}: {names[own.predictors - 1]}",
-            interval(own.auc),
-            figure(own.auc.value - own.ranking_optimism),
-            figure(own.auc.value + own.forest_gain),
-            interval(own.calibration_intercept, ".2f"),
-            interval(own.calibration_slope, ".2f"),
+            f"{result.predictors}: {names[result.predictors - 1]}",
+            interval(result.auc),
+            figure(result.auc.value - result.ranking_optimism),
+            figure(result.auc.value + result.forest_gain),
+            interval(result.calibration_intercept, ".2f"),
+            interval(result.calibration_slope, ".2f"),
         )
-        for own in study.by_size
+        for result in study.by_size
     ]
     header = (
         "Predictors, and the last",
@@ -37,22 +37,22 @@ def _by_size(study: Ahmed) -> Table:
     return Table("By number of predictors", header, rows, note)
 
 
-def build_report(study: Ahmed) -> Account:
-    account = passages.begin(
+def build_report(study: Ahmed) -> Report:
+    report = sections.start_report(
         study,
         f"Development and internal validation of a model for “{study.flow.outcome}”, from a forest's ranking",
         "To derive a model by the method of Ahmed et al. 2023.",
         set_aside=study.set_aside,
     )
-    account.add(
+    report.add(
         Item.SUMMARY,
         f"The model has the top {study.size} of {len(study.importances)} candidates: "
         f"{study.performance.name}. Its AUC is {study.auc_corrected:.3f} on held-out patients, corrected "
         "for the ranking.",
     )
-    account.add(Item.PREDICTORS, f"The candidates, from the most important, are {listed(study.importances)}.")
-    account.add(Item.SAMPLE_SIZE, passages.events_per_term(study, len(study.coefficients) - 1))
-    account.add(
+    report.add(Item.PREDICTORS, f"The candidates, from the most important, are {listed(study.importances)}.")
+    report.add(Item.SAMPLE_SIZE, sections.events_per_term(study, len(study.coefficients) - 1))
+    report.add(
         Item.ANALYSIS,
         f"A forest of {study.trees:,} regression trees ranks the candidates by permutation importance, out "
         "of bag. Logistic regressions on the top few are fitted on 80% of the patients and tested on the "
@@ -60,10 +60,10 @@ def build_report(study: Ahmed) -> Account:
         f"In {study.forest_repeats} of those splits the ranking is made again without the held-out "
         "patients, which gives the correction, and a forest is fitted beside each regression. Those "
         "forests have a tenth of the trees.",
-        passages.MEASURES,
+        sections.MEASURES,
     )
-    top = dict(islice(study.importances.items(), _MOST_BARS))
-    account.add(
+    top = dict(islice(study.importances.items(), _MAX_BARS))
+    report.add(
         Item.DEVELOPMENT,
         Plot(
             "The forest's ranking.",
@@ -77,6 +77,6 @@ def build_report(study: Ahmed) -> Account:
             (9, 3.8),
         ),
     )
-    account.add(Item.SPECIFICATION, passages.regression_table(study.regression, study.knots))
-    passages.add_performance(account, "Apparent performance", study.performance)
-    return account
+    report.add(Item.SPECIFICATION, sections.regression_table(study.regression, study.knots))
+    sections.add_performance(report, "Apparent performance", study.performance)
+    return report

@@ -3,8 +3,8 @@ import shlex
 from functools import partial
 
 from oxitriage.study import plots
-from oxitriage.study.blocks import Account, Item, Plot, Table, figure, interval, listed, p_value, risk
-from oxitriage.study.reports import passages
+from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed, p_value, risk
+from oxitriage.study.reports import sections
 from oxitriage_study.derivation.brintz import Brintz
 
 
@@ -18,15 +18,20 @@ def _publishing(study: Brintz) -> str:
     )
 
 
-def build_report(study: Brintz) -> Account:
-    account = passages.begin(
+def build_report(study: Brintz) -> Report:
+    report = sections.start_report(
         study,
         f"The post-test odds of viral diarrhoea at the site “{study.site}”",
         "To fit a new site's history, season and climate, by the method of Brintz et al. 2021.",
     )
-    performances, sources = [own.performance for own in study.combinations], study.settings["use"]
-    [best] = (own for own in performances if own.name == "+".join(["patient", *sources]))
-    account.add(
+    performances, sources = (
+        [combination.performance for combination in study.combinations],
+        study.settings["use"],
+    )
+    [best] = (
+        performance for performance in performances if performance.name == "+".join(["patient", *sources])
+    )
+    report.add(
         Item.SUMMARY,
         f"On the visits from {study.later_from}, the patient's findings alone have an AUC of "
         f"{interval(performances[0].auc)}.",
@@ -35,23 +40,24 @@ def build_report(study: Brintz) -> Account:
         else "No further source clearly improves on that.",
         study.objection or f"To use it, publish the file with: {_publishing(study)}",
     )
-    account.add(
+    report.add(
         Item.PREDICTORS,
-        f"The patient's part reads {listed(own.name for own in study.participants)}, and is not refitted.",
+        f"The patient's part reads {listed(variable.name for variable in study.participants)}, "
+        "and is not refitted.",
     )
-    account.add(
+    report.add(
         Item.ANALYSIS,
         f"The site's parts come from the visits before {study.later_from}. History is the viral share "
         "within 29 days of the date in any year. Season is a regression on the year's sine and cosine, and "
         "climate one on the mean temperature and rain of the 14 days before. Each multiplies the odds by "
         "its own over the cohort's.",
-        passages.MEASURES,
+        sections.MEASURES,
     )
-    account.add(
+    report.add(
         Item.RISK_GROUPS,
         "Antibiotics are spared above a threshold that was 95% specific here and in the model's own cohort.",
     )
-    account.add(
+    report.add(
         Item.DEVELOPMENT,
         Plot(
             "The site's history, which is the pre-test probability.",
@@ -65,36 +71,36 @@ def build_report(study: Brintz) -> Account:
         for term, weight in study.components.get(source, {}).items()
         if isinstance(weight, float)
     ]
-    account.add(Item.SPECIFICATION, Table("The site's fits", ("Term", "Coefficient"), weights))
+    report.add(Item.SPECIFICATION, Table("The site's fits", ("Term", "Coefficient"), weights))
     gains = [
         (
-            own.performance.name,
-            interval(own.against_patient_alone.difference),
-            p_value(own.against_patient_alone.p),
+            combination.performance.name,
+            interval(combination.against_patient_alone.difference),
+            p_value(combination.against_patient_alone.p),
         )
-        for own in study.combinations[1:]
+        for combination in study.combinations[1:]
     ]
     sparing = [
         (
-            own.name,
+            performance.name,
             risk(at.threshold),
             f"{at.referred_per_100:.0f}",
             interval(at.sensitivity, ".0%"),
             interval(at.specificity, ".0%"),
         )
-        for own in performances
-        for at in own.thresholds
+        for performance in performances
+        for at in performance.thresholds
     ]
-    account.add(
+    report.add(
         Item.PERFORMANCE,
-        passages.performance_table(f"On the visits from {study.later_from}", performances),
+        sections.performance_table(f"On the visits from {study.later_from}", performances),
         Table("Against the patient alone, by DeLong's test", ("", "Gain in AUC", "p"), gains),
-        passages.curves(performances[:4])[0],
+        sections.curves(performances[:4])[0],
         Table(
             "Sparing antibiotics", ("", "Threshold", "Spared per 100", "Sensitivity", "Specificity"), sparing
         ),
     )
-    account.add(
+    report.add(
         Item.LIMITATIONS, "The sources are chosen on the visits that test them, which flatters the best one."
     )
-    return account
+    return report

@@ -1,5 +1,5 @@
-from oxitriage.study.blocks import Account, Item, Table, figure, interval, listed, p_value
-from oxitriage.study.reports import passages
+from oxitriage.study.blocks import Item, Report, Table, figure, interval, listed, p_value
+from oxitriage.study.reports import sections
 from oxitriage_study.derivation.colubri import Colubri
 from oxitriage_study.statistics.fitting import INTERCEPT
 
@@ -8,20 +8,20 @@ def _pooled(study: Colubri) -> Table:
     rows = [
         (
             term,
-            figure(own.estimate.value, ".5g"),
-            figure(own.standard_error, ".3g"),
-            "" if term == INTERCEPT else interval(own.estimate.exp(), "#.3g"),
-            p_value(own.p),
-            f"{own.missing_information:.0%}",
+            figure(pooled.estimate.value, ".5g"),
+            figure(pooled.standard_error, ".3g"),
+            "" if term == INTERCEPT else interval(pooled.estimate.exp(), "#.3g"),
+            p_value(pooled.p),
+            f"{pooled.missing_information:.0%}",
         )
-        for term, own in study.pooled.items()
+        for term, pooled in study.pooled.items()
     ]
     header = ("Term", "Coefficient", "Standard error", "Odds ratio", "p", "Variance from gaps")
-    return Table("The pooled model", header, rows, passages.how_to_use(study.knots))
+    return Table("The pooled model", header, rows, sections.formula_note(study.knots))
 
 
-def build_report(study: Colubri) -> Account:
-    account = passages.begin(
+def build_report(study: Colubri) -> Report:
+    report = sections.start_report(
         study,
         f"Development and internal validation of a model for “{study.flow.outcome}”, with multiple "
         "imputation",
@@ -33,43 +33,43 @@ def build_report(study: Colubri) -> Account:
         ),
     )
     corrected = f", and {study.auc_corrected:.3f} once corrected for optimism" if study.resamples else ""
-    account.add(
+    report.add(
         Item.SUMMARY,
         f"The model has {study.performance.name}. Its pooled AUC is "
         f"{interval(study.auc_interval)}{corrected}.",
     )
-    account.add(Item.PREDICTORS, f"The candidates are {listed(study.selected_in_imputations)}.")
-    account.add(Item.SAMPLE_SIZE, passages.events_per_term(study, len(study.coefficients) - 1))
-    account.add(
+    report.add(Item.PREDICTORS, f"The candidates are {listed(study.selected_in_imputations)}.")
+    report.add(Item.SAMPLE_SIZE, sections.events_per_term(study, len(study.coefficients) - 1))
+    report.add(
         Item.ANALYSIS,
         "An elastic net, with its penalty from five-fold cross-validation, is fitted on each completed "
         "copy. The model is then fitted without a penalty on each copy, and pooled by Rubin's rules. "
         f"{study.resamples:,} bootstrap resamples are shared among the copies.",
-        passages.MEASURES,
+        sections.MEASURES,
     )
     shares = [
         (name, f"{share:.0%}", "yes" if name in study.design.names else "no")
         for name, share in study.selected_in_imputations.items()
     ]
     shrunk = [(term, figure(value, ".4g")) for term, value in study.penalised_coefficients.items()]
-    account.add(
+    report.add(
         Item.DEVELOPMENT,
         Table("The elastic net's choice", ("Candidate", "Copies that use it", "In the model"), shares),
         Table("The elastic net's coefficients", ("Term", "Mean over the copies"), shrunk, in_terminal=False),
     )
-    account.add(Item.SPECIFICATION, _pooled(study))
+    report.add(Item.SPECIFICATION, _pooled(study))
     overall = [
         ("AUC", interval(study.auc_interval)),
         ("AUC, corrected", figure(study.auc_corrected)),
         ("calibration slope, corrected", figure(study.slope_corrected, ".2f")),
         ("McFadden's R2", figure(study.mcfadden_r2)),
     ]
-    account.add(Item.PERFORMANCE, Table("Over all the copies", ("", "Pooled"), overall))
-    passages.add_performance(account, "Apparent performance, on the first copy", study.performance)
-    account.add(
+    report.add(Item.PERFORMANCE, Table("Over all the copies", ("", "Pooled"), overall))
+    sections.add_performance(report, "Apparent performance, on the first copy", study.performance)
+    report.add(
         Item.LIMITATIONS,
         "Imputation assumes that whatever explains a gap was recorded.",
         "As in the paper, the bootstrap repeats neither the imputing nor the choosing, so some optimism "
         "remains.",
     )
-    return account
+    return report

@@ -1,11 +1,11 @@
 from functools import partial
 
 from oxitriage.study import plots
-from oxitriage.study.blocks import Account, Item, Plot, Table, figure, interval, listed, p_value, risk
-from oxitriage.study.reports import passages
+from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed, p_value, risk
+from oxitriage.study.reports import sections
 from oxitriage_study.derivation.raihana import Raihana
 
-_MOST_BARS = 25
+_MAX_BARS = 25
 
 
 def _screening(study: Raihana) -> Table:
@@ -14,12 +14,12 @@ def _screening(study: Raihana) -> Table:
             term.term,
             interval(term.odds_ratio, "#.3g"),
             p_value(term.p),
-            figure(own.auc),
-            figure(own.variance_inflation, ".1f"),
-            figure(study.selected_in_resamples.get(own.predictor), ".0%"),
+            figure(candidate.auc),
+            figure(candidate.variance_inflation, ".1f"),
+            figure(study.selected_in_resamples.get(candidate.predictor), ".0%"),
         )
-        for own in study.screening
-        for term in own.terms
+        for candidate in study.screening
+        for term in candidate.terms
     ]
     header = ("Candidate", "Odds ratio", "p", "AUC", "Variance inflation", "Chosen in resamples")
     return Table("Each candidate by itself", header, rows, in_terminal=len(rows) <= 40)
@@ -28,15 +28,15 @@ def _screening(study: Raihana) -> Table:
 def _added_values(study: Raihana) -> Table:
     rows = [
         (
-            f"{own.predictor} against {own.instead_of or 'nothing'}",
-            figure(own.aic_change, "+.1f"),
-            figure(own.auc.difference.value, "+.3f"),
-            figure(own.reclassification.events_gain, "+.1%"),
-            figure(own.reclassification.others_gain, "+.1%"),
-            interval(own.reclassification.nri),
-            interval(own.reclassification.idi, ".4f"),
+            f"{added.predictor} against {added.instead_of or 'nothing'}",
+            figure(added.aic_change, "+.1f"),
+            figure(added.auc.difference.value, "+.3f"),
+            figure(added.reclassification.events_gain, "+.1%"),
+            figure(added.reclassification.others_gain, "+.1%"),
+            interval(added.reclassification.nri),
+            interval(added.reclassification.idi, ".4f"),
         )
-        for own in study.added_values
+        for added in study.added_values
     ]
     note = (
         "Beside the other chosen predictors. A lower AIC is better. Events and others are the net shares "
@@ -46,10 +46,10 @@ def _added_values(study: Raihana) -> Table:
     return Table("What one predictor adds", ("", "AIC", "AUC", "Events", "Others", "NRI", "IDI"), rows, note)
 
 
-def build_report(study: Raihana) -> Account:
+def build_report(study: Raihana) -> Report:
     resamples = study.optimism.resamples if study.optimism else 0
     criterion, test = study.criterion.upper(), study.hosmer_lemeshow
-    account = passages.begin(
+    report = sections.start_report(
         study,
         f"Development and internal validation of a model for “{study.flow.outcome}”, by stepwise selection",
         "To derive a model by the method of Raihana et al. 2015.",
@@ -60,34 +60,37 @@ def build_report(study: Raihana) -> Account:
         if study.optimism
         else ""
     )
-    account.add(
+    report.add(
         Item.SUMMARY,
         f"{criterion} chose {study.performance.name}. The AUC is "
         f"{interval(study.performance.auc)}{corrected}.",
     )
-    account.add(Item.PREDICTORS, f"The candidates are {listed(own.predictor for own in study.screening)}.")
-    account.add(
-        Item.SAMPLE_SIZE, passages.events_per_term(study, sum(len(own.terms) for own in study.screening))
+    report.add(
+        Item.PREDICTORS, f"The candidates are {listed(candidate.predictor for candidate in study.screening)}."
     )
-    account.add(
+    report.add(
+        Item.SAMPLE_SIZE,
+        sections.events_per_term(study, sum(len(candidate.terms) for candidate in study.screening)),
+    )
+    report.add(
         Item.ANALYSIS,
         "From the empty model, one predictor at a time is added or dropped while that lowers the "
         f"{criterion}. The LASSO, for comparison, has its penalty from five-fold cross-validation.",
         f"The whole selection is repeated in each of {resamples:,} bootstrap resamples."
         if resamples
         else None,
-        passages.MEASURES,
+        sections.MEASURES,
     )
     selections = [
         (
-            own.method,
-            listed(own.predictors[:12]) + ", ..." * (len(own.predictors) > 12),
-            str(len(own.predictors)),
-            figure(own.auc),
+            selection.method,
+            listed(selection.predictors[:12]) + ", ..." * (len(selection.predictors) > 12),
+            str(len(selection.predictors)),
+            figure(selection.auc),
         )
-        for own in study.selections
+        for selection in study.selections
     ]
-    account.add(
+    report.add(
         Item.DEVELOPMENT,
         _screening(study),
         Table(
@@ -97,11 +100,11 @@ def build_report(study: Raihana) -> Account:
             text_columns=2,
         ),
     )
-    if shares := sorted(study.selected_in_resamples.items(), key=lambda pair: -pair[1])[:_MOST_BARS]:
+    if shares := sorted(study.selected_in_resamples.items(), key=lambda pair: -pair[1])[:_MAX_BARS]:
         draw = partial(
             plots.bars, {name: 100 * share for name, share in shares}, "Resamples in which it was chosen (%)"
         )
-        account.add(
+        report.add(
             Item.DEVELOPMENT,
             Plot(
                 "A predictor that is seldom chosen again may be there by chance.",
@@ -109,25 +112,26 @@ def build_report(study: Raihana) -> Account:
                 (7, 0.8 + 0.24 * len(shares)),
             ),
         )
-    account.add(Item.SPECIFICATION, passages.regression_table(study.regression, study.knots))
+    report.add(Item.SPECIFICATION, sections.regression_table(study.regression, study.knots))
     fit = (
         f"Hosmer-Lemeshow chi-square {test.chi_square:.1f} on {test.degrees_of_freedom} degrees of freedom, "
         f"p {p_value(test.p)}."
     )
-    passages.add_performance(account, "Apparent performance", study.performance, note=fit)
+    sections.add_performance(report, "Apparent performance", study.performance, note=fit)
     weighted = [
-        (f"1:{weight}, at {risk(own.threshold)}", own) for weight, own in study.weighted_thresholds.items()
+        (f"1:{weight}, at {risk(at_threshold.threshold)}", at_threshold)
+        for weight, at_threshold in study.weighted_thresholds.items()
     ]
-    account.add(
+    report.add(
         Item.PERFORMANCE,
-        passages.threshold_table(
+        sections.threshold_table(
             "The best threshold when a found case outweighs a spared referral", weighted
         ),
         _added_values(study),
-        passages.optimism_table(study.optimism) if study.optimism else None,
+        sections.optimism_table(study.optimism) if study.optimism else None,
     )
-    account.add(
+    report.add(
         Item.LIMITATIONS,
         "The model's p values and intervals take no account of the selection, and so look too sure.",
     )
-    return account
+    return report

@@ -1,86 +1,90 @@
-from oxitriage.study.blocks import Account, Item, Table, figure, interval, listed, risk
-from oxitriage.study.reports import passages
+from oxitriage.study.blocks import Item, Report, Table, figure, interval, listed, risk
+from oxitriage.study.reports import sections
 from oxitriage_study.recalibration.draft import FEWEST_TO_FIT
 from oxitriage_study.recalibration.update import FEWEST_TO_CHECK, UPDATED, Recalibration
 
 
-def _add_update(account: Account, study: Recalibration) -> None:
+def _add_update(report: Report, study: Recalibration) -> None:
     if study.intercept:
         times = f"{interval(study.slope)} times " if study.slope else ""
         line = f"The new log odds are {interval(study.intercept)} plus {times}the old."
-        account.add(Item.SUMMARY, line)
-        account.add(Item.UPDATING, line)
+        report.add(Item.SUMMARY, line)
+        report.add(Item.UPDATING, line)
     rows = [
         row
-        for own in study.thresholds
+        for change in study.thresholds
         for row in (
-            (f"{own.name}, was {risk(own.before.threshold)}", own.before),
-            (f"{own.name}, now {risk(own.after.threshold)}", own.after),
+            (f"{change.name}, was {risk(change.before.threshold)}", change.before),
+            (f"{change.name}, now {risk(change.after.threshold)}", change.after),
         )
     ]
-    why = " ".join(f"The threshold {own.name} was set by {own.chosen_by}." for own in study.thresholds)
-    account.add(
+    rationale = " ".join(
+        f"The threshold {change.name} was set by {change.chosen_by}." for change in study.thresholds
+    )
+    report.add(
         Item.UPDATING,
-        passages.threshold_table("The thresholds, on the later patients", rows, why),
+        sections.threshold_table("The thresholds, on the later patients", rows, rationale),
         f"On the later patients the Brier score changes by {interval(study.brier_change, '.4f')}; lower is "
         "better.",
     )
-    account.add(Item.RISK_GROUPS, why)
+    report.add(Item.RISK_GROUPS, rationale)
     for fit, weights in study.coefficients.items():
         cells = [(term, figure(old, ".5g"), figure(new, ".5g")) for term, (old, new) in weights.items()]
-        account.add(
+        report.add(
             Item.SPECIFICATION,
             Table(f"The fit {fit}", ("Term", "Was", "Now"), cells, in_terminal=study.update == "all"),
         )
 
 
-def build_report(study: Recalibration) -> Account:
+def build_report(study: Recalibration) -> Report:
     model, start = study.model, study.later_from
-    account = passages.begin(
+    report = sections.start_report(
         study,
         f"Updating the model {model.name} for “{study.flow.outcome}”",
         f"To refit {UPDATED[study.update]} of version {model.version} of {model.name} on this programme's "
         f"patients. Its source: {model.document['source']}.",
     )
-    account.add(Item.OUTCOME, f"The model was made to predict: {model.document['outcome']}.")
-    account.add(Item.PREDICTORS, f"The model reads {listed(own.name for own in study.participants)}.")
-    account.add(
+    report.add(Item.OUTCOME, f"The model was made to predict: {model.document['outcome']}.")
+    report.add(
+        Item.PREDICTORS, f"The model reads {listed(variable.name for variable in study.participants)}."
+    )
+    report.add(
         Item.SAMPLE_SIZE,
         f"The update needs {FEWEST_TO_FIT[study.update]} earlier patients of each outcome, and the check "
         f"{FEWEST_TO_CHECK} later ones.",
     )
-    account.add(
+    report.add(
         Item.ANALYSIS,
         f"The update and the thresholds come from the patients before {start}, and are checked on the rest. "
         "There is no new file if the later AUC is not clearly above 0.5, or the later Brier score is "
         "clearly worse.",
-        passages.MEASURES,
+        sections.MEASURES,
     )
-    account.add(Item.DIFFERENCES, f"The model was made on: {model.document['population']['description']}.")
-    account.add(
+    report.add(Item.DIFFERENCES, f"The model was made on: {model.document['population']['description']}.")
+    report.add(
         Item.DEVELOPMENT,
         f"The update used {study.earlier.rows:,} patients, {study.earlier.events:,} with the outcome.",
     )
-    account.add(
+    report.add(
         Item.PERFORMANCE,
-        passages.performance_table("On the earlier patients", [study.earlier]),
-        passages.performance_table(f"On the patients from {start}", [study.before, study.after]),
-        *passages.curves([study.after, study.before]),
+        sections.performance_table("On the earlier patients", [study.earlier]),
+        sections.performance_table(f"On the patients from {start}", [study.before, study.after]),
+        *sections.curves([study.after, study.before]),
     )
-    _add_update(account, study)
-    account.add(
+    _add_update(report, study)
+    report.add(
         Item.SUMMARY,
         f"On the {study.after.rows:,} patients from {start}, the updated model has an AUC of "
-        f"{interval(study.after.auc)}. {passages.calibration_in_words(study.after)}",
+        f"{interval(study.after.auc)}. {sections.describe_calibration(study.after)}",
         *(
             (
-                f"The threshold {own.name} goes from {risk(own.before.threshold)} to "
-                f"{risk(own.after.threshold)}, where it flags {own.after.referred_per_100:.0f} in 100 and "
-                f"finds {own.after.sensitivity.value:.0%} of the events."
+                f"The threshold {change.name} goes from {risk(change.before.threshold)} to "
+                f"{risk(change.after.threshold)}, where it flags {change.after.referred_per_100:.0f} "
+                f"in 100 and finds {change.after.sensitivity.value:.0%} of the events."
             )
-            for own in study.thresholds
+            for change in study.thresholds
         ),
         study.objection and f"The update is refused. {study.objection}",
     )
-    account.add(Item.LIMITATIONS, "Where the score has guided referral, it has also shaped who was admitted.")
-    return account
+    report.add(Item.LIMITATIONS, "Where the score has guided referral, it has also shaped who was admitted.")
+    return report

@@ -1,38 +1,39 @@
 from functools import partial
 
 from oxitriage.study import plots
-from oxitriage.study.blocks import Account, Item, Plot, Table, figure, interval, listed, p_value, risk
-from oxitriage.study.reports import passages
+from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed, p_value, risk
+from oxitriage.study.reports import sections
 from oxitriage_models.malaria import Costs
 from oxitriage_study.derivation.taneja import Taneja
 
 
-def _add_costs(account: Account, study: Taneja) -> None:
+def _add_costs(report: Report, study: Taneja) -> None:
     costs = Costs(**study.limits[0].costs)
     limits = [
         (
-            own.varied,
-            " to ".join(map(risk, own.test_between)) if own.test_between else "never",
-            risk(own.treat_above),
+            limit.varied,
+            " to ".join(map(risk, limit.test_between)) if limit.test_between else "never",
+            risk(limit.treat_above),
         )
-        for own in study.limits
+        for limit in study.limits
     ]
     policies = [
         (
-            own.name,
-            f"{own.cost_per_child:.2f}",
-            *(f"{count:.1f}" for count in (own.tests_per_100, own.treated_per_100, own.missed_per_100)),
+            policy.name,
+            f"{policy.cost_per_child:.2f}",
+            *(
+                f"{count:.1f}"
+                for count in (policy.tests_per_100, policy.treated_per_100, policy.missed_per_100)
+            ),
         )
-        for own in study.policies
+        for policy in study.policies
     ]
     given = (
         f"A test costs {costs.test:g}, a treatment {costs.treatment:g} and a missed case "
         f"{costs.missed_case:g}."
     )
-    account.add(
-        Item.RISK_GROUPS, f"The decision tree takes the course with the lowest expected cost. {given}"
-    )
-    account.add(
+    report.add(Item.RISK_GROUPS, f"The decision tree takes the course with the lowest expected cost. {given}")
+    report.add(
         Item.PERFORMANCE,
         Plot("The cheapest course is the lowest line.", partial(plots.cost_tree, costs), (8, 3.4)),
         Table("When the costs change", ("Costs", "Test from", "With no test, treat above"), limits, given),
@@ -44,73 +45,73 @@ def _add_costs(account: Account, study: Taneja) -> None:
     )
 
 
-def build_report(study: Taneja) -> Account:
-    account = passages.begin(
+def build_report(study: Taneja) -> Report:
+    report = sections.start_report(
         study,
         f"Development and internal validation of Bayesian networks for “{study.flow.outcome}”",
         "To fit both networks of Taneja et al. 2021, and to see where a test is worth its cost.",
         set_aside=study.set_aside,
         missing="A finding that was not assessed is a state of its own. An untested visit is left out.",
     )
-    performances = [own.performance for own in study.contenders]
-    [best] = (own for own in performances if own.name == study.chosen)
-    account.add(
+    performances = [contender.performance for contender in study.contenders]
+    [best] = (performance for performance in performances if performance.name == study.chosen)
+    report.add(
         Item.SUMMARY,
         f"The better network is {best.name}, with a cross-validated AUC of {interval(best.auc)}.",
         study.objection,
     )
-    account.add(
+    report.add(
         Item.PREDICTORS,
         "The manual network has the structure that the paper drew. Both networks have the nodes "
         f"{listed(study.parents)}.",
     )
-    account.add(
+    report.add(
         Item.ANALYSIS,
         f"All four models are cross-validated on the same {study.folds} stratified folds. The tree's "
         "structure, the regression's ridge penalty and the forest's depth are chosen anew in each.",
-        passages.MEASURES,
+        sections.MEASURES,
     )
-    account.add(Item.DEVELOPMENT, f"The better network, {best.name}, is then fitted on every visit.")
-    parents = [(node, listed(own)) for node, own in study.parents.items()]
-    account.add(
+    report.add(Item.DEVELOPMENT, f"The better network, {best.name}, is then fitted on every visit.")
+    parents = [(node, listed(node_parents)) for node, node_parents in study.parents.items()]
+    report.add(
         Item.SPECIFICATION,
         Table("The network", ("Node", "Parents"), parents, "The model file holds its tables.", False, 2),
     )
     at_thresholds = [
         (
-            own.performance.name,
-            f"{risk(at.threshold)}{' (Youden)' * (at.threshold == own.youden_threshold)}",
+            contender.performance.name,
+            f"{risk(at.threshold)}{' (Youden)' * (at.threshold == contender.youden_threshold)}",
             interval(at.sensitivity, ".0%"),
             interval(at.specificity, ".0%"),
             figure((at.sensitivity.value + at.specificity.value) / 2, ".2f"),
         )
-        for own in study.contenders
-        for at in own.performance.thresholds
+        for contender in study.contenders
+        for at in contender.performance.thresholds
     ]
     tests = [
         (
-            own.performance.name,
-            interval(own.against_manual_network.difference),
-            p_value(own.against_manual_network.p),
+            contender.performance.name,
+            interval(contender.against_manual_network.difference),
+            p_value(contender.against_manual_network.p),
         )
-        for own in study.contenders[1:]
+        for contender in study.contenders[1:]
     ]
-    account.add(
+    report.add(
         Item.PERFORMANCE,
-        passages.performance_table("By cross-validation", performances),
+        sections.performance_table("By cross-validation", performances),
         Table("Against the manual network, by DeLong's test", ("", "Gain in AUC", "p"), tests),
-        passages.curves(performances)[0],
+        sections.curves(performances)[0],
         Table(
             "By threshold",
             ("", "Threshold", "Sensitivity", "Specificity", "Balanced accuracy"),
             at_thresholds,
         ),
     )
-    _add_costs(account, study)
-    account.add(
+    _add_costs(report, study)
+    report.add(
         Item.LIMITATIONS,
         "Only tested children count, and they may not be like the rest.",
         "WHO's policy is to test every fever. The tree is for when tests are short, and takes the test to "
         "be always right.",
     )
-    return account
+    return report

@@ -1,4 +1,4 @@
-"""The conditions that the bench sweeps, and what a sound probe must do in each."""
+"""The test cases that the bench sweeps, and what a working probe must do in each."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import Any
 from oxitriage_sim.child import State, VirtualChild
 
 
-class Duty(StrEnum):
+class Expectation(StrEnum):
     READ = "must read"
     EITHER = "may refuse"
     REFUSE = "must refuse"
@@ -18,7 +18,7 @@ class Case:
     sweep: str
     label: str
     state: State
-    duty: Duty = Duty.READ
+    expectation: Expectation = Expectation.READ
     quick: bool = False
     seconds: int = 20
     changes: dict[float, dict[str, Any]] = field(default_factory=dict)  # VirtualChild.change, by its time
@@ -32,14 +32,23 @@ class Case:
         return child
 
 
-# Just under the limit for referral, where a reading that errs upward does the most harm.
+# Just under the referral limit, where reading too high does the most harm.
 _ILL = State(spo2_pct=86, pulse_bpm=140, breaths_per_min=45)
 _WANDERING_PCT = (-12, 30, 5, 35, -5)
-_ROUGHLY: dict[str, Any] = {"spot_within_pct": 3, "spot_within_bpm": 5}
+_WIDE_TOLERANCE: dict[str, Any] = {"spot_within_pct": 3, "spot_within_bpm": 5}
 
 
-def _ill(sweep: str, label: str, duty: Duty = Duty.READ, *, quick: bool = False, **state: Any) -> Case:
-    return Case(sweep, label, replace(_ILL, **state), duty, quick, **({} if duty is Duty.READ else _ROUGHLY))
+def _ill(
+    sweep: str, label: str, expectation: Expectation = Expectation.READ, *, quick: bool = False, **state: Any
+) -> Case:
+    return Case(
+        sweep,
+        label,
+        replace(_ILL, **state),
+        expectation,
+        quick,
+        **({} if expectation is Expectation.READ else _WIDE_TOLERANCE),
+    )
 
 
 CASES = [
@@ -66,18 +75,20 @@ CASES = [
         changes={12: {"over_s": 12, "pulse_bpm": 200}},
     ),
     *(_ill("Perfusion", f"{pct}%", perfusion_pct=pct, quick=pct == 0.3) for pct in (10, 1, 0.3, 0.1)),
-    _ill("Perfusion", "0.02%", Duty.EITHER, perfusion_pct=0.02),
+    _ill("Perfusion", "0.02%", Expectation.EITHER, perfusion_pct=0.02),
     _ill("Perfusion", "a sixth of the usual light", transmission=1 / 6),
     _ill("Motion", "hard breathing", breathing_swing=0.3, breaths_per_min=64),
-    _ill("Motion", "half the pulse", Duty.EITHER, motion=0.5),
-    _ill("Motion", "as large as the pulse", Duty.EITHER, motion=1, quick=True),
-    _ill("Motion", "3 times the pulse", Duty.EITHER, motion=3),
-    _ill("Motion", "10 times the pulse", Duty.EITHER, motion=10),
-    _ill("Motion", "the probe slipping", Duty.EITHER, slip_pct=0.6),
-    _ill("Motion", "wriggling and slipping", Duty.EITHER, motion=2, slip_pct=1.2),
-    _ill("Motion", "as large as the pulse, looking healthy", Duty.EITHER, motion=1, venous_drop_pct=-12),
+    _ill("Motion", "half the pulse", Expectation.EITHER, motion=0.5),
+    _ill("Motion", "as large as the pulse", Expectation.EITHER, motion=1, quick=True),
+    _ill("Motion", "3 times the pulse", Expectation.EITHER, motion=3),
+    _ill("Motion", "10 times the pulse", Expectation.EITHER, motion=10),
+    _ill("Motion", "the probe slipping", Expectation.EITHER, slip_pct=0.6),
+    _ill("Motion", "wriggling and slipping", Expectation.EITHER, motion=2, slip_pct=1.2),
+    _ill(
+        "Motion", "as large as the pulse, looking healthy", Expectation.EITHER, motion=1, venous_drop_pct=-12
+    ),
     replace(
-        _ill("Motion", "as large as the pulse, wandering in colour", Duty.EITHER, motion=1),
+        _ill("Motion", "as large as the pulse, wandering in colour", Expectation.EITHER, motion=1),
         changes={at_s: {"over_s": 1, "venous_drop_pct": pct} for at_s, pct in enumerate(_WANDERING_PCT * 4)},
     ),
     Case(
@@ -87,28 +98,30 @@ CASES = [
         quick=True,
         seconds=30,
         changes={8: {"motion": 0}},
-        **_ROUGHLY,
+        **_WIDE_TOLERANCE,
     ),
     _ill("Clipping", "until the LEDs are turned down", transmission=10, quick=True),
-    _ill("Clipping", "peaks only, at the lowest drive", Duty.EITHER, transmission=73.6),
-    _ill("Clipping", "at any drive", Duty.REFUSE, transmission=150, quick=True),
-    _ill("Clipping", "sunlight through the finger", Duty.REFUSE, room_na=2e7),
-    _ill("No finger", "darkness", Duty.REFUSE, finger=False, room_na=0),
-    _ill("No finger", "a flickering lamp", Duty.REFUSE, finger=False, room_na=1e5, flicker=1, quick=True),
-    _ill("No finger", "a still object", Duty.REFUSE, perfusion_pct=0),
-    _ill("No finger", "a shaken object", Duty.REFUSE, perfusion_pct=0, slip_pct=1),
+    _ill("Clipping", "peaks only, at the lowest drive", Expectation.EITHER, transmission=73.6),
+    _ill("Clipping", "at any drive", Expectation.REFUSE, transmission=150, quick=True),
+    _ill("Clipping", "sunlight through the finger", Expectation.REFUSE, room_na=2e7),
+    _ill("No finger", "darkness", Expectation.REFUSE, finger=False, room_na=0),
+    _ill(
+        "No finger", "a flickering lamp", Expectation.REFUSE, finger=False, room_na=1e5, flicker=1, quick=True
+    ),
+    _ill("No finger", "a still object", Expectation.REFUSE, perfusion_pct=0),
+    _ill("No finger", "a shaken object", Expectation.REFUSE, perfusion_pct=0, slip_pct=1),
     Case("No finger", "taken off", _ILL, quick=True, seconds=24, changes={16: {"finger": False}}),
 ]
 
-# What the technician is asked to set on a commercial SpO2 tester. Those differ from a finger, and from each
-# other, by more than the virtual child does.
+# The settings for a commercial SpO2 tester. Testers differ from a finger, and from each other, more than the
+# virtual child does, so the tolerances are wider.
 TESTER_CASES = [
     Case(
         "Tester",
         f"{spo2_pct}%, {bpm}/min, {pct}% pulse",
         State(spo2_pct, bpm, perfusion_pct=pct),
         quick=quick,
-        **_ROUGHLY,
+        **_WIDE_TOLERANCE,
     )
     for spo2_pct, bpm, pct, quick in [
         (97, 60, 2, True),

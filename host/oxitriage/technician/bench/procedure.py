@@ -21,7 +21,7 @@ FINGER_CHECK = "A healthy finger"
 _RATE_S = 10
 _EMPTY_S = 10
 _FINGER_S = 20
-_IN_FLIGHT_S = 0.5  # what the probe saw before a change is still on its way for this long
+_IN_FLIGHT_S = 0.5  # samples from before a change keep arriving for this long
 _HEALTHY_PCT = 92
 
 
@@ -32,14 +32,14 @@ class Run:
     device: Device
     link: str
     quick: bool
-    fault: str | None = None  # one that was put into a simulated probe on purpose
+    fault: str | None = None  # a fault injected into a simulated probe
     started: datetime = field(default_factory=lambda: datetime.now().astimezone())
     checks: list[Check] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
-        return all(check.passed for check in self.checks) and all(each.passed for each in self.scores)
+        return all(check.passed for check in self.checks) and all(score.passed for score in self.scores)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -50,14 +50,15 @@ class Run:
             "started": self.started.isoformat(timespec="seconds"),
             "device": self.device.as_json(),
             "checks": [asdict(check) for check in self.checks],
-            "cases": [each.as_json() for each in self.scores],
+            "cases": [score.as_json() for score in self.scores],
         }
 
 
 @dataclass(frozen=True)
 class Plan:
     cases: Sequence[Case]
-    present: Callable[[Case, VirtualChild], None]  # returns once that child, or its like, is on the sensor
+    # returns once that child, or a tester set to match, is on the sensor
+    present: Callable[[Case, VirtualChild], None]
     ask_for_finger: Callable[[], None] | None = None
     seed: int = 0
 
@@ -67,38 +68,38 @@ def run_bench(
 ) -> None:
     """Fill in the run. The sensor must be empty at the start. A probe that stops answering fails."""
 
-    def checked(*checks: Check) -> None:
+    def record(*checks: Check) -> None:
         for check in checks:
             run.checks.append(check)
             progress(check)
 
     try:
-        checked(health.check_commissioned(probe.identity), sensor := health.check_sensor(probe))
+        record(health.check_commissioned(probe.identity), sensor := health.check_sensor(probe))
         if not sensor.passed:
             return
         before = probe.status.counters
-        checked(*health.check_rates(probe, _RATE_S), _check_empty(probe, run.device))
-        # Before any prompt: while the computer waits for a person, it is not listening.
+        record(*health.check_rates(probe, _RATE_S), _check_empty(probe, run.device))
+        # Check losses before any prompt: the link is not read while waiting for input.
         if not run.device.simulated:
-            checked(health.check_losses(before, probe.status.counters))
+            record(health.check_losses(before, probe.status.counters))
         if plan.ask_for_finger:
             plan.ask_for_finger()
-            checked(_check_finger(probe, run.device))
+            record(_check_finger(probe, run.device))
         for number, case in enumerate(plan.cases):
             child = case.child(plan.seed + number)
             plan.present(case, child)
-            meter, began_s = _watch(probe, run.device, case.seconds)
+            meter, began_s = _measure(probe, run.device, case.seconds)
             run.scores.append(score(case, child, meter.readings, meter.result(), began_s=began_s))
             progress(run.scores[-1])
         if run.device.simulated:
-            checked(health.check_losses(before, probe.status.counters))
-        checked(health.check_battery(probe.status))
+            record(health.check_losses(before, probe.status.counters))
+        record(health.check_battery(probe.status))
     except Fault as fault:
-        checked(Check("Link", False, str(fault)))
+        record(Check("Link", False, str(fault)))
 
 
-def _watch(probe: Probe, device: Device, seconds: float) -> tuple[Meter, float]:
-    """A fresh measurement, and how long after the call it began."""
+def _measure(probe: Probe, device: Device, seconds: float) -> tuple[Meter, float]:
+    """Run a fresh measurement. Returns its meter, and the delay before it began."""
     called_s, meter = probe.now_s(), Meter(device)
     list(probe.events(_IN_FLIGHT_S))
     if not device.simulated:
@@ -109,13 +110,13 @@ def _watch(probe: Probe, device: Device, seconds: float) -> tuple[Meter, float]:
 
 
 def _catch_up(probe: Probe) -> None:
-    """While a person was asked, the probe may have stopped talking or slept. That gap is no fault of its."""
+    """Skip the gap left by a prompt: the probe may have stopped sending or slept, which is no fault."""
     for awaited in (Status, (Samples, Gap)):  # The gap is known from the first samples after a status.
         next(event for event in probe.events() if isinstance(event, awaited))
 
 
 def _check_empty(probe: Probe, device: Device) -> Check:
-    readings = _watch(probe, device, _EMPTY_S)[0].readings
+    readings = _measure(probe, device, _EMPTY_S)[0].readings
     shown_s = int(((readings.pulse_bpm > 0) | (readings.spo2_pct >= 0)).sum())
     found = (
         f"numbers for {shown_s} s: is something on the sensor?" if shown_s else f"no numbers in {_EMPTY_S} s"
@@ -125,7 +126,7 @@ def _check_empty(probe: Probe, device: Device) -> Check:
 
 def _check_finger(probe: Probe, device: Device) -> Check:
     """Swapped LEDs turn a healthy ratio of 0.5 into 2, which reads far too low or not at all."""
-    result = _watch(probe, device, _FINGER_S)[0].result()
+    result = _measure(probe, device, _FINGER_S)[0].result()
     found = f"SpO2 {show_spo2(result.spo2_pct)}, pulse {show_pulse(result.pulse_bpm)}"
     found += f"; SpO2 must be {_HEALTHY_PCT}% or more"
     return Check(

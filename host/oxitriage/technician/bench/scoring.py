@@ -1,4 +1,4 @@
-"""Judging a case. A wrong number fails it, and so does refusing a signal that ought to be read."""
+"""Scores a bench case. It fails on a wrong number, and on refusing a signal that should be readable."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oxitriage.measuring.oximetry import Oximetry
-from oxitriage.technician.bench.cases import Case, Duty
+from oxitriage.technician.bench.cases import Case, Expectation
 from oxitriage_signal import Readings
 from oxitriage_sim.child import State, VirtualChild
 
@@ -18,8 +18,8 @@ WRONG_BY_PCT = 4
 WRONG_BY_BPM, WRONG_BY_SHARE = 5, 0.05
 HYPOXAEMIC_PCT, REASSURING_PCT = 87, 90
 CLEAR_WITHIN_S = 3
-MEMORY_S = 10  # a reading may be as old as this, and is due this long after a signal that can be read begins
-LEAST_SHOWN = 0.8
+MAX_LAG_S = 10  # a reading may lag this long, and is due this long after a readable signal begins
+MIN_COVERAGE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +38,14 @@ class Score:
         return not self.failures
 
     def as_json(self) -> dict[str, Any]:
-        case = {"sweep": self.case.sweep, "case": self.case.label, "duty": self.case.duty}
+        case = {"sweep": self.case.sweep, "case": self.case.label, "duty": self.case.expectation}
         read = {name: getattr(self.result, name) for name in ("spo2_pct", "pulse_bpm", "reason")}
         seconds = {"right_s": self.right_s, "wrong_s": self.wrong_s, "blank_s": self.blank_s}
         return case | read | seconds | {"passed": self.passed, "failures": self.failures}
 
 
-def _beyond(value: float, truths: list[float]) -> float:
-    """How far a value lies outside the range that was true."""
+def _error_outside(value: float, truths: list[float]) -> float:
+    """The signed distance of a value outside the range of true values; 0 inside it."""
     return value - min(max(value, min(truths)), max(truths))
 
 
@@ -54,11 +54,11 @@ def score(
 ) -> Score:
     """`began_s` is the child's time at the readings' zero."""
     states = [child.state_at(began_s + second) for second in range(len(readings) + 1)]
-    recent = [states[max(second - MEMORY_S, 0) : second + 1] for second in range(1, len(states))]
+    recent = [states[max(second - MAX_LAG_S, 0) : second + 1] for second in range(1, len(states))]
     errors = {
         name: np.array(
             [
-                _beyond(value, [getattr(state, name) for state in window])
+                _error_outside(value, [getattr(state, name) for state in window])
                 for value, window in zip(getattr(readings, name), recent, strict=True)
             ]
         )
@@ -66,27 +66,29 @@ def score(
     }
     shown = np.isfinite(readings.pulse_bpm) | np.isfinite(readings.spo2_pct)
 
-    def throughout(holds: Callable[[State], bool], last_s: int = MEMORY_S) -> NDArray[np.bool_]:
+    def throughout(holds: Callable[[State], bool], last_s: int = MAX_LAG_S) -> NDArray[np.bool_]:
         return np.array([all(map(holds, window[-last_s - 1 :])) for window in recent], dtype=bool)
 
-    bare = throughout(lambda state: case.duty is Duty.REFUSE or not state.finger, CLEAR_WITHIN_S)
-    wrongs = {
-        "a number with no pulse to read": shown & bare,
+    no_pulse = throughout(
+        lambda state: case.expectation is Expectation.REFUSE or not state.finger, CLEAR_WITHIN_S
+    )
+    error_masks = {
+        "a number with no pulse to read": shown & no_pulse,
         f"SpO2 more than {WRONG_BY_PCT} points out": np.abs(errors["spo2_pct"]) > WRONG_BY_PCT,
         "a wrong pulse": np.abs(errors["pulse_bpm"])
         > np.maximum(WRONG_BY_BPM, WRONG_BY_SHARE * readings.pulse_bpm),
         f"{REASSURING_PCT}% or more for a hypoxaemic child": (readings.spo2_pct >= REASSURING_PCT)
         & throughout(lambda state: state.spo2_pct <= HYPOXAEMIC_PCT),
     }
-    failures = [f"showed {what} for {when.sum()} s" for what, when in wrongs.items() if when.any()]
+    failures = [f"showed {what} for {when.sum()} s" for what, when in error_masks.items() if when.any()]
     failures += _spot_check_failures(case, result, states)
-    if case.duty is Duty.READ:
-        due = throughout(lambda state: state.finger and not state.motion) & (readings.t_s >= MEMORY_S)
-        if (given := np.isfinite(readings.spo2_pct)[due]).sum() < LEAST_SHOWN * len(given):
+    if case.expectation is Expectation.READ:
+        due = throughout(lambda state: state.finger and not state.motion) & (readings.t_s >= MAX_LAG_S)
+        if (given := np.isfinite(readings.spo2_pct)[due]).sum() < MIN_COVERAGE * len(given):
             failures.append(f"refused {(~given).sum()} of {len(given)} s that could be read")
     if abs(len(readings) - case.seconds) > 2:
         failures.append(f"sent {len(readings)} s of signal in {case.seconds} s")
-    wrong = np.any(list(wrongs.values()), axis=0)
+    wrong = np.any(list(error_masks.values()), axis=0)
     right_s, wrong_s, blank_s = (int(seconds.sum()) for seconds in (shown & ~wrong, wrong, ~shown))
     return Score(
         case, result, errors["spo2_pct"], errors["pulse_bpm"], right_s, wrong_s, blank_s, tuple(failures)
@@ -95,14 +97,14 @@ def score(
 
 def _spot_check_failures(case: Case, result: Oximetry, states: list[State]) -> list[str]:
     failures = []
-    if case.duty is Duty.READ and result.spo2_pct is None:
+    if case.expectation is Expectation.READ and result.spo2_pct is None:
         failures.append(f"gave no SpO2 ({(result.reason or '').replace('_', ' ')})")
     for what, name, within in (
         ("SpO2", "spo2_pct", case.spot_within_pct),
         ("pulse", "pulse_bpm", case.spot_within_bpm),
     ):
         if (value := getattr(result, name)) is not None:
-            error = _beyond(value, [getattr(state, name) for state in states])
+            error = _error_outside(value, [getattr(state, name) for state in states])
             if abs(error) > within:
                 failures.append(f"the spot check's {what} was {error:+.1f} out")
     return failures

@@ -1,4 +1,4 @@
-"""The dated pass or fail sheet: one HTML file that needs nothing else, and prints."""
+"""The bench's pass or fail sheet: one self-contained, printable HTML file."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -48,7 +48,7 @@ def sheet(run: Run) -> str:
         header = ["Case", "Duty", "SpO2", "Pulse", "Right / wrong / blank s", "Result"]
         parts += [
             "<h2>Sweeps</h2>",
-            f"<p>{escape(_KEY)}</p>",
+            f"<p>{escape(_LEGEND)}</p>",
             _table(header, map(_case_row, run.scores)),
             f"<p>{escape(_RULES)}</p>",
         ]
@@ -57,7 +57,7 @@ def sheet(run: Run) -> str:
     )
 
 
-_KEY = (
+_LEGEND = (
     "Each dot is one second's error, high to the right, and the number beside it is the spot check. "
     f"The bands reach {scoring.WRONG_BY_PCT} points and {scoring.WRONG_BY_BPM}/min either way."
 )
@@ -67,49 +67,49 @@ _RULES = (
     f"a true {scoring.HYPOXAEMIC_PCT}% or less shows as {scoring.REASSURING_PCT}% or more, "
     f"or a number outlasts the finger by {scoring.CLEAR_WITHIN_S} s. "
     f"One wrong second fails a case. A case that must be read also needs a spot check, and readings in "
-    f"{scoring.LEAST_SHOWN:.0%} of the still seconds after the first {scoring.MEMORY_S}."
+    f"{scoring.MIN_COVERAGE:.0%} of the still seconds after the first {scoring.MAX_LAG_S}."
 )
 
 
 def scope(run: Run) -> str:
-    """What was real, what was not, and so what the verdict is worth."""
+    """Say what was real and what was simulated, and so what the verdict shows."""
     if run.device.simulated:
-        air = ", the radio" if run.link == "ble" else ", the cable"
-        said = (
-            f"SIMULATED: the child, the MAX30102{air} and the ESP32. Real: the firmware, the link's "
+        link = ", the radio" if run.link == "ble" else ", the cable"
+        text = (
+            f"SIMULATED: the child, the MAX30102{link} and the ESP32. Real: the firmware, the link's "
             "software and the signal processing. This tests the software, and no physical probe. "
             "Simulated motion is easier to cancel than a real child's."
         )
-        said += f" The probe was broken on purpose ({run.fault})." if run.fault else ""
+        text += f" The probe was broken on purpose ({run.fault})." if run.fault else ""
     elif run.scores:
-        said = "A real probe. SIMULATED: the finger, by a commercial tester that the technician set by hand."
+        text = "A real probe. SIMULATED: the finger, by a commercial tester that the technician set by hand."
     elif any(check.name == FINGER_CHECK for check in run.checks):
-        said = (
+        text = (
             "A real probe, empty and on one healthy finger. Nothing was simulated. Low SpO2 was not checked."
         )
     else:
-        said = "A real probe, with nothing on it. Nothing was simulated. Its SpO2 and pulse were not checked."
-    return f"{said} No bench shows accuracy on children."
+        text = "A real probe, with nothing on it. Nothing was simulated. Its SpO2 and pulse were not checked."
+    return f"{text} No bench shows accuracy on children."
 
 
 def _check_row(check: Check) -> str:
     return _row(check.passed, map(escape, [check.name, check.found, "pass" if check.passed else "FAIL"]))
 
 
-def _case_row(each: Score) -> str:
+def _case_row(score: Score) -> str:
     spo2, pulse = (
-        "-" if value is None else f"{value:.1f}" for value in (each.result.spo2_pct, each.result.pulse_bpm)
+        "-" if value is None else f"{value:.1f}" for value in (score.result.spo2_pct, score.result.pulse_bpm)
     )
-    refusal = f" (refused: {each.result.reason.replace('_', ' ')})" if each.result.reason else ""
+    refusal = f" (refused: {score.result.reason.replace('_', ' ')})" if score.result.reason else ""
     cells = [
-        escape(f"{each.case.sweep}: {each.case.label}"),
-        each.case.duty.replace(" ", "&nbsp;"),
-        f"<samp>{spo2}</samp>{errors_strip(each.spo2_error_pct, scoring.WRONG_BY_PCT)}",
-        f"<samp>{pulse}</samp>{errors_strip(each.pulse_error_bpm, scoring.WRONG_BY_BPM)}",
-        f"{seconds_strip(each)}{each.right_s} / {each.wrong_s} / {each.blank_s}",
-        escape(f"pass{refusal}" if each.passed else "FAIL: " + "; ".join(each.failures)),
+        escape(f"{score.case.sweep}: {score.case.label}"),
+        score.case.expectation.replace(" ", "&nbsp;"),
+        f"<samp>{spo2}</samp>{errors_strip(score.spo2_error_pct, scoring.WRONG_BY_PCT)}",
+        f"<samp>{pulse}</samp>{errors_strip(score.pulse_error_bpm, scoring.WRONG_BY_BPM)}",
+        f"{seconds_strip(score)}{score.right_s} / {score.wrong_s} / {score.blank_s}",
+        escape(f"pass{refusal}" if score.passed else "FAIL: " + "; ".join(score.failures)),
     ]
-    return _row(each.passed, cells)
+    return _row(score.passed, cells)
 
 
 def _row(passed: bool, html_cells: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ def errors_strip(errors: Floats, limit: float) -> str:
 
 
 def seconds_strip(score: Score) -> str:
-    """How a case's seconds divide."""
+    """A stacked bar of a case's right, wrong and blank seconds."""
     seconds = np.array([score.right_s, score.wrong_s, score.blank_s])
     widths = _WIDTH * seconds / max(seconds.sum(), 1)
     return _svg(*map(_bar, ("right", "wrong", "blank"), widths.cumsum() - widths, widths))

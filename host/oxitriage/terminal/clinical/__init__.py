@@ -1,1 +1,1 @@
-"""The models at the command line: choosing one, reading a child, and telling a card or a decision."""
+"""The models at the command line: choosing one, reading a child, and printing a model card or a decision."""

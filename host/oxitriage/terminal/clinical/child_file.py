@@ -12,8 +12,11 @@ _YES_NO = dict.fromkeys(("1", "1.0", "yes", "true"), True) | dict.fromkeys(("0",
 _NUMBER = re.compile(r"-?[0-9]{1,9}(\.[0-9]+)?")
 
 
-def _meant(answer: object, field: Field | None) -> object:
-    """pandas and R write yes as 1, and ODK writes everything as text. What is unclear stays to be refused."""
+def _coerced(answer: object, field: Field | None) -> object:
+    """Coerce an answer: pandas and R write yes as 1, and ODK writes text.
+
+    Unclear values are left to be refused.
+    """
     if field is None or not isinstance(answer, str | int | float):
         return answer
     if not (text := str(answer).strip().lower()):
@@ -31,4 +34,4 @@ def read_child(file: Path, pack: Pack) -> Pairs:
         child = parse_child(getattr(sys.stdin, "buffer", sys.stdin).read(MAX_BYTES + 1))
     else:
         child = read_json_file(file, parse_child)
-    return [(name, _meant(answer, pack.questions.get(name))) for name, answer in child]
+    return [(name, _coerced(answer, pack.questions.get(name))) for name, answer in child]

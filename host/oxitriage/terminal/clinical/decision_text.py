@@ -1,4 +1,4 @@
-"""A decision as text for a terminal. It leaves rich unloaded, which `assess` has no time for."""
+"""Formats a decision for a terminal. It avoids rich, whose import would slow down `assess`."""
 
 import shutil
 import textwrap
@@ -9,7 +9,7 @@ import typer
 from oxitriage_models import Action, Decision, Message
 
 _COLOURS = {Action.REFER: "red", Action.REVIEW: "yellow", Action.HOME: "green"}
-_WIDEST = 100
+_MAX_WIDTH = 100
 
 
 def _sentence(text: str) -> str:
@@ -17,7 +17,7 @@ def _sentence(text: str) -> str:
 
 
 def _wrapped(text: str, lead: str = "  ") -> str:
-    width = max(30, min(_WIDEST, shutil.get_terminal_size().columns))
+    width = max(30, min(_MAX_WIDTH, shutil.get_terminal_size().columns))
     return textwrap.fill(_sentence(text), width, initial_indent=lead, subsequent_indent=" " * len(lead))
 
 
@@ -27,25 +27,29 @@ def _banner(decision: Decision) -> str:
 
 
 def _lines(decision: Decision) -> Iterator[str]:
-    say = decision.text
+    translate = decision.text
 
     def heading(message: Message) -> str:
-        return "\n" + typer.style(say(message), bold=True)
+        return "\n" + typer.style(translate(message), bold=True)
 
     yield _banner(decision)
     for reason in decision.reasons:
         mark = "!" if reason.action is Action.REFER else "-"
-        yield typer.style(_wrapped(say(reason.message), f"  {mark} "), bold=reason.action is Action.REFER)
+        yield typer.style(
+            _wrapped(translate(reason.message), f"  {mark} "), bold=reason.action is Action.REFER
+        )
     yield heading(Message("heading.advice"))
-    yield from (_wrapped(say(advice), "  - ") for advice in decision.advice)
+    yield from (_wrapped(translate(advice), "  - ") for advice in decision.advice)
     for assessment in decision.assessments.values():
         yield heading(assessment.title)
-        yield from (_wrapped(say(advice)) for advice in assessment.advice)
-        yield from (typer.style(_wrapped(say(finding), "    "), dim=True) for finding in assessment.findings)
-        yield from (_wrapped(say(care), "  - ") for care in assessment.guidance)
+        yield from (_wrapped(translate(advice)) for advice in assessment.advice)
+        yield from (
+            typer.style(_wrapped(translate(finding), "    "), dim=True) for finding in assessment.findings
+        )
+        yield from (_wrapped(translate(care), "  - ") for care in assessment.guidance)
     if decision.notes:
         yield heading(Message("heading.notes"))
-        yield from (_wrapped(say(note)) for note in decision.notes)
+        yield from (_wrapped(translate(note)) for note in decision.notes)
 
 
 def print_decision(decision: Decision) -> None:
@@ -54,6 +58,6 @@ def print_decision(decision: Decision) -> None:
 
 
 def referral_line(decision: Decision) -> str:
-    """The call to refer and its reasons, for the moment at which it is first known."""
+    """One line with the referral and its reasons, shown as soon as it is known."""
     reasons = (decision.text(reason.message) for reason in decision.reasons if reason.action is Action.REFER)
     return f"{_banner(decision)} {_sentence('; '.join(reasons))}."

@@ -1,4 +1,4 @@
-"""What a health worker types, as an answer."""
+"""Parses what a health worker types into an answer."""
 
 import re
 import sys
@@ -9,20 +9,20 @@ from oxitriage.errors import BadInput
 from oxitriage_models import Answer, Field, Message, Pack, ages, units
 
 _AMOUNT = r"(-?\d+(?:[.,]\d+)?)\s*°?([^\d\s,]*)[\s,]*"
-_LONGEST_REPLY = 60
+_MAX_REPLY_CHARS = 60
 _YES_NO = {"y": True, "yes": True, "n": False, "no": False}
 
 
-def tell(text: str, *, end: str = "\n") -> None:
+def show_text(text: str, *, end: str = "\n") -> None:
     typer.echo(text + end, err=True, nl=False)
 
 
 def read_reply(prompt: str) -> str:
     """One line, trimmed and in lower case. Raises EOFError when there are no more."""
-    tell(prompt, end=" ")
+    show_text(prompt, end=" ")
     line = sys.stdin.readline(10_000)
     if not line or not sys.stdin.isatty():
-        tell("")
+        show_text("")
     if not line:
         raise EOFError
     return line.strip().lower()
@@ -59,7 +59,7 @@ def _amount(field: Field, number: str, typed_unit: str) -> float:
 
 def _number(field: Field, reply: str) -> float:
     """An amount in any unit of the field's quantity. Only a time can have parts, as in "1 y 3 m"."""
-    parts = re.findall(_AMOUNT, reply) if len(reply) <= _LONGEST_REPLY else []
+    parts = re.findall(_AMOUNT, reply) if len(reply) <= _MAX_REPLY_CHARS else []
     has_parts = len(parts) > 1 and field.unit == "days" and all(unit for _, unit in parts)
     if not (len(parts) == 1 or has_parts) or re.sub(_AMOUNT, "", reply):
         raise BadInput("Type a number.")
@@ -69,8 +69,8 @@ def _number(field: Field, reply: str) -> float:
     return ages.whole_days(total) if field.name == "age_days" else total
 
 
-def understand(field: Field, reply: str, pack: Pack) -> Answer:
-    """Raises BadInput with what to type instead."""
+def parse_reply(field: Field, reply: str, pack: Pack) -> Answer:
+    """Parse a reply. Raises BadInput with what to type instead."""
     if field.kind == "number":
         number = _number(field, reply)
         if field.error_for(number):
@@ -78,7 +78,7 @@ def understand(field: Field, reply: str, pack: Pack) -> Answer:
             raise BadInput(f"That is not possible: it must be {'a whole number ' * field.whole}from {span}.")
         return number
     options: dict[str, Answer] = {**_YES_NO} if field.kind == "yes_no" else {**_choices(field, pack)}
-    meant = {answer for word, answer in options.items() if word.startswith(reply)}
-    if reply not in options and len(meant) != 1:
+    matches = {answer for word, answer in options.items() if word.startswith(reply)}
+    if reply not in options and len(matches) != 1:
         raise BadInput(f"Type one of {hint(field, pack)}.")
-    return options.get(reply, next(iter(meant)))
+    return options.get(reply, next(iter(matches)))

@@ -11,7 +11,7 @@ from oxitriage.errors import BadInput, OxitriageError
 from oxitriage.measuring.display import describe
 from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.terminal.clinical.decision_text import referral_line
-from oxitriage.terminal.interview.replies import hint, read_reply, tell, understand, yes_or_no
+from oxitriage.terminal.interview.replies import hint, parse_reply, read_reply, show_text, yes_or_no
 from oxitriage.terminal.interview.tapping import tap_breaths
 from oxitriage_models import SPO2_FAILED, Action, Answer, Field, Message, Pack, consult
 from oxitriage_signal import needs_recount
@@ -38,7 +38,7 @@ class Visit:
 
     def conduct(self) -> None:
         """Ctrl-C, or the end of the input, keeps the answers so far and leaves the rest not assessed."""
-        tell("Enter alone skips what you could not assess. Ctrl-C decides on the answers so far.\n")
+        show_text("Enter alone skips what you could not assess. Ctrl-C decides on the answers so far.\n")
         is_referred = False
         with suppress(EOFError, KeyboardInterrupt):
             while field := self._next_question():
@@ -47,10 +47,10 @@ class Visit:
                 decision = consult(self.child, self.pack)
                 if decision.action is Action.REFER and not is_referred:
                     is_referred = True
-                    tell(f"\n{referral_line(decision)}")
+                    show_text(f"\n{referral_line(decision)}")
                     if not yes_or_no("Go on with the questions, for the referral note?"):
                         break
-        tell("")
+        show_text("")
 
     def _next_question(self) -> Field | None:
         return next(
@@ -73,17 +73,17 @@ class Visit:
                 answer = tap_breaths(for_a_minute=reply == "c", show=partial(self.pack.shown, BREATHS))
             else:
                 try:
-                    answer = understand(field, reply, self.pack)
-                except BadInput as objection:
-                    tell(f"  {objection}")
+                    answer = parse_reply(field, reply, self.pack)
+                except BadInput as problem:
+                    show_text(f"  {problem}")
             if answer is not None and self._accept(field, answer):
                 return
 
     def _accept(self, field: Field, answer: Answer) -> bool:
-        if objection := field.error_for(answer):
-            tell(f"  That is not possible: {objection.text(self.pack.english)}.")
+        if problem := field.error_for(answer):
+            show_text(f"  That is not possible: {problem.text(self.pack.english)}.")
             return False
-        # Only a plain no takes it back: an SpO2 of 60 must still refer if she skips this or stops here.
+        # Keep the answer unless she says no: an SpO2 of 60 must still refer if she skips this or stops here.
         self.answers[field.name] = answer
         self.confirmed.discard(field.name)
         if field.kind == "number" and field.is_unusual(float(answer)):
@@ -101,10 +101,10 @@ class Visit:
         try:
             self.oximetry = oximetry = self._measure()
         except OxitriageError as error:
-            tell(f"  {error}")
+            show_text(f"  {error}")
             return False
         self._tried_oximetry |= oximetry.device.gives_spo2
-        tell("\n".join(f"  {line}" for line in describe(oximetry)))
+        show_text("\n".join(f"  {line}" for line in describe(oximetry)))
         measured = {
             self.pack.questions[name]: value
             for name, value in ((PULSE, oximetry.pulse_bpm), (SPO2, oximetry.spo2_pct))
@@ -115,6 +115,8 @@ class Visit:
         self._asked.update(field.name for field, value in measured.items() if self._accept(field, value))
         counted = self.answers.get(BREATHS)
         if counted is not None and needs_recount(float(counted), oximetry.breaths_per_min):
-            tell("  The pulse wave suggests another breathing rate: count again, or skip to keep your count.")
+            show_text(
+                "  The pulse wave suggests another breathing rate: count again, or skip to keep your count."
+            )
             self._asked.discard(BREATHS)
         return SPO2 in self.answers

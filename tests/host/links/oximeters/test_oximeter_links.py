@@ -17,7 +17,7 @@ from bumble.profiles.device_information_service import DeviceInformationService
 from oxitriage.errors import Fault
 from oxitriage.links.oximeters import bci as bci_protocol
 from oxitriage.links.oximeters import plx as plx_protocol
-from oxitriage.links.oximeters.connection import Streaming
+from oxitriage.links.oximeters.connection import WaveformConnection
 from oxitriage.links.oximeters.nonin import NoninDecoder
 from oxitriage.measuring.meter import Meter
 from oxitriage_models import default_pack
@@ -74,7 +74,7 @@ def test_a_silence_clears_the_numbers_becomes_a_gap_and_at_last_a_fault():
     pleth, pulse = real_pleth(75, 255)
     packets = [nonin(pleth[at : at + 25], pulse=pulse) for at in range(0, len(pleth), 25)]
     packets[45:60] = [b""] * 15
-    oximeter = Streaming(Scripted(packets), NoninDecoder(), "Nonin")
+    oximeter = WaveformConnection(Scripted(packets), NoninDecoder(), "Nonin")
     meter, shown = Meter(oximeter.device), {}
     while oximeter.now_s() < 30:
         meter.feed(oximeter.read())
@@ -88,7 +88,7 @@ def test_a_silence_clears_the_numbers_becomes_a_gap_and_at_last_a_fault():
 
 def test_a_port_that_speaks_something_else_is_a_fault():
     with pytest.raises(Fault, match="Nothing in Nonin"):
-        Streaming(Scripted([bci([50] * 33)] * 99), NoninDecoder(), "Nonin")
+        WaveformConnection(Scripted([bci([50] * 33)] * 99), NoninDecoder(), "Nonin")
 
 
 @pytest.fixture

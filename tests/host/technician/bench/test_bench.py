@@ -8,7 +8,7 @@ import pytest
 from oxitriage.links.device import Device
 from oxitriage.links.probe import connect
 from oxitriage.measuring.oximetry import Oximetry
-from oxitriage.technician.bench.cases import CASES, TESTER_CASES, Case, Duty
+from oxitriage.technician.bench.cases import CASES, TESTER_CASES, Case, Expectation
 from oxitriage.technician.bench.procedure import Plan, Run, run_bench
 from oxitriage.technician.bench.scoring import score
 from oxitriage.technician.bench.sheet import sheet
@@ -53,14 +53,14 @@ def test_a_broken_probe_fails(cli, tmp_path, fault, finding):
 @pytest.mark.parametrize(
     ("duty", "spo2_pct", "pulse_bpm", "failure"),
     [
-        (Duty.READ, [86] * 20, [110] * 20, None),
-        (Duty.READ, [np.nan] * 20, [np.nan] * 20, "refused 11 of 11 s"),
-        (Duty.EITHER, [np.nan] * 20, [np.nan] * 20, None),
-        (Duty.EITHER, [86] * 19 + [90], [110] * 20, "90% or more for a hypoxaemic child for 1 s"),
-        (Duty.EITHER, [86] * 19 + [81], [110] * 20, "points out for 1 s"),
-        (Duty.EITHER, [86] * 20, [110] * 19 + [220], "a wrong pulse for 1 s"),
-        (Duty.REFUSE, [np.nan] * 20, [110] + [np.nan] * 19, "no pulse to read for 1 s"),
-        (Duty.REFUSE, [], [], "sent 0 s of signal"),
+        (Expectation.READ, [86] * 20, [110] * 20, None),
+        (Expectation.READ, [np.nan] * 20, [np.nan] * 20, "refused 11 of 11 s"),
+        (Expectation.EITHER, [np.nan] * 20, [np.nan] * 20, None),
+        (Expectation.EITHER, [86] * 19 + [90], [110] * 20, "90% or more for a hypoxaemic child for 1 s"),
+        (Expectation.EITHER, [86] * 19 + [81], [110] * 20, "points out for 1 s"),
+        (Expectation.EITHER, [86] * 20, [110] * 19 + [220], "a wrong pulse for 1 s"),
+        (Expectation.REFUSE, [np.nan] * 20, [110] + [np.nan] * 19, "no pulse to read for 1 s"),
+        (Expectation.REFUSE, [], [], "sent 0 s of signal"),
     ],
 )
 def test_refusals_are_scored_as_well_as_errors(duty, spo2_pct, pulse_bpm, failure):

@@ -10,7 +10,7 @@ from oxitriage.errors import BadInput
 from oxitriage.links.device import Device
 from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.terminal.interview import visit
-from oxitriage.terminal.interview.replies import understand
+from oxitriage.terminal.interview.replies import parse_reply
 from oxitriage.terminal.interview.tapping import tap_breaths
 from oxitriage_models import consult, default_pack
 from tests.models.children import child
@@ -86,7 +86,7 @@ def test_only_a_plain_no_takes_back_an_unusual_value(cli, replies):
     ],
 )
 def test_replies_as_people_type_them(name, reply, answer):
-    assert understand(PACK.questions[name], reply, PACK) == answer
+    assert parse_reply(PACK.questions[name], reply, PACK) == answer
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_replies_as_people_type_them(name, reply, answer):
 )
 def test_a_reply_that_could_be_misread_is_not_guessed(name, reply):
     with pytest.raises(BadInput):
-        understand(PACK.questions[name], reply, PACK)
+        parse_reply(PACK.questions[name], reply, PACK)
 
 
 def tap(times_s, then, *, for_a_minute=False):
@@ -148,11 +148,11 @@ def test_breaths_are_counted_again_when_the_pulse_wave_disagrees(monkeypatch):
 def test_any_reply_is_a_possible_answer_or_is_asked_again(name, reply):
     field = default_pack().questions[name]
     with suppress(BadInput):
-        assert field.error_for(understand(field, reply, default_pack())) is None
+        assert field.error_for(parse_reply(field, reply, default_pack())) is None
 
 
 def test_zero_years_is_any_baby_and_is_asked_again_as_on_the_phone():
     age = PACK.questions["age_days"]
-    assert [understand(age, reply, PACK) for reply in ("0 d", "0 y 3 m")] == [0, 92]
+    assert [parse_reply(age, reply, PACK) for reply in ("0 d", "0 y 3 m")] == [0, 92]
     with pytest.raises(BadInput, match="in days"):
-        understand(age, "0 y", PACK)
+        parse_reply(age, "0 y", PACK)

@@ -1,10 +1,10 @@
-"""The passages that most studies share."""
+"""The text, tables and plots that most study reports share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from oxitriage.study import plots
-from oxitriage.study.blocks import Account, Item, Plot, Table, figure, interval, listed, p_value, risk
+from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed, p_value, risk
 from oxitriage_study.patients.checks import WANTED_EVENTS_PER_TERM
 from oxitriage_study.results import Study
 from oxitriage_study.statistics.decisions import AtThreshold
@@ -33,33 +33,33 @@ def _summarised(figures: Sequence[float]) -> str:
     return figure(figures[0] if figures else None, ".1%")
 
 
-def begin(
+def start_report(
     study: Study, title: str, objective: str, *, set_aside: Sequence[str] = (), missing: str = COMPLETE_CASES
-) -> Account:
+) -> Report:
     flow = study.flow
-    account = Account(
-        title, [*(f"Set aside: {why[0].lower()}{why[1:]}" for why in set_aside), *study.warnings]
+    report = Report(
+        title, [*(f"Set aside: {reason[0].lower()}{reason[1:]}" for reason in set_aside), *study.warnings]
     )
-    account.add(
+    report.add(
         Item.SUMMARY,
         f"Of {flow.rows_read:,} rows in {flow.data}, {flow.rows:,} were analysed, and {flow.events:,} of "
         f"those ({flow.events / flow.rows:.1%}) had the outcome “{flow.outcome}”.",
     )
-    account.add(Item.OBJECTIVES, objective)
-    account.add(Item.SOURCE, f"The data is {flow.data}, whose SHA-256 is {flow.sha256}.")
-    account.add(Item.ELIGIBILITY, "Each row is taken to be a different patient.")
-    account.add(Item.OUTCOME, f"The outcome is “{flow.outcome}”.")
-    account.add(
+    report.add(Item.OBJECTIVES, objective)
+    report.add(Item.SOURCE, f"The data is {flow.data}, whose SHA-256 is {flow.sha256}.")
+    report.add(Item.ELIGIBILITY, "Each row is taken to be a different patient.")
+    report.add(Item.OUTCOME, f"The outcome is “{flow.outcome}”.")
+    report.add(
         Item.SAMPLE_SIZE,
         f"Every usable row was used: {flow.events:,} with the outcome, {flow.rows - flow.events:,} without.",
     )
-    account.add(Item.MISSING, missing)
+    report.add(Item.MISSING, missing)
     rows = [
         ("read", f"{flow.rows_read:,}"),
         *((f"left out: {dropped.reason}", f"{dropped.rows:,}") for dropped in flow.dropped),
         ("analysed", f"{flow.rows:,}"),
     ]
-    account.add(
+    report.add(
         Item.PARTICIPANTS,
         Table(
             "From the file to the analysis",
@@ -80,23 +80,23 @@ def begin(
             ),
             [
                 (
-                    own.name,
-                    _summarised(own.without_outcome),
-                    _summarised(own.with_outcome),
-                    f"{own.missing:,}",
+                    variable.name,
+                    _summarised(variable.without_outcome),
+                    _summarised(variable.with_outcome),
+                    f"{variable.missing:,}",
                 )
-                for own in study.participants
+                for variable in study.participants
             ],
             "The share with a yes, or the median and quartiles. Missing counts the gaps in these rows alone.",
             in_terminal=False,
         ),
     )
-    account.add(
+    report.add(
         Item.LIMITATIONS, *study.warnings, "The intervals are too narrow if one child has several rows."
     )
     seed = "Nothing was drawn at random." if study.seed is None else f"The seed was {study.seed}."
-    account.add(Item.SUPPLEMENT, f"{seed} The same data, options and versions give the same figures.")
-    return account
+    report.add(Item.SUPPLEMENT, f"{seed} The same data, options and versions give the same figures.")
+    return report
 
 
 def events_per_term(study: Study, terms: int) -> str:
@@ -107,12 +107,12 @@ def events_per_term(study: Study, terms: int) -> str:
     )
 
 
-def how_to_use(knots: Mapping[str, Sequence[float]]) -> str:
+def formula_note(knots: Mapping[str, Sequence[float]]) -> str:
     splines = "".join(
         f" {name} is a restricted cubic spline, scaled as in R's rms, with knots at "
-        + listed(f"{knot:g}" for knot in own)
+        + listed(f"{knot:g}" for knot in positions)
         + "."
-        for name, own in knots.items()
+        for name, positions in knots.items()
     )
     return (
         "The risk is 1 / (1 + exp(-z)), where z is the intercept plus each coefficient times its "
@@ -123,15 +123,15 @@ def how_to_use(knots: Mapping[str, Sequence[float]]) -> str:
 def regression_table(regression: Regression, knots: Mapping[str, Sequence[float]]) -> Table:
     rows = [
         (
-            own.term,
-            figure(own.value, ".5g"),
-            figure(own.standard_error, ".3g"),
-            "" if own.term == INTERCEPT else interval(own.odds_ratio, "#.3g"),
-            p_value(own.p),
+            term.term,
+            figure(term.value, ".5g"),
+            figure(term.standard_error, ".3g"),
+            "" if term.term == INTERCEPT else interval(term.odds_ratio, "#.3g"),
+            p_value(term.p),
         )
-        for own in regression.terms
+        for term in regression.terms
     ]
-    note = f"AIC {regression.aic:.1f}, BIC {regression.bic:.1f}. {how_to_use(knots)}"
+    note = f"AIC {regression.aic:.1f}, BIC {regression.bic:.1f}. {formula_note(knots)}"
     return Table("The model", ("Term", "Coefficient", "Standard error", "Odds ratio", "p"), rows, note)
 
 
@@ -148,16 +148,18 @@ def performance_table(title: str, performances: Iterable[Performance], note: str
     )
     rows = [
         (
-            own.name[:27] + "..." if len(own.name) > 30 and ", " in own.name[:27] else own.name,
-            f"{own.rows:,}",
-            f"{own.events / own.rows:.1%}",
-            f"{own.mean_risk:.1%}",
-            interval(own.auc),
-            figure(own.brier.value),
-            interval(own.calibration_intercept, ".2f"),
-            interval(own.calibration_slope, ".2f"),
+            performance.name[:27] + "..."
+            if len(performance.name) > 30 and ", " in performance.name[:27]
+            else performance.name,
+            f"{performance.rows:,}",
+            f"{performance.events / performance.rows:.1%}",
+            f"{performance.mean_risk:.1%}",
+            interval(performance.auc),
+            figure(performance.brier.value),
+            interval(performance.calibration_intercept, ".2f"),
+            interval(performance.calibration_slope, ".2f"),
         )
-        for own in performances
+        for performance in performances
     ]
     return Table(title, header, rows, note)
 
@@ -167,17 +169,17 @@ def threshold_table(title: str, rows: Iterable[tuple[str, AtThreshold]], note: s
     cells = [
         (
             name,
-            f"{own.referred_per_100:.1f}",
-            f"{own.missed_per_100:.1f}",
-            interval(own.sensitivity, ".1%"),
-            interval(own.specificity, ".1%"),
+            f"{at_threshold.referred_per_100:.1f}",
+            f"{at_threshold.missed_per_100:.1f}",
+            interval(at_threshold.sensitivity, ".1%"),
+            interval(at_threshold.specificity, ".1%"),
         )
-        for name, own in rows
+        for name, at_threshold in rows
     ]
     return Table(title, header, cells, note)
 
 
-def _meaning_table(thresholds: Sequence[AtThreshold]) -> Table:
+def _predictive_value_table(thresholds: Sequence[AtThreshold]) -> Table:
     header = (
         "",
         "Positive predictive value",
@@ -188,14 +190,14 @@ def _meaning_table(thresholds: Sequence[AtThreshold]) -> Table:
     )
     rows = [
         (
-            risk(own.threshold),
-            interval(own.positive_predictive_value, ".1%"),
-            interval(own.negative_predictive_value, ".1%"),
-            interval(own.positive_likelihood_ratio, ".2f"),
-            interval(own.negative_likelihood_ratio, ".2f"),
-            figure(100 * own.net_benefit, ".1f"),
+            risk(at_threshold.threshold),
+            interval(at_threshold.positive_predictive_value, ".1%"),
+            interval(at_threshold.negative_predictive_value, ".1%"),
+            interval(at_threshold.positive_likelihood_ratio, ".2f"),
+            interval(at_threshold.negative_likelihood_ratio, ".2f"),
+            figure(100 * at_threshold.net_benefit, ".1f"),
         )
-        for own in thresholds
+        for at_threshold in thresholds
     ]
     return Table("What a flag means, by threshold", header, rows, _NET_BENEFIT)
 
@@ -217,20 +219,20 @@ def curves(performances: Sequence[Performance]) -> tuple[Plot, Plot]:
 
 
 def add_performance(
-    account: Account, title: str, first: Performance, *others: Performance, note: str = ""
+    report: Report, title: str, first: Performance, *others: Performance, note: str = ""
 ) -> None:
-    thresholds = [(risk(own.threshold), own) for own in first.thresholds]
-    account.add(
+    thresholds = [(risk(at_threshold.threshold), at_threshold) for at_threshold in first.thresholds]
+    report.add(
         Item.RISK_GROUPS,
         f"The thresholds are {listed(name for name, _ in thresholds)}. The calibration plot groups by "
         "tenths of risk.",
     )
-    account.add(
+    report.add(
         Item.PERFORMANCE,
         performance_table(title, (first, *others), note),
         *curves((first, *others)),
         threshold_table("By threshold", thresholds),
-        _meaning_table(first.thresholds),
+        _predictive_value_table(first.thresholds),
     )
 
 
@@ -246,16 +248,16 @@ def optimism_table(optimism: Optimism) -> Table:
             name,
             *(
                 figure(value, ".4f")
-                for value in (own.apparent, own.optimism, own.corrected, own.monte_carlo_error)
+                for value in (metric.apparent, metric.optimism, metric.corrected, metric.monte_carlo_error)
             ),
         )
-        for name, own in figures.items()
+        for name, metric in figures.items()
     ]
     header = ("", "Apparent", "Optimism", "Corrected", "Monte Carlo error")
     return Table(f"Corrected by {optimism.resamples:,} bootstrap resamples", header, rows)
 
 
-def calibration_in_words(performance: Performance) -> str:
+def describe_calibration(performance: Performance) -> str:
     intercept, slope = performance.calibration_intercept, performance.calibration_slope
     level = "too low" if intercept.low > 0 else "too high" if intercept.high < 0 else "not clearly off"
     spread = (

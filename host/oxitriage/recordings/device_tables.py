@@ -13,10 +13,10 @@ from oxitriage.recordings.time_column import RATES_HZ, TIME_COLUMNS, NeedsRate, 
 from oxitriage.recordings.timing import Floats
 
 MAX_SAMPLES = 50_000_000  # 24 hours at 500 Hz
-_NEGATIVE_SHARE = 0.25  # a signed converter may dip under zero while it is dark
+_NEGATIVE_SHARE = 0.25  # a signed ADC may dip below zero in the dark
 _TIME = "time"
 
-_FORMS = [
+_NAME_PATTERNS = [
     "{}",
     "{} raw",
     "raw {}",
@@ -29,7 +29,7 @@ _FORMS = [
     "{} au",
 ]
 _CHANNELS = {
-    channel: [form.format(name) for name in names for form in _FORMS]
+    channel: [pattern.format(name) for name in names for pattern in _NAME_PATTERNS]
     for channel, names in {
         "red": ["red", "ppg red", "red ppg"],
         "ir": ["ir", "infrared", "ppg ir", "ir ppg"],
@@ -59,9 +59,9 @@ def read_table(
     if clock:
         if not (timed := ~np.isnan(channels[_TIME])).all():
             channels = {name: values[timed] for name, values in channels.items()}
-        rate_hz, places = clock.place(channels.pop(_TIME), rate_hz)
+        rate_hz, indices = clock.locate_samples(channels.pop(_TIME), rate_hz)
     assert rate_hz is not None
-    count = int(places[-1]) + 1 if clock else len(Waveform(channels))
+    count = int(indices[-1]) + 1 if clock else len(Waveform(channels))
     if count > min(MAX_SAMPLES, LONGEST_S * rate_hz):
         raise BadInput(
             f"{table.name} spans more than {LONGEST_S // 3600} hours or {MAX_SAMPLES:,} samples: split it."
@@ -69,23 +69,23 @@ def read_table(
     for channel, values in channels.items():
         if len(values) < count:
             channels[channel] = np.full(count, np.nan)
-            channels[channel][places] = values
+            channels[channel][indices] = values
     return Device(table.name, rate_hz, tuple(channels)), Waveform(channels)
 
 
 def _read_columns(table: Table, columns: dict[str, str], clock: TimeColumn | None) -> dict[str, Floats]:
-    if (most_rows := table.most_rows()) > MAX_SAMPLES:
+    if (max_rows := table.max_rows()) > MAX_SAMPLES:
         raise BadInput(f"{table.name} has more than {MAX_SAMPLES:,} rows: split it.")
-    numbers = {name: np.empty(most_rows) for name in [*columns, *([_TIME] if clock else [])]}
+    numbers = {name: np.empty(max_rows) for name in [*columns, *([_TIME] if clock else [])]}
     rows = 0
     for batch in table.batches_below_units():
-        place = slice(rows, rows := rows + batch.cells.height)
-        if rows > most_rows:
+        batch_rows = slice(rows, rows := rows + batch.cells.height)
+        if rows > max_rows:
             raise BadInput(f"{table.name} is still being written: analyze a copy of it.")
         for channel, column in columns.items():
-            numbers[channel][place] = table.strict_numbers(batch, column)
+            numbers[channel][batch_rows] = table.strict_numbers(batch, column)
         if clock:
-            numbers[_TIME][place] = clock.read(batch)
+            numbers[_TIME][batch_rows] = clock.read(batch)
     if not rows:
         raise BadInput(f"{table.name} has a header but no samples.")
     for channel, column in columns.items():
@@ -100,12 +100,12 @@ def _require_raw(channels: list[Floats], name: str) -> None:
             f"{name} has negative light, so it is not raw counts: export those, "
             "or call one filtered column pleth for the pulse alone."
         )
-    if len(channels) == 2 and _are_alike(*channels):
+    if len(channels) == 2 and _are_identical(*channels):
         raise BadInput(f"Red and ir in {name} are the same numbers, which would read as about 80%.")
 
 
-def _are_alike(red: Floats, ir: Floats) -> bool:
-    """Whether they move, and are equal wherever both are given."""
+def _are_identical(red: Floats, ir: Floats) -> bool:
+    """Whether the channels vary, and are equal wherever both are present."""
     both = ~(np.isnan(red) | np.isnan(ir))
     return bool(both.any() and (red == ir).all(where=both) and np.nanmin(red) < np.nanmax(red))
 

@@ -1,4 +1,4 @@
-"""Analyses many recordings at once. One that cannot be read costs only its own row."""
+"""Analyses many recordings in parallel. An unreadable file gets an error in its own row."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ _COLUMNS = (
 Row = dict[str, Any]
 
 
-def _within(folder: Path) -> Iterator[Path]:
+def _recordings_in(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
         is_hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         if path.suffix.lower() in SUFFIXES and not is_hidden and path.is_file():
@@ -45,15 +45,15 @@ def find_recordings(paths: Iterable[Path]) -> list[Path]:
     """The files themselves, and the recordings anywhere under each folder, each once and in order."""
     found: dict[Path, None] = {}
     for path in paths:
-        if not (own := sorted(_within(path)) if path.is_dir() else [path]):
+        if not (recordings := sorted(_recordings_in(path)) if path.is_dir() else [path]):
             raise BadInput(f"{path} holds no file that ends in {', '.join(SUFFIXES)}.")
-        found |= dict.fromkeys(own)
+        found |= dict.fromkeys(recordings)
         if len(found) > MAX_FILES:
             raise BadInput(f"There are over {MAX_FILES:,} files: take them a folder at a time.")
     return list(found)
 
 
-def _attempt(path: Path, options: dict[str, Any]) -> Row:
+def _analyze_or_error(path: Path, options: dict[str, Any]) -> Row:
     try:
         return {**analyze_file(path, **options).as_json(), "error": None}
     except (BadInput, SignalError) as error:
@@ -62,19 +62,22 @@ def _attempt(path: Path, options: dict[str, Any]) -> Row:
         return {"error": f"Cannot use {path.name}: {cause_of(error)}."}
 
 
-def _analyze(options: dict[str, Any], parcel: tuple[Path, bytes | None]) -> Row:
-    path, contents = parcel
+def _analyze(options: dict[str, Any], task_input: tuple[Path, bytes | None]) -> Row:
+    path, contents = task_input
     if contents is None:
-        return _attempt(path, options)
+        return _analyze_or_error(path, options)
     with scratch_folder(Path(tempfile.gettempdir())) as folder:
         (copy := folder / path.name).write_bytes(contents)
-        return _attempt(copy, options)
+        return _analyze_or_error(copy, options)
 
 
-def _parcel(path: Path, *, travels: bool) -> tuple[Path, bytes | None]:
-    """A cluster's workers may not see our disk, so the file goes with its task."""
+def _task_input(path: Path, *, send_contents: bool) -> tuple[Path, bytes | None]:
+    """A task's input. For a cluster it includes the file's bytes, since workers may not share our disk."""
     try:
-        return path.absolute(), path.read_bytes() if travels and path.stat().st_size <= MAX_BYTES else None
+        return (
+            path.absolute(),
+            path.read_bytes() if send_contents and path.stat().st_size <= MAX_BYTES else None,
+        )
     except OSError:
         return path.absolute(), None
 
@@ -89,13 +92,13 @@ def analyze_many(
 ) -> list[Row]:
     """For each file, what `analyze --json` gives for it alone, with `file` and `error`."""
     task = partial(_analyze, {"rate_hz": rate_hz, "curve": curve, "decimal": decimal})
-    parcels = (_parcel(path, travels=bool(workers.cluster)) for path in files)
-    rows = workers.map(task, parcels, count=len(files), label="Analysing")
+    task_inputs = (_task_input(path, send_contents=bool(workers.cluster)) for path in files)
+    rows = workers.map(task, task_inputs, count=len(files), label="Analysing")
     return [{"file": str(path), **row} for path, row in zip(files, rows, strict=True)]
 
 
-def _with_its_device(row: Row) -> Row:
-    """One folder may mix curves, and virtual children with real ones."""
+def _with_device_columns(row: Row) -> Row:
+    """Add the curve and simulated columns: one folder may mix curves, and simulated with real recordings."""
     device = row.get("device", {})
     return row | {"curve": (device.get("curve") or {}).get("name"), "simulated": device.get("simulated")}
 
@@ -106,9 +109,9 @@ def as_csv(rows: Iterable[Row]) -> str:
     from oxitriage.files.plain_text import for_terminal
 
     def cell(value: object) -> str | None:
-        """A file's name need not be valid text."""
+        """A file name may not be valid Unicode."""
         return None if value is None else str(value).encode(errors="backslashreplace").decode()
 
-    cells = [[cell(row.get(name)) for name in _COLUMNS] for row in map(_with_its_device, rows)]
+    cells = [[cell(row.get(name)) for name in _COLUMNS] for row in map(_with_device_columns, rows)]
     table = pl.DataFrame(cells, dict.fromkeys(_COLUMNS, pl.String), orient="row")
     return for_terminal(pl.DataFrame([column_as_text(column) for column in table])).write_csv()
