@@ -36,7 +36,7 @@ def test_the_script_passes_its_linter_and_type_check(tmp_path):
     (web / "node_modules").symlink_to(node_modules(with_checkers=True))
     run_node("check the script", "npm", "run", "check", cwd=web)
 
-    (web / "src/mistake.ts").write_text('import { t } from "./words";\n\nt("no such message");\n')
+    (web / "src/mistake.ts").write_text('import { t } from "./i18n";\n\nt("no such message");\n')
     with pytest.raises(Fault, match="no such message"):
         run_node("check the script", "npm", "run", "check", cwd=web)
 

@@ -6,7 +6,8 @@ import { join } from "node:path";
 const [modules, web, outdir, shipped] = process.argv.slice(2);
 const { build } = createRequire(modules)(join(modules, "esbuild"));
 
-// An installed wheel has no node_modules beside the source, and a developer's must not be used in its place.
+// Resolve packages from the pinned node_modules. An installed wheel has none beside the source, and a
+// developer's copy must not be used.
 const pinned = {
   name: "pinned",
   setup({ onResolve, resolve }) {

@@ -1,5 +1,5 @@
-// Runs precompile.py in the very Pyodide that the phone will run, since bytecode belongs to one Python.
-// node precompile.mjs PYODIDE_FOLDER STAGE_FOLDER
+// Runs precompile.py in the same Pyodide that the phone runs, since bytecode is specific to one Python
+// version. Usage: node precompile.mjs PYODIDE_FOLDER STAGE_FOLDER
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";

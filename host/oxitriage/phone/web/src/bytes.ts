@@ -1,13 +1,13 @@
 export type Bytes = Uint8Array<ArrayBuffer>;
 
-const MOST_ARGUMENTS = 8192;
+const MAX_ARGUMENTS = 8192;
 
 export const utf8 = (text: string): Bytes => new TextEncoder().encode(text);
 export const jsonBytes = (value: unknown): Bytes => utf8(JSON.stringify(value));
 export const parseJson = <T>(bytes: Uint8Array): T => JSON.parse(new TextDecoder().decode(bytes));
 export const random = (count: number): Bytes => crypto.getRandomValues(new Uint8Array(count));
 
-export function joined(parts: Uint8Array[]): Bytes {
+export function concatBytes(parts: Uint8Array[]): Bytes {
   const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
   let at = 0;
   for (const part of parts) {
@@ -18,18 +18,18 @@ export function joined(parts: Uint8Array[]): Bytes {
 }
 
 export function base64(bytes: Uint8Array): string {
-  let letters = "";
-  for (let at = 0; at < bytes.length; at += MOST_ARGUMENTS) {
-    letters += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + MOST_ARGUMENTS));
+  let binary = "";
+  for (let at = 0; at < bytes.length; at += MAX_ARGUMENTS) {
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + MAX_ARGUMENTS));
   }
-  return btoa(letters);
+  return btoa(binary);
 }
 
-/** The hub's spelling: safe in a link, and without padding. */
+/** URL-safe base64 without padding, as the hub writes it. */
 export const base64url = (bytes: Uint8Array) =>
   base64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 
-/** Reads either spelling. */
+/** Decodes standard or URL-safe base64. */
 export const fromBase64 = (text: string): Bytes =>
   Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (letter) => letter.charCodeAt(0));
 

@@ -1,4 +1,7 @@
-/** Days are local and written 2027-01-02. Times carry the phone's offset, so their first ten letters are the day. */
+/**
+ * Days are local, as in 2027-01-02. Times carry the phone's UTC offset, so their first ten characters are the
+ * day.
+ */
 
 export const DAY_MS = 86_400_000;
 
@@ -16,4 +19,4 @@ export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.
 export const daysAfter = (day: string, days: number) =>
   dayOf(new Date(Date.parse(day) + days * DAY_MS).toISOString());
 
-export const pause = (ms: number) => new Promise<void>((wake) => setTimeout(wake, ms));
+export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));

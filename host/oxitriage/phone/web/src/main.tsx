@@ -5,22 +5,22 @@ import "./styles/measuring.css";
 import "./styles/result.css";
 import { render } from "preact";
 import { startEngine } from "./engine/engine";
+import { asUserError, UserError } from "./errors";
+import { loadLanguage, preferredLanguage } from "./i18n";
 import { App } from "./screens/app";
-import { Unusable } from "./screens/entrance";
+import { FatalError } from "./screens/lock-screen";
 import { readLocks } from "./session";
 import { guardTaps } from "./tap-guard";
-import { asTrouble, Trouble } from "./trouble";
-import { preferredLanguage, speak } from "./words";
 
-const stored = isSecureContext ? readLocks() : Promise.reject(new Trouble("trouble.not_secure"));
-const [storage] = await Promise.allSettled([stored, speak(preferredLanguage())]);
+const stored = isSecureContext ? readLocks() : Promise.reject(new UserError("trouble.not_secure"));
+const [storage] = await Promise.allSettled([stored, loadLanguage(preferredLanguage())]);
 guardTaps();
 render(
-  storage.status === "fulfilled" ? <App /> : <Unusable trouble={asTrouble(storage.reason)} />,
+  storage.status === "fulfilled" ? <App /> : <FatalError error={asUserError(storage.reason)} />,
   document.body,
 );
 
-// Python starts once the first screen has been drawn, and is ready by the time that she has named a child.
+// Start Python after the first paint. It is ready by the time that a child has been registered.
 requestAnimationFrame(() =>
   setTimeout(() => {
     performance.mark("first-screen");

@@ -1,4 +1,4 @@
-/** Which screen shows. The address never changes, so nothing about a child reaches the browser's history. */
+/** The current screen. The URL never changes, so nothing about a child reaches the browser's history. */
 
 import { signal } from "@preact/signals";
 import type { OpenVisit } from "./visit/open-visit";
@@ -19,7 +19,7 @@ export const goHome = go({ screen: "home" });
 
 let back: (() => void) | undefined;
 
-/** Makes the phone's own back button do what the screen's does, by keeping one spare entry in the history. */
+/** Routes the phone's back button to the screen's, by keeping one spare entry in the history. */
 export function setBack(action: (() => void) | undefined) {
   back = action;
   if (back && !history.state) history.pushState("spare", "");

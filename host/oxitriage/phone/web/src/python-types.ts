@@ -203,7 +203,7 @@ export interface FeedArguments {
   now_s: number;
 }
 /**
- * Bytes cross as base64.
+ * The result of `feed`. Bytes are base64.
  */
 export interface Fed {
   outgoing: string;
@@ -294,7 +294,7 @@ export interface ProbeConstants {
   write_bytes: number;
 }
 /**
- * Given only once all that it calls stored is committed.
+ * Issued only after everything listed as stored has been committed.
  */
 export interface Receipt {
   format: "oxitriage-receipt";

@@ -1,23 +1,23 @@
-/** Locked, unlocked or practising. The key and all that it decrypts live here, and only while unlocked. */
+/** The session: locked, unlocked or in practice. The key and the decrypted data exist only while unlocked. */
 
 import { batch, computed, effect, signal } from "@preact/signals";
 import { pause } from "./calendar";
+import { UserError } from "./errors";
+import { packWording } from "./i18n";
 import { route } from "./navigation";
 import { recoveryLock } from "./programme/enrolment";
 import { switchPack } from "./programme/packs";
 import { sync } from "./programme/sync";
 import { noteTime, trustClock } from "./records/clock";
 import { Register } from "./records/register";
-import { database, secureStorage, withRoom } from "./storage/database";
-import { keyByPasscode, keyByRecoveryCode, type Locks, lockedWith, newKey } from "./storage/keys";
-import { MemoryVault, SealedVault, tabs } from "./storage/vault";
-import { Trouble } from "./trouble";
+import { database, secureStorage, writeWithReserve } from "./storage/database";
+import { keyByPasscode, keyByRecoveryCode, type Locks, newKey, wrapKey } from "./storage/keys";
+import { EncryptedVault, MemoryVault, tabs } from "./storage/vault";
 import type { OpenVisit } from "./visit/open-visit";
-import { packWording } from "./words";
 
 const IDLE_MS = 5 * 60_000;
 const SYNC_EVERY_MS = 10 * 60_000;
-const FREE_GUESSES = 5;
+const GUESSES_BEFORE_DELAY = 5;
 
 export interface Session {
   register: Register;
@@ -32,27 +32,27 @@ export const practice = signal<Register | null>(null);
 export const lockedBecause = signal<"idle" | "other_tab" | null>(null);
 export const register = computed(() => practice.value ?? session.value?.register);
 
-/** A visit that could not be stored when the app locked. It waits in memory for the next unlocking. */
-let rescued: OpenVisit | undefined;
+/** A visit that could not be stored when the app locked. It stays in memory until the next unlock. */
+let unsavedVisit: OpenVisit | undefined;
 
 export async function readLocks(): Promise<Locks | null> {
   locks.value = (await (await database).get("locks", "locks")) ?? null;
   return locks.value;
 }
 
-/** She has just vouched for the clock. */
+/** First setup. The worker has just confirmed the clock. */
 export async function setUp(passcode: string) {
   const key = await newKey();
-  const first = { passcode: await lockedWith(passcode, key) };
+  const first = { passcode: await wrapKey(passcode, key) };
   // Another tab may have got there first, and its key must never be replaced.
-  if (await readLocks()) throw new Trouble("trouble.other_tab");
-  await withRoom(async () => void (await (await database).add("locks", first, "locks")));
+  if (await readLocks()) throw new UserError("trouble.other_tab");
+  await writeWithReserve(async () => void (await (await database).add("locks", first, "locks")));
   await begin(key, { clockChecked: true });
 }
 
 export async function unlock(passcode: string) {
   const wrong = Number(localStorage.getItem("wrong passcodes"));
-  if (wrong >= FREE_GUESSES) await pause(1000 * Math.min(30, 2 ** (wrong - FREE_GUESSES)));
+  if (wrong >= GUESSES_BEFORE_DELAY) await pause(1000 * Math.min(30, 2 ** (wrong - GUESSES_BEFORE_DELAY)));
   const key = await keyByPasscode(await storedLocks(), passcode).catch((error) => {
     localStorage.setItem("wrong passcodes", String(wrong + 1));
     throw error;
@@ -62,11 +62,11 @@ export async function unlock(passcode: string) {
 
 export async function recover(code: string, passcode: string) {
   const key = await keyByRecoveryCode(await storedLocks(), code);
-  const opened = await Register.open(await SealedVault.takeOver(key));
+  const opened = await Register.open(await EncryptedVault.takeOver(key));
   const { programme } = opened.settings.value;
   // The code has now been spoken aloud, so it is replaced.
   const renewed = {
-    passcode: await lockedWith(passcode, key),
+    passcode: await wrapKey(passcode, key),
     recovery: programme && (await recoveryLock(programme, key)),
   };
   await opened.change((change) => {
@@ -76,27 +76,30 @@ export async function recover(code: string, passcode: string) {
 }
 
 export async function changePasscode({ register }: Session, old: string, passcode: string) {
-  const lock = await lockedWith(passcode, await keyByPasscode(await storedLocks(), old));
+  const lock = await wrapKey(passcode, await keyByPasscode(await storedLocks(), old));
   await register.change(async (change) => {
     change.locks = { ...(await storedLocks()), passcode: lock };
   });
 }
 
-const storedLocks = async () => (await readLocks()) ?? Promise.reject(new Trouble("trouble.no_storage"));
+const storedLocks = async () => (await readLocks()) ?? Promise.reject(new UserError("trouble.no_storage"));
 
 async function begin(key: CryptoKey, { clockChecked = false } = {}) {
-  const opened = await Register.open(await SealedVault.takeOver(key));
-  if (clockChecked) await trustClock(opened).catch(() => "The home screen asks her again.");
+  const opened = await Register.open(await EncryptedVault.takeOver(key));
+  if (clockChecked)
+    await trustClock(opened).catch(() => {
+      // Not saved, so the home screen will ask about the clock again.
+    });
   await readLocks();
   localStorage.removeItem("wrong passcodes");
   touched();
   batch(() => {
     session.value = { register: opened, key, ended: new AbortController() };
     lockedBecause.value = null;
-    if (rescued) rescued.register = opened;
-    route.value = rescued ? { screen: "visit", visit: rescued } : { screen: "home" };
-    rescued?.save();
-    rescued = undefined;
+    if (unsavedVisit) unsavedVisit.register = opened;
+    route.value = unsavedVisit ? { screen: "visit", visit: unsavedVisit } : { screen: "home" };
+    unsavedVisit?.save();
+    unsavedVisit = undefined;
   });
   Promise.allSettled([noteTime(opened), secureStorage()]);
   betweenVisits();
@@ -111,15 +114,17 @@ export async function lock(because: typeof lockedBecause.value = null) {
     lockedBecause.value = because;
     route.value = { screen: "home" };
   });
-  await open?.setAside();
-  if (real && open?.unsaved.value && open.unsaved.value.key !== "trouble.other_tab") rescued = open;
+  await open?.suspend();
+  if (real && open?.saveError.value && open.saveError.value.key !== "trouble.other_tab") unsavedVisit = open;
   await readLocks();
 }
 
-/** What waits for a visit to end: a new pack, and sending. */
+/** Work that is deferred until a visit ends: switching packs, and syncing. */
 export async function betweenVisits() {
   if (session.value)
-    await switchPack(session.value.register).catch(() => "It is tried again after the next visit.");
+    await switchPack(session.value.register).catch(() => {
+      // The switch is retried after the next visit.
+    });
   send();
 }
 
@@ -143,7 +148,7 @@ export async function endPractice() {
   });
 }
 
-// Two clocks, since one stands still while the phone sleeps and the other can be set back.
+// Two clocks: the monotonic one stops while the phone sleeps, and the wall clock can be set back.
 let touchedAt = [0, 0] as [wall: number, steady: number];
 
 function touched() {
@@ -160,7 +165,7 @@ for (const kind of ["pointerdown", "keydown", "input"]) addEventListener(kind, t
 addEventListener("visibilitychange", lockIfIdle);
 setInterval(lockIfIdle, 5000);
 
-addEventListener("appinstalled", secureStorage); // Chrome grants an installed app what it refused the page.
+addEventListener("appinstalled", secureStorage); // Chrome may grant persistence once installed.
 addEventListener("online", send);
 setInterval(send, SYNC_EVERY_MS);
 tabs.onmessage = () => (session.value ? lock("other_tab") : readLocks());

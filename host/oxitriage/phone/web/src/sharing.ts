@@ -1,6 +1,6 @@
 import { now } from "./calendar";
 
-/** Saves into the phone's downloads, under a name that tells files apart and names nobody. */
+/** Downloads a file, named by kind and time, with no personal data in the name. */
 export function download(file: Blob, kind: string, ending: string) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([file], { type: "application/octet-stream" }));
@@ -9,9 +9,11 @@ export function download(file: Blob, kind: string, ending: string) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-/** Offers text to her messaging apps or, where the browser has no way to, copies it. */
+/** Opens the share sheet, or copies the text if the browser has none. */
 export async function share(text: string): Promise<"shared" | "copied"> {
   if (!navigator.share) return navigator.clipboard.writeText(text).then(() => "copied");
-  await navigator.share({ text }).catch(() => "She changed her mind.");
+  await navigator.share({ text }).catch(() => {
+    // The share sheet was dismissed.
+  });
   return "shared";
 }

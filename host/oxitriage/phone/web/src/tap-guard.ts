@@ -38,7 +38,7 @@ let previous: Tap | undefined;
 function noteArrivals() {
   for (const control of document.querySelectorAll(CONTROLS)) {
     const { x, y } = control.getBoundingClientRect();
-    // Scrolling is the user's own doing, so it does not count as a move.
+    // Scrolling is the user's own action, so it does not count as a move.
     const scrolled = control.closest("dialog, main")?.scrollTop ?? 0;
     const [place, before] = [{ x, y: y + scrolled }, arrivals.get(control)];
     if (!before || (distance(place, before) > MOVED_PX && !control.matches(REPEATABLE)))

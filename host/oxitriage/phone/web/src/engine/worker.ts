@@ -1,19 +1,19 @@
-/** Starts Python and answers calls in the order in which they come, off the thread that draws. */
+/** The web worker: it starts Python and answers calls in order, off the UI thread. */
 
 import type { loadPyodide } from "pyodide";
 import { readIndex } from "../bundle";
 import type { Bytes } from "../bytes";
 
-const place = (name: string) => new URL(`python/${name}`, self.location.href).href;
+const pythonUrl = (name: string) => new URL(`python/${name}`, self.location.href).href;
 
 async function startPyodide() {
-  const runtime: { loadPyodide: typeof loadPyodide } = await import(place("pyodide.mjs"));
-  return runtime.loadPyodide({ indexURL: place(""), stdLibURL: place("stdlib.zip") });
+  const runtime: { loadPyodide: typeof loadPyodide } = await import(pythonUrl("pyodide.mjs"));
+  return runtime.loadPyodide({ indexURL: pythonUrl(""), stdLibURL: pythonUrl("stdlib.zip") });
 }
 
-/** Each file's bytes by name. All of this is done while Pyodide's WebAssembly is still being compiled. */
+/** Each file's bytes by name. This runs while Pyodide's WebAssembly is still compiling. */
 async function packages(): Promise<[name: string, bytes: Bytes][]> {
-  const bytes = new Uint8Array(await (await fetch(place("packages.bin"))).arrayBuffer());
+  const bytes = new Uint8Array(await (await fetch(pythonUrl("packages.bin"))).arrayBuffer());
   const { places } = await readIndex(bytes.length, async (span) => bytes.subarray(...span));
   return Array.from(places, ([name, span]) => [name, bytes.subarray(...span)]);
 }
@@ -26,7 +26,7 @@ async function start(): Promise<(name: string, input: string) => string> {
     pyodide.FS.writeFile(path, bytes, { canOwn: true });
   }
   pyodide.pyimport("sys").path.append("/packages");
-  pyodide.pyimport("gc").set_threshold(100_000); // Starting makes many objects and hardly any garbage.
+  pyodide.pyimport("gc").set_threshold(100_000); // Startup allocates much and frees little.
   return pyodide.pyimport("oxitriage.phone.engine").answer;
 }
 

@@ -1,9 +1,9 @@
-/** Keeps one whole version of the site. A new one is installed beside it, entirely or not at all. */
+/** Caches one complete version of the site. A new version is installed beside it, atomically. */
 
 import { sha256 } from "../bytes";
 
 declare const self: ServiceWorkerGlobalScope;
-/** Put in front of this script by site.py. */
+/** site.py prepends this constant to the script. */
 declare const LISTING: { version: string; files: Record<string, string> };
 
 const TYPES: Record<string, string> = {
@@ -19,14 +19,14 @@ const TYPES: Record<string, string> = {
   webmanifest: "application/manifest+json",
 };
 const { scope } = self.registration;
-const FAMILY = `${scope} site `;
-const CACHE = FAMILY + LISTING.version;
+const CACHE_PREFIX = `${scope} site `;
+const CACHE = CACHE_PREFIX + LISTING.version;
 
-/** From an earlier version, or an install that broke off, if the file is the same: most updates are small. */
-async function alreadyHere(name: string, hash: string) {
+/** Reuses an identical file from an earlier version or an interrupted install, so most updates are small. */
+async function cachedCopy(name: string, hash: string) {
   for (const cacheName of await caches.keys()) {
-    const kept = await caches.match(scope + name, { cacheName });
-    if (kept?.headers.get("ETag") === hash) return kept;
+    const cached = await caches.match(scope + name, { cacheName });
+    if (cached?.headers.get("ETag") === hash) return cached;
   }
 }
 
@@ -42,14 +42,14 @@ async function downloaded(name: string, hash: string) {
 async function install() {
   const cache = await caches.open(CACHE);
   for (const [name, hash] of Object.entries(LISTING.files)) {
-    await cache.put(scope + name, (await alreadyHere(name, hash)) ?? (await downloaded(name, hash)));
+    await cache.put(scope + name, (await cachedCopy(name, hash)) ?? (await downloaded(name, hash)));
   }
 }
 
 async function activate() {
   // A still newer version may be installing at this moment, and its files must stay.
   if (!self.registration.installing && !self.registration.waiting) {
-    const others = (await caches.keys()).filter((name) => name.startsWith(FAMILY) && name !== CACHE);
+    const others = (await caches.keys()).filter((name) => name.startsWith(CACHE_PREFIX) && name !== CACHE);
     await Promise.all(others.map((name) => caches.delete(name)));
   }
   await self.clients.claim();
@@ -64,6 +64,6 @@ self.onfetch = (event) => {
   const name = address.slice(scope.length) || "index.html";
   if (!address.startsWith(scope) || !Object.hasOwn(LISTING.files, name)) return;
   event.respondWith(
-    caches.match(scope + name, { cacheName: CACHE }).then((kept) => kept ?? fetch(event.request)),
+    caches.match(scope + name, { cacheName: CACHE }).then((cached) => cached ?? fetch(event.request)),
   );
 };

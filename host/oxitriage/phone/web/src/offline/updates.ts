@@ -1,4 +1,4 @@
-/** A new version waits until she asks for it on the home screen, or until the app is next opened. */
+/** Installs and updates the app. A new version waits until she accepts it, or until the next launch. */
 
 import { signal } from "@preact/signals";
 
@@ -10,17 +10,17 @@ export const offline = signal<"downloading" | "ready" | "failed">(
 );
 export const update = signal<ServiceWorker | null>(null);
 
-const settled = (worker: ServiceWorker, state: ServiceWorkerState) =>
+const reachesState = (worker: ServiceWorker, state: ServiceWorkerState) =>
   new Promise<boolean>((resolve) => {
-    const look = () => [state, "redundant"].includes(worker.state) && resolve(worker.state === state);
-    worker.addEventListener("statechange", look);
-    look();
+    const checkState = () => [state, "redundant"].includes(worker.state) && resolve(worker.state === state);
+    worker.addEventListener("statechange", checkState);
+    checkState();
   });
 
 function watch(registration: ServiceWorkerRegistration) {
   const offer = async () => {
     const next = registration.installing ?? registration.waiting;
-    if (next && registration.active && (await settled(next, "installed"))) update.value = next;
+    if (next && registration.active && (await reachesState(next, "installed"))) update.value = next;
   };
   registration.onupdatefound = offer;
   offer();
@@ -34,20 +34,23 @@ export async function install() {
     });
     watch(registration);
     const first = registration.installing ?? registration.waiting;
-    const whole = registration.active !== null || (first !== null && (await settled(first, "activated")));
-    offline.value = whole ? "ready" : "failed";
+    const isInstalled =
+      registration.active !== null || (first !== null && (await reachesState(first, "activated")));
+    offline.value = isInstalled ? "ready" : "failed";
   } catch {
     if (!workers?.controller) offline.value = "failed";
   }
 }
 
 const installing = install();
-/** Settles once the site is on the phone, or cannot be put there. */
+/** Resolves once the site is cached, or caching has failed. */
 export const installed = workers?.controller ? Promise.resolve() : installing;
 
 async function check() {
   if (offline.value === "failed") return install();
-  await (await workers?.getRegistration())?.update().catch(() => "There is no network.");
+  await (await workers?.getRegistration())?.update().catch(() => {
+    // Offline: the next check will try again.
+  });
 }
 addEventListener("online", check);
 setInterval(check, CHECK_EVERY_MS);
@@ -56,7 +59,8 @@ export function applyUpdate() {
   update.value?.postMessage("take over");
 }
 
-// Only one tab is ever unlocked, and that one asked for the change. The others must not run half of each version.
+// Reload every tab when the version changes, so that none mixes two versions. Only one tab is ever unlocked,
+// and it asked for the update.
 if (workers) {
   let controlled = workers.controller !== null;
   workers.addEventListener("controllerchange", () => {

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
-import { LONGEST_TEXT } from "../records/visit";
-import { t } from "../words";
+import { t } from "../i18n";
+import { MAX_TEXT_LENGTH } from "../records/visit";
 import { Icon, type IconName } from "./icon";
 
 interface ButtonProps {
@@ -62,7 +62,7 @@ interface ChoiceProps<T> {
   name?: string;
   options: [value: T, text: string][];
   value: T | undefined;
-  /** Tapping the chosen answer takes it back, and gives undefined. */
+  /** Tapping the chosen answer clears it, and passes undefined. */
   onChange(value: T | undefined): unknown;
   /** The answer that is shown in red. */
   alarming?: T;
@@ -128,7 +128,7 @@ interface FieldProps {
   max?: string;
 }
 
-/** The browser's own memory of forms and its spelling service are kept away from what she types. */
+/** Autocomplete and spellcheck are off, so that the browser neither stores nor uploads what is typed. */
 export function Field({ label, value = "", onInput, hint, problem, type = "text", ...rest }: FieldProps) {
   const id = useId();
   return (
@@ -136,7 +136,7 @@ export function Field({ label, value = "", onInput, hint, problem, type = "text"
       <label for={id}>{label}</label>
       <input
         id={id}
-        {...({ type, maxLength: LONGEST_TEXT, ...rest } as object)}
+        {...({ type, maxLength: MAX_TEXT_LENGTH, ...rest } as object)}
         value={value}
         autocomplete="off"
         spellcheck={false}

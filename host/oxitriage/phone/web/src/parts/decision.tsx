@@ -1,8 +1,8 @@
 /** A decision as she reads it: the action, why, what to tell the caregiver, and then the figures. */
 
 import type { Action, Answers, Assessment, Decision, Form, Message } from "../engine/types";
+import { capitalise, clinical, localNumber, t, translate } from "../i18n";
 import { higher } from "../records/visit";
-import { clinical, figure, say, sentence, t } from "../words";
 import { Icon } from "./icon";
 import { Notice } from "./notice";
 import { unitOf } from "./question";
@@ -18,16 +18,16 @@ export interface Decided {
 
 export const actionOf = ({ decision, raised_to }: Decided) => higher(decision.action, raised_to);
 
-/** `decisive` marks those that call for the action itself, and not for a lesser one. */
+/** `decisive` marks the reasons that call for the final action, rather than a lower one. */
 export function reasonsOf(decided: Decided) {
   const { reasons, reason_actions, action } = decided.decision;
   const final = actionOf(decided);
-  const own = reasons.map((reason, at) => ({
-    text: sentence(say(reason)),
+  const engineReasons = reasons.map((reason, at) => ({
+    text: capitalise(translate(reason)),
     decisive: reason_actions[at] === final,
   }));
-  if (final === action) return own;
-  return [{ text: t("result.raised"), decisive: true }, ...(action === "home" ? [] : own)];
+  if (final === action) return engineReasons;
+  return [{ text: t("result.raised"), decisive: true }, ...(action === "home" ? [] : engineReasons)];
 }
 
 export const Reasons = ({ decided }: { decided: Decided }) => (
@@ -40,9 +40,9 @@ export const Reasons = ({ decided }: { decided: Decided }) => (
 
 /** A number with its unit, or undefined if it was not measured. */
 export function measured({ answers, shown }: Pick<Decided, "answers" | "shown">, name: string, form: Form) {
-  const question = form.questions.find((each) => each.name === name);
+  const question = form.questions.find((candidate) => candidate.name === name);
   if (answers[name] === undefined || question?.kind !== "number") return undefined;
-  return { number: figure(shown[name] ?? String(answers[name])), unit: unitOf(question) };
+  return { number: localNumber(shown[name] ?? String(answers[name])), unit: unitOf(question) };
 }
 
 export function Banner({ decided }: { decided: Decided }) {
@@ -99,7 +99,7 @@ export function Details({ decided, form }: { decided: Decided; form: Form }) {
 const Sentences = ({ messages }: { messages: Message[] }) => (
   <ul class="sentences">
     {messages.map((message) => (
-      <li key={say(message)}>{sentence(say(message))}</li>
+      <li key={translate(message)}>{capitalise(translate(message))}</li>
     ))}
   </ul>
 );
@@ -109,31 +109,38 @@ function Model({ assessment }: { assessment: Assessment }) {
   const [start, ...findings] = assessment.findings;
   return (
     <section class="card padded">
-      <h2>{say(title)}</h2>
+      <h2>{translate(title)}</h2>
       {[...advice, ...guidance].map((message) => (
-        <p key={say(message)}>{say(message)}</p>
+        <p key={translate(message)}>{translate(message)}</p>
       ))}
-      {start && <Shares start={start} findings={findings} />}
+      {start && <Contributions start={start} findings={findings} />}
     </section>
   );
 }
 
-/** Each finding's share of a risk: a bar to the right where it raises it, and to the left where it lowers it. */
-function Shares({ start, findings }: { start: Message; findings: Message[] }) {
+/**
+ * Each finding's contribution to the risk: a bar to the right if it raises it, to the left if it lowers it.
+ */
+function Contributions({ start, findings }: { start: Message; findings: Message[] }) {
   const largest = Math.max(...findings.map(({ values }) => Number(values.points)));
   return (
     <div class="shares">
-      <small>{say(start)}</small>
+      <small>{translate(start)}</small>
       {findings.map((finding) => {
         const adds = finding.key === "finding.adds";
         const { finding: labels = [], points } = finding.values as { finding?: Message[]; points: string };
         return (
-          <div key={say(finding)} role="img" aria-label={say(finding)} class={adds ? "adds" : "takes"}>
-            <span>{sentence(labels.map(say).join(", "))}</span>
+          <div
+            key={translate(finding)}
+            role="img"
+            aria-label={translate(finding)}
+            class={adds ? "adds" : "takes"}
+          >
+            <span>{capitalise(labels.map(translate).join(", "))}</span>
             <i style={{ "--share": Number(points) / largest }} />
             <b>
               {adds ? "+" : "−"}
-              {figure(points)}
+              {localNumber(points)}
             </b>
           </div>
         );

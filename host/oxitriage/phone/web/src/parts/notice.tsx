@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { asTrouble, type Trouble } from "../trouble";
-import { t } from "../words";
+import { asUserError, type UserError } from "../errors";
+import { t } from "../i18n";
 import { Button } from "./controls";
 import { Icon, type IconName } from "./icon";
 
@@ -23,10 +23,10 @@ export const Notice = ({ tone = "info", icon = ICONS[tone], action, children }: 
   </div>
 );
 
-export const Told = ({ trouble, action }: { trouble?: Trouble | null; action?: ComponentChildren }) =>
-  trouble ? (
+export const ErrorNotice = ({ error, action }: { error?: UserError | null; action?: ComponentChildren }) =>
+  error ? (
     <Notice tone="bad" action={action}>
-      {t(trouble.key, trouble.values)}
+      {t(error.key, error.values)}
     </Notice>
   ) : null;
 
@@ -36,33 +36,37 @@ export const Waiting = ({ children }: { children: ComponentChildren }) => (
   </p>
 );
 
-/** Work that a tap starts: a second tap does nothing, and she is told how it ended. */
+/** State for an async action: it ignores a second tap while busy, and shows the success or the error. */
 export function useTask() {
   const busy = useSignal(false);
-  const trouble = useSignal<Trouble | null>(null);
+  const failure = useSignal<UserError | null>(null);
   const success = useSignal("");
   return {
     busy: busy.value,
-    outcome: success.value ? <Notice tone="good">{success.value}</Notice> : <Told trouble={trouble.value} />,
+    outcome: success.value ? (
+      <Notice tone="good">{success.value}</Notice>
+    ) : (
+      <ErrorNotice error={failure.value} />
+    ),
     forget() {
-      trouble.value = null;
+      failure.value = null;
     },
-    /** If the work gives text, that is shown. */
+    /** If the work resolves to a string, it is shown as the success message. */
     async run(work: () => Promise<unknown>) {
       if (busy.value) return;
-      [busy.value, trouble.value, success.value] = [true, null, ""];
+      [busy.value, failure.value, success.value] = [true, null, ""];
       try {
-        const said = await work();
-        if (typeof said === "string") success.value = said;
+        const result = await work();
+        if (typeof result === "string") success.value = result;
       } catch (error) {
-        trouble.value = asTrouble(error);
+        failure.value = asUserError(error);
       }
       busy.value = false;
     },
   };
 }
 
-/** A sheet over the screen, for what cannot be undone or needs one more word. */
+/** A modal dialog, for confirmations and short extra input. */
 export function Sheet({
   title,
   onClose,

@@ -27,7 +27,7 @@ export const ProbeLabel = () => (
   </svg>
 );
 
-/** A child whose belly rises and falls at this rate. The movement is the point, so no setting stills it. */
+/** A child whose belly moves at this rate. The motion is essential, so it ignores prefers-reduced-motion. */
 export function BreathingChild({ perMinute }: { perMinute: number }) {
   const belly = useRef<SVGPathElement>(null);
   useEffect(() => {

@@ -4,9 +4,9 @@ import { useSignal } from "@preact/signals";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { mixesDigits, typedNumber } from "../digits";
 import type { NumberQuestion, Question } from "../engine/types";
+import { capitalise, clinical, localNumber, t, tOr } from "../i18n";
 import { withAnswer, withConfirmed } from "../visit/draft";
 import type { OpenVisit } from "../visit/open-visit";
-import { clinical, figure, sentence, t, tOr } from "../words";
 import { Button, Choice, YesNo } from "./controls";
 import { Notice, Sheet } from "./notice";
 
@@ -18,12 +18,12 @@ export function isPossible({ range: [lowest, highest], whole }: NumberQuestion, 
   return value !== undefined && value >= lowest && value <= highest && (!whole || Number.isInteger(value));
 }
 
-/** Whether she has typed something for this question that cannot be its answer. */
+/** Whether the text typed for this question is not a valid answer. */
 export const isRefused = ({ draft }: OpenVisit, { name }: Question) =>
   Boolean(draft.value.typed[name]?.trim()) && draft.value.answers[name] === undefined;
 
-export function Asked({ visit, question }: { visit: OpenVisit; question: Question }) {
-  if (question.kind === "number") return <AskedNumber visit={visit} question={question} />;
+export function QuestionField({ visit, question }: { visit: OpenVisit; question: Question }) {
+  if (question.kind === "number") return <NumberField visit={visit} question={question} />;
   const { name } = question;
   const value = visit.draft.value.answers[name];
   const shared = {
@@ -37,7 +37,7 @@ export function Asked({ visit, question }: { visit: OpenVisit; question: Questio
   }
   const options = Object.entries(question.choices).map(([choice, key]): [string, string] => [
     choice,
-    sentence(clinical(key)),
+    capitalise(clinical(key)),
   ]);
   return <Choice {...shared} options={options} value={value as string} />;
 }
@@ -57,7 +57,7 @@ function DangerSign({ onChange, ...props }: DangerSignProps) {
     onChange(pending?.answer);
     setPending(undefined);
   };
-  // Yes and No are on the right, so a further tap in the same place can only keep the sign.
+  // Yes and No are on the right, so a further tap in the same place hits "keep".
   const footer = (
     <div class="pair">
       <Button onClick={takeBack}>{t("danger.take_back")}</Button>
@@ -79,12 +79,12 @@ function DangerSign({ onChange, ...props }: DangerSignProps) {
   );
 }
 
-function AskedNumber({ visit, question }: { visit: OpenVisit; question: NumberQuestion }) {
+function NumberField({ visit, question }: { visit: OpenVisit; question: NumberQuestion }) {
   const id = useId();
   const typing = useSignal(false);
   const { name, range } = question;
   const { answers, typed } = visit.draft.value;
-  const take = (text: string) => {
+  const onInput = (text: string) => {
     const number = typedNumber(text);
     const answer = isPossible(question, number) ? number : undefined;
     const source = MEASURED.includes(name) ? "typed" : undefined;
@@ -100,12 +100,12 @@ function AskedNumber({ visit, question }: { visit: OpenVisit; question: NumberQu
   const unfinished = typing.value && (typedNumber(typed[name] ?? "") ?? Infinity) < range[0];
   const refused = isRefused(visit, question) && !unfinished;
   const row = useRef<HTMLDivElement>(null);
-  // The reason shows under the field, which is where the keyboard is.
+  // Scroll the error into view, since the keyboard covers the space under the field.
   useEffect(() => {
     if (refused) row.current?.scrollIntoView({ block: "nearest" });
   }, [refused]);
   const outOfRange = question.whole ? "number.not_whole" : "number.impossible";
-  const span = { lowest: figure(range[0]), highest: figure(range[1]), unit: unitOf(question) };
+  const span = { lowest: localNumber(range[0]), highest: localNumber(range[1]), unit: unitOf(question) };
   return (
     <div ref={row} class="choice beside" data-name={name}>
       <label class="asking" for={id}>
@@ -118,10 +118,10 @@ function AskedNumber({ visit, question }: { visit: OpenVisit; question: NumberQu
           enterKeyHint="done"
           autocomplete="off"
           maxLength={8}
-          value={typed[name] ?? figure(String(answers[name] ?? ""))}
+          value={typed[name] ?? localNumber(String(answers[name] ?? ""))}
           aria-invalid={refused}
           aria-describedby={`${id}-unit`}
-          onInput={(event) => take(event.currentTarget.value)}
+          onInput={(event) => onInput(event.currentTarget.value)}
           onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()}
           onBlur={() => {
             typing.value = false;
@@ -132,12 +132,12 @@ function AskedNumber({ visit, question }: { visit: OpenVisit; question: NumberQu
       {refused && (
         <Notice tone="bad">{t(mixesDigits(typed[name]) ? "number.mixed" : outOfRange, span)}</Notice>
       )}
-      <Unusual visit={visit} name={name} />
+      <UnusualValueNotice visit={visit} name={name} />
     </div>
   );
 }
 
-export function Unusual({ visit, name }: { visit: OpenVisit; name: string }) {
+export function UnusualValueNotice({ visit, name }: { visit: OpenVisit; name: string }) {
   if (!visit.verdict.value?.decision.unconfirmed.includes(name)) return null;
   const confirm = () => visit.update((draft) => withConfirmed(draft, name));
   return (

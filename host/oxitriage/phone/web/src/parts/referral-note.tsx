@@ -1,17 +1,17 @@
 /** The note that goes with the child, on paper or as a message. */
 
 import type { Form } from "../engine/types";
+import { capitalise, clinical, showAge, showTime, t, translate } from "../i18n";
 import type { Findings } from "../records/visit";
 import { practice, register } from "../session";
 import { share } from "../sharing";
-import { clinical, say, sentence, showAge, showTime, t } from "../words";
 import { Button } from "./controls";
 import { actionOf, type Decided, measured, Reasons, reasonsOf } from "./decision";
 import { useTask } from "./notice";
-import { dotted, Facts, nameOf } from "./rows";
+import { Facts, joinWithDots, nameOf } from "./rows";
 import { Screen } from "./screen";
 
-type Noted = Decided & Pick<Findings, "child" | "started_at" | "clock_doubtful">;
+type NoteData = Decided & Pick<Findings, "child" | "started_at" | "clock_doubtful">;
 type Fact = [name: string, value: string | undefined];
 
 /** Every number and choice that was given, and the signs that were found. */
@@ -22,7 +22,7 @@ export function findingsOf(decided: Decided, form: Form): Fact[] {
     const value = measured(decided, name, form);
     const choice =
       kind === "choice" && answers[name] ? clinical(`choice.${name}.${answers[name]}`) : undefined;
-    return [sentence(clinical(label)), value ? `${value.number} ${value.unit}` : choice];
+    return [capitalise(clinical(label)), value ? `${value.number} ${value.unit}` : choice];
   });
   const listed = (names: string[]) =>
     names.map((name) => clinical(`label.${name}`)).join(clinical("list.separator"));
@@ -33,31 +33,31 @@ export function findingsOf(decided: Decided, form: Form): Fact[] {
   ];
 }
 
-export function ReferralNote({ noted, form, back }: { noted: Noted; form: Form; back(): void }) {
+export function ReferralNote({ noted, form, back }: { noted: NoteData; form: Form; back(): void }) {
   const task = useTask();
   const { child, answers, decision } = noted;
   const age = typeof answers.age_days === "number" && showAge(answers.age_days);
-  const heading = dotted(practice.value !== null && t("practice.band"), t(`action.${actionOf(noted)}`));
-  const who = dotted(
+  const heading = joinWithDots(practice.value !== null && t("practice.band"), t(`action.${actionOf(noted)}`));
+  const who = joinWithDots(
     age && (child.born_on && !child.born_on_estimated ? age : t("child.about", { age })),
     child.sex && clinical(`choice.sex.${child.sex}`),
   );
   const facts: Fact[] = [
     ...findingsOf(noted, form),
-    [t("child.caregiver"), dotted(child.caregiver, child.telephone)],
+    [t("child.caregiver"), joinWithDots(child.caregiver, child.telephone)],
     [t("child.village"), child.village],
-    [t("note.seen"), dotted(showTime(noted.started_at), noted.clock_doubtful && t("note.clock"))],
+    [t("note.seen"), joinWithDots(showTime(noted.started_at), noted.clock_doubtful && t("note.clock"))],
     [t("note.by"), register.value?.settings.value.programme?.worker],
   ];
-  const admission = decision.models.admission?.advice.map(say) ?? [];
+  const admission = decision.models.admission?.advice.map(translate) ?? [];
   const lines = [
     heading,
-    dotted(nameOf(child), who),
+    joinWithDots(nameOf(child), who),
     ...reasonsOf(noted).map((reason) => `- ${reason.text}`),
     ...admission,
   ];
   const text = [...lines, ...facts.flatMap(([name, value]) => (value ? `${name}: ${value}` : []))].join("\n");
-  const offer = async () => ((await share(text)) === "copied" ? t("note.copied") : undefined);
+  const shareNote = async () => ((await share(text)) === "copied" ? t("note.copied") : undefined);
   const footer = (
     <>
       {task.outcome}
@@ -65,7 +65,7 @@ export function ReferralNote({ noted, form, back }: { noted: Noted; form: Form; 
         <Button icon="print" onClick={() => print()}>
           {t("note.print")}
         </Button>
-        <Button look="primary" icon="send" onClick={() => task.run(offer)}>
+        <Button look="primary" icon="send" onClick={() => task.run(shareNote)}>
           {t("note.share")}
         </Button>
       </div>

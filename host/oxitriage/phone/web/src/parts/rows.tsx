@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { daysBetween, today } from "../calendar";
 import type { Action } from "../engine/types";
+import { showAge, t } from "../i18n";
 import type { Child } from "../records/visit";
-import { showAge, t } from "../words";
 import { Icon, type IconName } from "./icon";
 
 interface RowProps {
@@ -44,7 +44,7 @@ export const Facts = ({ facts }: { facts: [name: string, value: string | undefin
   </dl>
 );
 
-export const dotted = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(" · ");
+export const joinWithDots = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(" · ");
 export const nameOf = (child: Child) => child.name.trim() || t("child.unnamed");
 
 export function ageOf({ born_on, born_on_estimated }: Child): string | undefined {
@@ -53,4 +53,4 @@ export function ageOf({ born_on, born_on_estimated }: Child): string | undefined
   return born_on_estimated ? t("child.about", { age: showAge(days) }) : showAge(days);
 }
 
-export const aboutChild = (child: Child) => dotted(ageOf(child), child.caregiver, child.village);
+export const aboutChild = (child: Child) => joinWithDots(ageOf(child), child.caregiver, child.village);

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { t } from "../i18n";
 import { setBack } from "../navigation";
 import { endPractice, practice } from "../session";
-import { t } from "../words";
 import { IconButton } from "./controls";
 
 interface Props {

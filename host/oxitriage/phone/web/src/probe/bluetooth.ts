@@ -2,30 +2,31 @@
 
 import type { Bytes } from "../bytes";
 import { pause } from "../calendar";
-import { Trouble } from "../trouble";
+import { UserError } from "../errors";
 import type { Link, Listener } from "./link";
 
-const FIND_MS = 12_000;
+const CONNECT_TIMEOUT_MS = 12_000;
 const { service, stream, command, gate, write_bytes } = SHIPPED.probe;
 
-/** The browser forgets it at a reload. Until then, and while it answers, later visits need no chooser. */
+/** The chosen probe. Later visits skip the chooser, until a reload or a failed connection. */
 let chosen: BluetoothDevice | undefined;
-/** Of the link that was opened last, and aborted once that is closed. */
-let wanted: AbortSignal | undefined;
+/** The signal of the most recently opened link, aborted when that link closes. */
+let latestLinkSignal: AbortSignal | undefined;
 
 export const hasBluetooth = () => navigator.bluetooth !== undefined;
 export const hasChosenProbe = () => chosen !== undefined;
 
-/** Must be called from a tap. */
+/** Must be called from a user gesture. */
 export async function bluetoothLink({ another = false } = {}): Promise<Link> {
   if (chosen && !another) return new BluetoothLink(chosen);
   try {
     return new BluetoothLink(await navigator.bluetooth.requestDevice({ filters: [{ services: [service] }] }));
   } catch (error) {
-    // Chrome names a closed chooser and a refused permission alike. Only its message tells them apart.
+    // Chrome throws NotFoundError for both a closed chooser and a denied permission. Only the message
+    // differs.
     const { name, message } = error as Error;
     const isRefusal = name !== "NotFoundError" || /denied|disabled|blocked/.test(message);
-    throw new Trouble(isRefusal ? "probe.not_allowed" : "probe.none_chosen");
+    throw new UserError(isRefusal ? "probe.not_allowed" : "probe.none_chosen");
   }
 }
 
@@ -36,45 +37,45 @@ class BluetoothLink implements Link {
 
   constructor(private readonly device: BluetoothDevice) {}
 
-  /** Everything is looked up afresh, as the browser's handles die with the connection. */
+  /** Rediscovers the characteristics each time, since the browser's handles end with the connection. */
   async open(listener: Listener) {
     await this.close();
     this.listening = new AbortController();
     const { signal } = this.listening;
-    wanted = signal;
-    const probe = await Promise.race([this.found().catch(() => undefined), pause(FIND_MS)]);
+    latestLinkSignal = signal;
+    const probe = await Promise.race([this.discover().catch(() => undefined), pause(CONNECT_TIMEOUT_MS)]);
     signal.throwIfAborted();
     // A device that the browser has dropped from its list never connects again, until it is chosen anew.
     chosen = probe ? this.device : undefined;
-    if (!probe) throw new Trouble("probe.not_found");
+    if (!probe) throw new UserError("probe.not_found");
     listener.pairing();
-    // Chrome gives no one error for a wrong passkey and another for a cancelled one.
+    // Chrome's errors do not distinguish a wrong passkey from a cancelled prompt.
     await probe.gate.readValue().catch(() => {
-      throw new Trouble("probe.not_paired");
+      throw new UserError("probe.not_paired");
     });
     const received = ({ value }: BluetoothRemoteGATTCharacteristic) =>
       value && listener.received(new Uint8Array(value.buffer, value.byteOffset, value.byteLength).slice());
     probe.stream.addEventListener("characteristicvaluechanged", () => received(probe.stream), { signal });
     await probe.stream.startNotifications().catch(() => {
-      throw new Trouble("probe.not_found");
+      throw new UserError("probe.not_found");
     });
     this.device.addEventListener("gattserverdisconnected", () => listener.dropped(), { signal });
     this.commands = probe.command;
   }
 
-  private async found() {
+  private async discover() {
     const server = await (this.device.gatt as BluetoothRemoteGATTServer).connect();
     // In older Chrome `disconnect` does not stop a `connect`, and a connected probe serves no other phone.
-    if (wanted?.aborted) server.disconnect();
-    const ours = await server.getPrimaryService(service);
+    if (latestLinkSignal?.aborted) server.disconnect();
+    const probeService = await server.getPrimaryService(service);
     return {
-      gate: await ours.getCharacteristic(gate),
-      stream: await ours.getCharacteristic(stream),
-      command: await ours.getCharacteristic(command),
+      gate: await probeService.getCharacteristic(gate),
+      stream: await probeService.getCharacteristic(stream),
+      command: await probeService.getCharacteristic(command),
     };
   }
 
-  /** In pieces that fit the smallest MTU, which the page cannot ask for. */
+  /** Writes in chunks that fit the minimum MTU, since a page cannot query the negotiated one. */
   async write(bytes: Bytes) {
     for (let at = 0; at < bytes.length; at += write_bytes) {
       await this.commands?.writeValueWithResponse(bytes.slice(at, at + write_bytes));

@@ -1,9 +1,9 @@
 import type { Bytes } from "../bytes";
 
-/** A way to a probe. It moves bytes and knows nothing of what they mean. */
+/** A byte transport to a probe. It does not parse the protocol. */
 export interface Link {
   readonly simulated: boolean;
-  /** Rejects with a Trouble. After `dropped` it may be opened again. */
+  /** Rejects with a UserError. After `dropped` it may be opened again. */
   open(listener: Listener): Promise<void>;
   write(bytes: Bytes): Promise<void>;
   close(): Promise<void>;

@@ -1,33 +1,33 @@
-/** One try at oximetry: it connects, passes bytes to Python, reconnects, and stops when Python has enough. */
+/** One oximetry attempt: it connects, feeds bytes to Python, reconnects, and stops once there is a result. */
 
 import { signal } from "@preact/signals";
-import { type Bytes, base64, fromBase64, joined } from "../bytes";
+import { type Bytes, base64, concatBytes, fromBase64 } from "../bytes";
 import { now, pause } from "../calendar";
-import { call, Refusal } from "../engine/engine";
+import { call, InputRejected } from "../engine/engine";
 import type { Live } from "../engine/types";
-import { asTrouble, Trouble } from "../trouble";
+import { asUserError, UserError } from "../errors";
 import type { Link, Listener } from "./link";
 
 const FEED_MS = 250;
 const SAVE_MS = 2000;
 const RECONNECT_MS = 1000;
-const LONGEST_MS = 90_000;
-/** A connection that brings nothing for this long is made again. */
-const SILENT_MS = 6000;
-/** A probe that has not even said who it is by now is off, or is no probe. */
-const UNKNOWN_MS = 20_000;
+const MAX_DURATION_MS = 90_000;
+/** Reconnect after this long without data. */
+const SILENCE_TIMEOUT_MS = 6000;
+/** A device that has sent no identity by then is off, or is not a probe. */
+const IDENTITY_TIMEOUT_MS = 20_000;
 /** If the probe has lost its bond, each reconnection asks her for the passkey. */
-const MOST_REFUSALS = 2;
+const MAX_PAIRING_FAILURES = 2;
 
 export type Phase = "connecting" | "pairing" | "measuring" | "reconnecting" | "ended";
 
-interface Keeper {
-  heard(probe: Pick<Live, "serial" | "battery">): void;
-  soFar(recording: Bytes): void;
-  ended(recording: Bytes): Promise<void>;
+interface MeasurementCallbacks {
+  onProbeStatus(probe: Pick<Live, "serial" | "battery">): void;
+  onProgress(recording: Bytes): void;
+  onEnd(recording: Bytes): Promise<void>;
 }
 
-/** The browser ends the lock whenever the page is hidden, as by a telephone call. */
+/** Holds a wake lock. The browser releases it whenever the page is hidden, so it is requested again. */
 function keepScreenOn(until: AbortSignal) {
   const hold = async () => {
     const lock = await navigator.wakeLock?.request("screen").catch(() => undefined);
@@ -41,18 +41,18 @@ function keepScreenOn(until: AbortSignal) {
 export class Measurement implements Listener {
   readonly phase = signal<Phase>("connecting");
   readonly live = signal<Live | null>(null);
-  readonly trouble = signal<Trouble | null>(null);
+  readonly error = signal<UserError | null>(null);
 
   private readonly recording: Bytes[] = [];
   private arrived: Uint8Array[] = [];
-  private heardAt = 0;
+  private lastDataAt = 0;
   private writing = false;
   private readonly stopping = new AbortController();
   private readonly finished: Promise<void>;
 
   constructor(
     private readonly link: Link,
-    private readonly keeper: Keeper,
+    private readonly callbacks: MeasurementCallbacks,
   ) {
     this.finished = this.run();
   }
@@ -71,19 +71,19 @@ export class Measurement implements Listener {
   }
 
   received(bytes: Uint8Array) {
-    this.heardAt = performance.now();
+    this.lastDataAt = performance.now();
     this.arrived.push(bytes);
   }
 
   async dropped() {
     if (this.phase.value !== "measuring") return;
     this.phase.value = "reconnecting";
-    for (let refusals = 0; !this.stopping.signal.aborted; await pause(RECONNECT_MS)) {
+    for (let failures = 0; !this.stopping.signal.aborted; await pause(RECONNECT_MS)) {
       try {
         return await this.connect();
       } catch (error) {
-        if (asTrouble(error).key !== "probe.not_paired" || ++refusals < MOST_REFUSALS) continue;
-        this.trouble.value = asTrouble(error);
+        if (asUserError(error).key !== "probe.not_paired" || ++failures < MAX_PAIRING_FAILURES) continue;
+        this.error.value = asUserError(error);
         this.stopping.abort();
       }
     }
@@ -93,7 +93,7 @@ export class Measurement implements Listener {
     await this.link.open(this);
     if (this.stopping.signal.aborted) await this.link.close();
     else this.phase.value = "measuring";
-    this.heardAt = performance.now();
+    this.lastDataAt = performance.now();
   }
 
   private async run() {
@@ -101,7 +101,8 @@ export class Measurement implements Listener {
     const stopped = new Promise((resolve) => this.stopping.signal.addEventListener("abort", resolve));
     const attempt = (work: () => Promise<unknown>) =>
       work().catch((error) => {
-        this.trouble.value ??= error instanceof Refusal ? new Trouble("probe.refused") : asTrouble(error);
+        this.error.value ??=
+          error instanceof InputRejected ? new UserError("probe.refused") : asUserError(error);
       });
     await attempt(async () => {
       await Promise.race([
@@ -113,7 +114,7 @@ export class Measurement implements Listener {
     });
     this.stopping.abort();
     await attempt(() => this.link.close());
-    await attempt(() => this.keep());
+    await attempt(() => this.saveResult());
     this.phase.value = "ended";
   }
 
@@ -123,26 +124,26 @@ export class Measurement implements Listener {
     while (!this.stopping.signal.aborted && !this.live.value?.done) {
       await this.feed();
       const moment = performance.now();
-      if (moment - began > (this.recording.length ? LONGEST_MS : UNKNOWN_MS)) break;
-      if (moment - this.heardAt > SILENT_MS && !this.link.simulated) this.dropped();
+      if (moment - began > (this.recording.length ? MAX_DURATION_MS : IDENTITY_TIMEOUT_MS)) break;
+      if (moment - this.lastDataAt > SILENCE_TIMEOUT_MS && !this.link.simulated) this.dropped();
       if (moment - savedAt > SAVE_MS && this.recording.length) {
         savedAt = moment;
-        this.keeper.soFar(joined(this.recording));
+        this.callbacks.onProgress(concatBytes(this.recording));
       }
       await pause(FEED_MS);
     }
-    if (!this.recording.length && !this.stopping.signal.aborted) throw new Trouble("probe.silent");
+    if (!this.recording.length && !this.stopping.signal.aborted) throw new UserError("probe.silent");
   }
 
   private async feed() {
-    const data = base64(joined(this.arrived.splice(0)));
+    const data = base64(concatBytes(this.arrived.splice(0)));
     const { outgoing, recording, live } = await call("measuring.feed", {
       data,
       now_s: performance.now() / 1000,
     });
     if (recording) this.recording.push(fromBase64(recording));
     this.live.value = live;
-    // Bluetooth takes one operation at a time. Python repeats what does not get through.
+    // Bluetooth allows one operation at a time. Python resends whatever is skipped.
     if (outgoing && !this.writing && this.phase.value === "measuring") {
       this.writing = true;
       Promise.allSettled([this.link.write(fromBase64(outgoing))]).then(() => {
@@ -151,10 +152,10 @@ export class Measurement implements Listener {
     }
   }
 
-  private async keep() {
+  private async saveResult() {
     if (!this.live.value) return;
     const { serial, battery } = this.live.value;
-    this.keeper.heard({ serial, battery });
-    await this.keeper.ended(joined([...this.recording, fromBase64(await call("measuring.end", {}))]));
+    this.callbacks.onProbeStatus({ serial, battery });
+    await this.callbacks.onEnd(concatBytes([...this.recording, fromBase64(await call("measuring.end", {}))]));
   }
 }

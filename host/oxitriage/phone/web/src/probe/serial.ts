@@ -1,15 +1,15 @@
 /** Web Serial, for a probe on a laptop's USB cable. */
 
 import type { Bytes } from "../bytes";
-import { Trouble } from "../trouble";
+import { UserError } from "../errors";
 import type { Link, Listener } from "./link";
 
 export const hasSerial = () => navigator.serial !== undefined && !/Android/.test(navigator.userAgent);
 
-/** Must be called from a tap. */
+/** Must be called from a user gesture. */
 export async function serialLink(): Promise<Link> {
   const port = await navigator.serial.requestPort().catch(() => {
-    throw new Trouble("probe.none_chosen");
+    throw new UserError("probe.none_chosen");
   });
   return new SerialLink(port);
 }
@@ -25,13 +25,13 @@ class SerialLink implements Link {
     await this.close();
     await this.findAgain();
     await this.port.open({ baudRate: SHIPPED.probe.baud, bufferSize: 8192 }).catch(() => {
-      throw new Trouble("probe.port_busy");
+      throw new UserError("probe.port_busy");
     });
     this.writer = this.port.writable?.getWriter();
     this.listen(listener);
   }
 
-  /** A cable that is plugged in again may come back as another port. Only those plugged in are listed. */
+  /** A replugged cable may appear as a new port, so find it by its USB IDs among the connected ports. */
   private async findAgain() {
     const kind = (port: SerialPort) => JSON.stringify(port.getInfo());
     const ports = await navigator.serial.getPorts();
@@ -39,7 +39,7 @@ class SerialLink implements Link {
     this.port = ports.find((port) => kind(port) === kind(this.port)) ?? this.port;
   }
 
-  /** Noise on the line ends one stream, and the port gives another. To open it again may restart the board. */
+  /** A line error ends the stream and the port offers a new one. Reopening the port could reset the board. */
   private async listen(listener: Listener) {
     for (let stream = this.port.readable; stream; stream = this.port.readable) {
       const reader = stream.getReader();
@@ -63,6 +63,8 @@ class SerialLink implements Link {
     await Promise.allSettled([reader.cancel(), writer?.abort()]);
     reader.releaseLock();
     writer?.releaseLock();
-    await this.port.close().catch(() => "It was unplugged.");
+    await this.port.close().catch(() => {
+      // The cable was unplugged, so the port is already closed.
+    });
   }
 }

@@ -1,9 +1,9 @@
-/** What the programme has signed. Nothing inside is read before the signature has been checked. */
+/** Verifies the programme's signed envelopes. The payload is not parsed until the signature is checked. */
 
 import { fromBase64, utf8 } from "../bytes";
+import { UserError } from "../errors";
 import type { Signed } from "../python-types";
 import type { Programme } from "../records/settings";
-import { Trouble } from "../trouble";
 
 const VERSION = 1;
 
@@ -12,10 +12,10 @@ export const verifyKey = ({ verify_key }: Pick<Programme, "verify_key">) =>
     "verify",
   ]);
 
-/** The payload's text. */
+/** Returns the payload's text if the signature is valid. */
 export async function verified(programme: Programme, envelope: Signed | null): Promise<string> {
-  if (envelope?.format !== "oxitriage-signed") throw new Trouble("trouble.not_from_supervisor");
-  if (envelope.format_version > VERSION) throw new Trouble("trouble.newer");
+  if (envelope?.format !== "oxitriage-signed") throw new UserError("trouble.not_from_supervisor");
+  if (envelope.format_version > VERSION) throw new UserError("trouble.newer");
   const check = async () =>
     typeof envelope.payload === "string" &&
     crypto.subtle.verify(
@@ -24,6 +24,6 @@ export async function verified(programme: Programme, envelope: Signed | null): P
       fromBase64(envelope.signature),
       utf8(envelope.payload),
     );
-  if (!(await check().catch(() => false))) throw new Trouble("trouble.signature");
+  if (!(await check().catch(() => false))) throw new UserError("trouble.signature");
   return envelope.payload;
 }

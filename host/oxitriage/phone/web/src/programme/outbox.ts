@@ -1,4 +1,4 @@
-/** What is waiting to go to the hub, by network or by file alike. Only parts with consent are ever "unsent". */
+/** What is waiting to go to the hub, by network or by file. Only records with consent are ever "unsent". */
 
 import { now } from "../calendar";
 import type { Delivery } from "../records/card";
@@ -25,7 +25,7 @@ export const unsentRevisions = (register: Register): RevisionName[] =>
     .filter(({ revisions }) => revisions.some(isUnsent))
     .flatMap(({ id, revisions }) => revisions.filter(isUnsent).map(({ revision }) => ({ id, revision })));
 
-/** Not those of a visit that the hub has refused, which it would refuse again and again. */
+/** Skips the recordings of a visit that the hub has refused, which it would also refuse. */
 export const unsentRecordings = (register: Register): RecordingName[] =>
   register.newestFirst.value
     .filter((card) => card.recordings.some(isUnsent) && card.revisions.at(-1)?.delivery !== "refused")
@@ -33,13 +33,13 @@ export const unsentRecordings = (register: Register): RecordingName[] =>
       recordings.filter(isUnsent).map(({ sha256 }) => ({ visit: id, sha256 })),
     );
 
-export const untoldErasures = (register: Register) =>
+export const unsentErasures = (register: Register) =>
   Object.entries(register.settings.value.erased).flatMap(([child, state]) =>
     state === "to_tell" ? [child] : [],
   );
 
-/** A message with these revisions. `left` are those that it has no room for. */
-export async function message(
+/** A sync message with the revisions in `taken`. `left` are those that did not fit. */
+export async function syncMessage(
   register: Register,
   programme: Programme,
   taken: RevisionName[],
@@ -58,11 +58,11 @@ export async function message(
       recovery: (await (await database).get("locks", "locks"))?.recovery?.code,
     },
     visits: visits.filter(({ consent }) => consent),
-    erase: untoldErasures(register),
+    erase: unsentErasures(register),
   };
 }
 
-/** For one that was dropped to make room, and that a restored hub now lacks: it cannot be sent again. */
+/** Stops tracking a recording that was deleted to free space and so cannot be resent to a restored hub. */
 export const forgetRecording = (change: Change, { visit, sha256 }: RecordingName) =>
   change.amend(visit, ({ recordings }) => ({
     recordings: recordings.filter((part) => part.sha256 !== sha256),

@@ -1,10 +1,10 @@
 /** A pack is used only if it is signed, newer, and passes its worked examples. On any failure the old one stays. */
 
-import { call, Refusal } from "../engine/engine";
+import { call, InputRejected } from "../engine/engine";
+import { UserError } from "../errors";
 import type { Signed } from "../python-types";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
-import { Trouble } from "../trouble";
 import { verified } from "./envelope";
 
 /** 0 stands for the shipped pack. */
@@ -15,13 +15,15 @@ export const versionAccepted = (register: Register) =>
 export async function acceptPack(register: Register, programme: Programme, envelope: Signed | null) {
   const text = await verified(programme, envelope);
   const form = await call("consulting.form", { pack: text }).catch((error) => {
-    throw error instanceof Refusal ? new Trouble("trouble.pack_failed", { why: error.message }) : error;
+    throw error instanceof InputRejected
+      ? new UserError("trouble.pack_failed", { why: error.message })
+      : error;
   });
   await register.change((change) => {
     const [version, have] = [form.pack.version, versionAccepted(register)];
     if (register.settings.value.programme?.verify_key !== programme.verify_key)
-      throw new Trouble("trouble.signature");
-    if (version < have) throw new Trouble("trouble.pack_old", { version, have });
+      throw new UserError("trouble.signature");
+    if (version < have) throw new UserError("trouble.pack_old", { version, have });
     if (version > have) change.nextPack = { text, form };
   });
   await switchPack(register);

@@ -1,12 +1,12 @@
-/** The one place where anything becomes "sent": on the hub's word that it has committed it. */
+/** Applies the hub's receipts. This is the only place where a record is marked "sent". */
 
 import { now } from "../calendar";
+import { UserError } from "../errors";
 import type { Receipt as HubReceipt, Signed } from "../python-types";
-import { type Card, type Delivery, unsentAgain } from "../records/card";
+import { type Card, type Delivery, requeueAll } from "../records/card";
 import { dropChildren } from "../records/erasure";
 import type { Change, Register } from "../records/register";
 import type { Programme } from "../records/settings";
-import { Trouble } from "../trouble";
 import type { RecordingName } from "./outbox";
 
 const VERSION = 1;
@@ -24,36 +24,41 @@ export const markRecording = (change: Change, { visit, sha256 }: RecordingName, 
 
 type Revision = Card["revisions"][number];
 
-const markRevisions = (change: Change, id: string, delivery: Delivery, meant: (part: Revision) => boolean) =>
+const markRevisions = (
+  change: Change,
+  id: string,
+  delivery: Delivery,
+  matches: (part: Revision) => boolean,
+) =>
   change.amend(id, ({ revisions }) => ({
     revisions: revisions.map((part) =>
-      part.delivery !== "private" && meant(part) ? { ...part, delivery } : part,
+      part.delivery !== "private" && matches(part) ? { ...part, delivery } : part,
     ),
   }));
 
-/** `fresh` is false for a file, which may have been in a pocket since before the hub was restored. */
-export function takeReceipt(
+/** `fresh` is false for a receipt from a file, which may predate a restore of the hub. */
+export function applyReceipt(
   register: Register,
   from: Programme,
   receipt: Receipt,
   { fresh }: { fresh: boolean },
 ) {
-  if (receipt.format !== "oxitriage-receipt") throw new Trouble("trouble.hub");
-  if (receipt.format_version > VERSION) throw new Trouble("trouble.newer");
+  if (receipt.format !== "oxitriage-receipt") throw new UserError("trouble.hub");
+  if (receipt.format_version > VERSION) throw new UserError("trouble.newer");
   return register.change((change) => {
     const { programme, erased: before } = register.settings.value;
-    if (programme?.credential !== from.credential) throw new Trouble("trouble.other_phone");
+    if (programme?.credential !== from.credential) throw new UserError("trouble.other_phone");
     const erased = { ...before };
     let { epoch } = programme;
-    const isOther = epoch !== undefined && epoch.name !== receipt.epoch;
-    const isStale = isOther && !fresh && Date.parse(receipt.time) < Date.parse(epoch?.since ?? "");
-    if (isOther && !isStale) {
-      for (const card of register.cards.value.values()) change.cards.set(card.id, unsentAgain(card));
+    const isNewEpoch = epoch !== undefined && epoch.name !== receipt.epoch;
+    const isStale = isNewEpoch && !fresh && Date.parse(receipt.time) < Date.parse(epoch?.since ?? "");
+    if (isNewEpoch && !isStale) {
+      for (const card of register.cards.value.values()) change.cards.set(card.id, requeueAll(card));
       for (const child in erased) if (erased[child] === "told") erased[child] = "to_tell";
     }
     if (!isStale) {
-      epoch = epoch && !isOther ? epoch : { name: receipt.epoch, since: receipt.time };
-      // The time too, since a phone that was restored from a backup may have used a number twice.
+      epoch = epoch && !isNewEpoch ? epoch : { name: receipt.epoch, since: receipt.time };
+      // Match the time too, since a phone restored from a backup may have reused a revision number.
       for (const { id, revision, saved_at } of receipt.stored) {
         markRevisions(change, id, "sent", (part) => part.revision === revision && part.saved_at === saved_at);
       }

@@ -1,45 +1,45 @@
-/** Sends by network: all summaries, then the newest pack comes down, then the waveforms go. */
+/** Sync by network: upload the visits, download the newest pack, then upload the recordings. */
 
 import { signal } from "@preact/signals";
 import { batches } from "../batches";
 import { now } from "../calendar";
+import { asUserError, UserError } from "../errors";
 import type { Delivery } from "../records/card";
 import { differsFromClock } from "../records/clock";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
-import { asTrouble, Trouble } from "../trouble";
 import {
   forgetRecording,
-  message,
   type RecordingName,
+  syncMessage,
+  unsentErasures,
   unsentRecordings,
   unsentRevisions,
-  untoldErasures,
 } from "./outbox";
 import { acceptPack, versionAccepted, versionInUse } from "./packs";
-import { markRecording, type Receipt, takeReceipt } from "./receipts";
+import { applyReceipt, markRecording, type Receipt } from "./receipts";
 
-const AT_ONCE = 25;
-const PATIENCE_MS = 120_000; // 25 visits over 2G.
+const BATCH_SIZE = 25;
+const REQUEST_TIMEOUT_MS = 120_000; // 25 visits over 2G.
 
 export const sending = signal(false);
-export const sendingTrouble = signal<Trouble | null>(null);
-let wanted: { register: Register; stop: AbortSignal } | undefined;
+export const sendingError = signal<UserError | null>(null);
+let requested: { register: Register; stop: AbortSignal } | undefined;
 
-/** Safe to call at any time: during an exchange, it asks for one more. `stop` ends it when the app locks. */
+/** Safe to call at any time: during a sync, it queues one more. `stop` aborts it when the app locks. */
 export async function sync(register: Register, stop: AbortSignal) {
-  wanted = { register, stop };
+  requested = { register, stop };
   if (sending.value) return;
   sending.value = true;
-  while (wanted) {
-    const { register, stop } = wanted;
+  while (requested) {
+    const { register, stop } = requested;
     const { programme } = register.settings.value;
-    wanted = undefined;
+    requested = undefined;
     try {
       if (programme?.hub) await new Exchange(register, programme, stop).run();
-      sendingTrouble.value = null;
+      sendingError.value = null;
     } catch (error) {
-      sendingTrouble.value = stop.aborted ? null : asTrouble(error);
+      sendingError.value = stop.aborted ? null : asUserError(error);
     }
   }
   sending.value = false;
@@ -58,7 +58,8 @@ class Exchange {
     const [pack] = await Promise.allSettled([
       pack_version > versionAccepted(this.register) && this.fetchPack(),
     ]);
-    for (const some of batches(unsentRecordings(this.register), AT_ONCE)) await this.sendRecordings(some);
+    for (const recordings of batches(unsentRecordings(this.register), BATCH_SIZE))
+      await this.sendRecordings(recordings);
     if (pack.status === "rejected") throw pack.reason;
   }
 
@@ -66,44 +67,44 @@ class Exchange {
     const response = await fetch(`${this.programme.hub}/api/v1/${path}`, {
       ...init,
       headers: { ...init.headers, Authorization: `Bearer ${this.programme.credential}` },
-      signal: AbortSignal.any([this.stop, AbortSignal.timeout(PATIENCE_MS)]),
+      signal: AbortSignal.any([this.stop, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
       cache: "no-store",
       credentials: "omit",
       redirect: "error",
     }).catch(() => {
-      throw new Trouble("trouble.no_network");
+      throw new UserError("trouble.no_network");
     });
     if (response.ok || expected.includes(response.status)) return response;
-    throw new Trouble(response.status === 401 ? "trouble.revoked" : "trouble.hub");
+    throw new UserError(response.status === 401 ? "trouble.revoked" : "trouble.hub");
   }
 
   /** A captive portal answers 200 too, with a page. */
   private async json<T>(path: string, init?: RequestInit): Promise<T> {
     return (await this.request(path, init)).json().catch(() => {
-      throw new Trouble("trouble.hub");
+      throw new UserError("trouble.hub");
     });
   }
 
-  /** At least one message goes, which tells the hub that this phone is alive. */
+  /** Always sends at least one message, as a heartbeat. */
   private async sendSummaries(): Promise<Receipt> {
     const { register } = this;
     let tried = "";
     for (let receipt: Receipt | undefined; ; ) {
       const left = unsentRevisions(register);
-      const taken = left.splice(0, AT_ONCE);
-      const owed = [...taken, ...untoldErasures(register)];
-      if (receipt && !owed.length) return receipt;
-      if (JSON.stringify(owed) === tried) throw new Trouble("trouble.hub"); // It answers, and takes nothing.
-      tried = JSON.stringify(owed);
+      const taken = left.splice(0, BATCH_SIZE);
+      const pending = [...taken, ...unsentErasures(register)];
+      if (receipt && !pending.length) return receipt;
+      if (JSON.stringify(pending) === tried) throw new UserError("trouble.hub"); // No progress.
+      tried = JSON.stringify(pending);
       const body = JSON.stringify(
-        await message(register, register.settings.value.programme ?? this.programme, taken, left),
+        await syncMessage(register, register.settings.value.programme ?? this.programme, taken, left),
       );
       receipt = await this.json<Receipt>("sync", {
         method: "POST",
         body,
         headers: { "Content-Type": "application/json" },
       });
-      await takeReceipt(register, this.programme, receipt, { fresh: true });
+      await applyReceipt(register, this.programme, receipt, { fresh: true });
       await this.compareClocks(receipt);
     }
   }
@@ -124,16 +125,16 @@ class Exchange {
     if (versionInUse(this.register) !== before) sync(this.register, this.stop);
   }
 
-  /** What has gone is noted in one write, even if the network fails part of the way. */
-  private async sendRecordings(some: RecordingName[]) {
-    const fates = new Map<RecordingName, Delivery | "missing">();
+  /** Records the results in one write, even if the network fails partway. */
+  private async sendRecordings(recordings: RecordingName[]) {
+    const results = new Map<RecordingName, Delivery | "missing">();
     try {
-      for (const name of some) fates.set(name, await this.sendRecording(name));
+      for (const name of recordings) results.set(name, await this.sendRecording(name));
     } finally {
       await this.register.change((change) => {
-        for (const [name, fate] of fates) {
-          if (fate === "missing") forgetRecording(change, name);
-          else markRecording(change, name, fate);
+        for (const [name, result] of results) {
+          if (result === "missing") forgetRecording(change, name);
+          else markRecording(change, name, result);
         }
       });
     }
@@ -144,8 +145,8 @@ class Exchange {
     if (!body) return "missing";
     const path = `visits/${visit}/recordings/${sha256}`;
     const { ok, status } = await this.request(path, { method: "PUT", body }, [404, 413, 422]);
-    if (status === 404) return "unsent"; // Its visit has been made since the summaries went.
-    if (ok && status !== 204) throw new Trouble("trouble.hub");
+    if (status === 404) return "unsent"; // Its visit was created after the visits were uploaded.
+    if (ok && status !== 204) throw new UserError("trouble.hub");
     return ok ? "sent" : "refused";
   }
 }

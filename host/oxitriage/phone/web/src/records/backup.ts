@@ -1,22 +1,24 @@
-/** The phone's records in one file, sealed as they are on the phone.
+/**
+ * The phone's records in one file, still encrypted.
  *
- * Such a file is passed around, and a passcode can be guessed from it at leisure. So a random code locks it.
+ * A backup gets passed around and can be attacked offline, so its key is wrapped with a random code rather
+ * than the passcode.
  */
 
 import { batches } from "../batches";
-import { bundle, type Index, type Place, type Reader, readIndex, readingAhead } from "../bundle";
-import { type Bytes, joined } from "../bytes";
+import { type ByteRange, bufferedReader, bundle, type Index, type Reader, readIndex } from "../bundle";
+import { type Bytes, concatBytes } from "../bytes";
 import { now } from "../calendar";
+import { UserError } from "../errors";
 import { database } from "../storage/database";
-import { keyByCode, type Lock, lockedWith, newCode, plainCode, unseal } from "../storage/keys";
+import { decrypt, keyByCode, type Lock, newCode, plainCode, wrapKey } from "../storage/keys";
 import type { Vault } from "../storage/vault";
-import { Trouble } from "../trouble";
 import { type Change, Register } from "./register";
 
 const FORMAT = "oxitriage-backup";
 const VERSION = 2;
 const CODE_LETTERS = 12;
-const PIECES_AT_ONCE = 500;
+const BATCH_SIZE = 500;
 
 interface Header {
   format: string;
@@ -26,81 +28,85 @@ interface Header {
 
 export async function backup(register: Register, key: CryptoKey): Promise<{ file: Blob; code: string }> {
   const code = register.settings.value.backup_code ?? newCode(CODE_LETTERS);
-  const lock = await lockedWith(plainCode(code), key);
-  // First, so that the backup holds the code and a phone restored from it goes on using the one on her paper.
-  await remember(register, { backup_code: code });
-  // As a change, so that nothing is written while the pieces are read.
+  const lock = await wrapKey(plainCode(code), key);
+  // Save the code first, so that the backup holds it and a restored phone keeps the code that she wrote down.
+  await saveSettings(register, { backup_code: code });
+  // Run in the write queue, so that nothing changes while the records are read.
   const file = await register.change(async () => {
     const db = await database;
     const entries: Index["entries"] = [];
     const contents: Blob[] = [];
-    // A few at a time, into a Blob that the browser may keep on disk: a year of waveforms outgrows memory.
-    for (const names of batches(oldestFirst(await db.getAllKeys("sealed"), register), PIECES_AT_ONCE)) {
+    // Batch into Blobs, which the browser may spill to disk: a year of recordings does not fit in memory.
+    for (const names of batches(oldestFirst(await db.getAllKeys("sealed"), register), BATCH_SIZE)) {
       const { store } = db.transaction("sealed");
-      const pieces = (await Promise.all(names.map((name) => store.get(name)))) as Bytes[];
-      for (const [at, { length }] of pieces.entries()) entries.push([names[at] as string, length]);
-      contents.push(await stored(new Blob([joined(pieces)])));
+      const records = (await Promise.all(names.map((name) => store.get(name)))) as Bytes[];
+      for (const [at, { length }] of records.entries()) entries.push([names[at] as string, length]);
+      contents.push(await verifiedBlob(new Blob([concatBytes(records)])));
     }
     const locks = { backup: lock, recovery: (await db.get("locks", "locks"))?.recovery };
-    return stored(
+    return verifiedBlob(
       bundle({ format: FORMAT, format_version: VERSION, made_at: now(), locks, entries }, contents),
     );
   });
-  await remember(register, { backed_up_at: now() });
+  await saveSettings(register, { backed_up_at: now() });
   return { file, code };
 }
 
-const remember = (register: Register, settings: Parameters<Change["set"]>[0]) =>
+const saveSettings = (register: Register, settings: Parameters<Change["set"]>[0]) =>
   register
     .change((change) => change.set(settings))
-    .catch(() => "A full phone needs its backup most, and she is shown the code all the same.");
+    .catch(() => {
+      // Full storage must not block a backup. The code is shown even if it was not saved.
+    });
 
-/** Each visit's pieces together, and in the order of restoring, so that the file is read straight through. */
+/** Groups each visit's records in restore order, so that the file is read sequentially. */
 function oldestFirst(names: string[], register: Register): string[] {
-  const age = new Map(register.newestFirst.value.map(({ id }, place) => [id, place]));
+  const age = new Map(register.newestFirst.value.map(({ id }, index) => [id, index]));
   return names
     .map((name) => ({ name, age: age.get(name.split("/")[1] ?? "") ?? -1 }))
-    .sort((one, other) => other.age - one.age)
+    .sort((a, b) => b.age - a.age)
     .map(({ name }) => name);
 }
 
-/** A Blob for which the browser has no room fails only when it is read. */
-async function stored(blob: Blob): Promise<Blob> {
+/** Reads the last byte, since a Blob for which the browser has no room fails only when read. */
+async function verifiedBlob(blob: Blob): Promise<Blob> {
   const lastByte = blob.slice(-1).arrayBuffer();
-  await lastByte.catch(() => Promise.reject(new Trouble("trouble.full")));
+  await lastByte.catch(() => Promise.reject(new UserError("trouble.full")));
   return blob;
 }
 
-/** The register as it was. A damaged piece of it is found only when it is read. */
+/** Opens a backup as a read-only register. A damaged record is detected only when it is read. */
 export async function openBackup(file: Blob, secret: string): Promise<Register> {
   try {
-    const read = readingAhead(file);
+    const read = bufferedReader(file);
     const { header, places } = await readIndex<Header>(file.size, read);
     if (header.format !== FORMAT) throw new TypeError("This is another bundle.");
-    if (header.format_version > VERSION) throw new Trouble("trouble.newer");
+    if (header.format_version > VERSION) throw new UserError("trouble.newer");
     if (header.format_version !== VERSION) throw new TypeError("No release wrote this version.");
-    return await Register.open(vaultIn(read, places, await keyOf(header, secret)));
+    return await Register.open(readOnlyVault(read, places, await keyOf(header, secret)));
   } catch (error) {
-    throw error instanceof Trouble ? error : new Trouble("trouble.not_backup");
+    throw error instanceof UserError ? error : new UserError("trouble.not_backup");
   }
 }
 
 async function keyOf({ locks: { backup, recovery } }: Header, secret: string) {
   const key = (await keyByCode(backup, secret)) ?? (await keyByCode(recovery, secret));
-  if (!key) throw new Trouble("trouble.backup_code");
+  if (!key) throw new UserError("trouble.backup_code");
   return key;
 }
 
-function vaultIn(read: Reader, places: Map<string, Place>, key: CryptoKey): Vault {
-  const piece = async (name: string, place: Place) => unseal(key, name, await read(place));
+function readOnlyVault(read: Reader, places: Map<string, ByteRange>, key: CryptoKey): Vault {
+  const readRecord = async (name: string, range: ByteRange) => decrypt(key, name, await read(range));
   return {
     async read(name) {
-      const place = places.get(name);
-      return place && piece(name, place);
+      const range = places.get(name);
+      return range && readRecord(name, range);
     },
     async readAll(prefix) {
       const wanted = [...places].filter(([name]) => name.startsWith(prefix));
-      return new Map(await Promise.all(wanted.map(async (each) => [each[0], await piece(...each)] as const)));
+      return new Map(
+        await Promise.all(wanted.map(async (entry) => [entry[0], await readRecord(...entry)] as const)),
+      );
     },
     write: () => Promise.reject(new Error("A backup is only read.")),
   };

@@ -1,4 +1,7 @@
-/** The few facts about a visit that lists and sync need, so that opening the app need not read every visit. */
+/**
+ * A card is a visit's summary: the fields that lists and sync need, so that startup need not read every
+ * visit.
+ */
 
 import { dayOf, daysBetween } from "../calendar";
 import type { Action } from "../engine/types";
@@ -19,15 +22,15 @@ export interface Card {
   follow_up: "open" | "known" | "lost";
   calls: number;
   called_on?: string;
-  /** What she has heard on a call and not yet confirmed. */
+  /** The outcome entered during a call but not yet saved. */
   outcome_so_far?: Outcome;
   revisions: { revision: number; saved_at: string; delivery: Delivery }[];
   recordings: { sha256: string; delivery: Delivery }[];
-  /** The viral diarrhoea model's, from which it learns what is going round. */
+  /** The viral diarrhoea model's patient-only probability, which feeds its estimate of recent prevalence. */
   patient_probability?: number;
 }
 
-/** "Not admitted", heard before the day of the call, says nothing yet of the days that follow. */
+/** Whether follow-up is complete. "Not admitted" before the call day says nothing of the days that follow. */
 function isSettled({ started_at, outcome = {} }: Visit): boolean {
   const { died, stayed_over_24h, admitted, known_on } = outcome;
   const isLateEnough = known_on !== undefined && daysBetween(dayOf(started_at), known_on) >= CALL_ON_DAY;
@@ -39,7 +42,9 @@ export function cardOf(visit: Visit, before?: Card): Card {
   const { id, child, started_at, consent, revision, saved_at, decision, calls = [] } = visit;
   const delivery: Delivery = consent ? "unsent" : "private";
   const recordings = visit.oximetry.map(({ recording: sha256 }) => {
-    const known = before?.recordings.find((each) => each.sha256 === sha256 && each.delivery !== "private");
+    const known = before?.recordings.find(
+      (recording) => recording.sha256 === sha256 && recording.delivery !== "private",
+    );
     return known ?? { sha256, delivery };
   });
   const last = calls.at(-1);
@@ -63,7 +68,7 @@ export function cardOf(visit: Visit, before?: Card): Card {
 
 export const latestRevision = (card: Card) => card.revisions.at(-1)?.revision ?? 0;
 
-/** Of the visit as a whole: "sent" only when the hub has acknowledged every part that may leave. */
+/** The whole visit's state: "sent" only when the hub has acknowledged every part that has consent. */
 export function deliveryOf(card: Card): Delivery {
   const has = (wanted: Delivery) =>
     card.revisions.some(({ delivery }) => delivery === wanted) ||
@@ -77,8 +82,8 @@ function requeued(card: Card, which: Delivery[]): Card {
   return { ...card, revisions: card.revisions.map(again), recordings: card.recordings.map(again) };
 }
 
-export const unsentAgain = (card: Card) => requeued(card, ["sent", "refused"]);
-export const refusedAgain = (card: Card) => requeued(card, ["refused"]);
+export const requeueAll = (card: Card) => requeued(card, ["sent", "refused"]);
+export const requeueRefused = (card: Card) => requeued(card, ["refused"]);
 
 export const daysSince = (card: Card, day: string) => daysBetween(dayOf(card.started_at), day);
 export const isLate = (card: Card, day: string) => daysSince(card, day) >= LATE_FROM_DAY;
@@ -86,5 +91,5 @@ export const isLate = (card: Card, day: string) => daysSince(card, day) >= LATE_
 /** From cards with the newest first. Those already tried today go last. */
 export function callsDue(cards: Card[], day: string): Card[] {
   const due = cards.filter((card) => card.follow_up === "open" && daysSince(card, day) >= CALL_ON_DAY);
-  return due.sort((one, other) => Number(one.called_on === day) - Number(other.called_on === day));
+  return due.sort((a, b) => Number(a.called_on === day) - Number(b.called_on === day));
 }

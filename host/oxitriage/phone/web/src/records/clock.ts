@@ -4,20 +4,20 @@ import { DAY_MS, dayOf, daysBetween, now, today } from "../calendar";
 import type { Register } from "./register";
 import type { Settings } from "./settings";
 
-const SLACK_BACK_MS = 3_600_000;
+const BACKWARD_TOLERANCE_MS = 3_600_000;
 
-/** She can vouch for any of these but "impossible". */
+/** The worker can dismiss any of these except "impossible", by confirming the time. */
 export type Doubt = "impossible" | "back" | "ahead" | "hub";
 
 export function clockDoubt({ clock_seen, clock_differs_from_hub }: Settings): Doubt | undefined {
   if (Date.now() < Date.parse(SHIPPED.built_at) - DAY_MS) return "impossible";
   if (clock_differs_from_hub) return "hub";
-  if (Date.now() < Date.parse(clock_seen) - SLACK_BACK_MS) return "back";
-  // A page has no clock that runs while it is closed, so only she can tell a day off from a jump.
+  if (Date.now() < Date.parse(clock_seen) - BACKWARD_TOLERANCE_MS) return "back";
+  // No clock runs while the page is closed, so only the worker can tell days off from a clock jump.
   if (daysBetween(dayOf(clock_seen), today()) > 1) return "ahead";
 }
 
-/** By over a day. A wrong time zone is common, and changes no child's age. */
+/** Whether they differ by over a day. A wrong time zone is common, and changes no child's age. */
 export const differsFromClock = (time: string) => Math.abs(Date.parse(time) - Date.now()) > DAY_MS;
 
 export const trustClock = (register: Register) =>

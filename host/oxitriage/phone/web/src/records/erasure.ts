@@ -35,7 +35,7 @@ export function eraseChild(register: Register, child: string) {
   });
 }
 
-/** Makes room by dropping the raw signals that the hub holds. Gives their number. */
+/** Frees space by deleting the recordings that the hub has stored. Returns how many. */
 export function dropSentRecordings(register: Register) {
   return register.change((change) => {
     for (const { id, recordings } of register.cards.value.values()) {

@@ -1,14 +1,16 @@
-/** Everything that one phone knows. Changes run one at a time, and each is stored whole before it shows. */
+/**
+ * The phone's store of visits, drafts and settings. Changes are serialised, and committed before they show.
+ */
 
 import { batch, computed, signal } from "@preact/signals";
 import { type Bytes, jsonBytes, parseJson } from "../bytes";
 import { now } from "../calendar";
+import { UserError } from "../errors";
 import type { Locks } from "../storage/keys";
 import type { Vault, Writes } from "../storage/vault";
-import { Trouble } from "../trouble";
 import type { Draft } from "../visit/draft";
 import { type Card, cardOf, latestRevision } from "./card";
-import { DRAWERS, Drawers } from "./drawers";
+import { CardShards, SHARD_PREFIX } from "./card-shards";
 import { firstSettings, type Pack, SETTINGS_VERSION, type Settings } from "./settings";
 import { VISIT_VERSION, type Visit } from "./visit";
 
@@ -20,7 +22,7 @@ export const names = {
   draft: (visit: string) => `draft/${visit}`,
 };
 
-/** What is to be stored together. Null deletes. */
+/** A transaction: the writes to commit together. Null deletes. */
 export class Change {
   readonly cards = new Map<string, Card | null>();
   readonly drafts = new Map<string, Draft | null>();
@@ -63,24 +65,24 @@ export class Register {
 
   private constructor(
     readonly vault: Vault,
-    private readonly drawers: Drawers,
+    private readonly shards: CardShards,
   ) {}
 
   static async open(vault: Vault): Promise<Register> {
     const named = async <T>(prefix: string) =>
       new Map(Array.from(await vault.readAll(prefix), ([name, bytes]) => [name, parseJson<T>(bytes)]));
     const all = async <T>(prefix: string) => [...(await named<T>(prefix)).values()];
-    const [[settings], drawers, drafts, [pack], [nextPack]] = await Promise.all([
+    const [[settings], shards, drafts, [pack], [nextPack]] = await Promise.all([
       all<Settings>("settings"),
-      named<Card[]>(DRAWERS),
+      named<Card[]>(SHARD_PREFIX),
       all<Draft>("draft/"),
       all<Pack>("pack"),
       all<Pack>("next-pack"),
     ]);
-    if (settings && settings.format_version > SETTINGS_VERSION) throw new Trouble("trouble.newer");
-    const register = new Register(vault, new Drawers(drawers));
+    if (settings && settings.format_version > SETTINGS_VERSION) throw new UserError("trouble.newer");
+    const register = new Register(vault, new CardShards(shards));
     register.settings.value = settings ?? firstSettings();
-    register.newestFirst.value = sortedNewestFirst([...drawers.values()].flat());
+    register.newestFirst.value = sortedNewestFirst([...shards.values()].flat());
     register.cards.value = new Map(register.newestFirst.value.map((card) => [card.id, card]));
     register.drafts.value = new Map(drafts.map((draft) => [draft.id, draft]));
     register.pack.value = pack ?? null;
@@ -95,7 +97,9 @@ export class Register {
       await this.store(change);
       return result;
     });
-    this.queue = done.catch(() => "Its caller is told.");
+    this.queue = done.catch(() => {
+      // The caller gets the error from `done`; the queue must keep running.
+    });
     return done;
   }
 
@@ -104,7 +108,7 @@ export class Register {
     const put = (name: string, value: object | null | undefined) =>
       value !== undefined && writes.set(name, value && jsonBytes(value));
     const cards = changed(this.cards.value, change.cards);
-    for (const [name, drawer] of this.drawers.holding(change.cards.keys(), cards)) put(name, drawer);
+    for (const [name, shard] of this.shards.changedShards(change.cards.keys(), cards)) put(name, shard);
     for (const [id, draft] of change.drafts) put(names.draft(id), draft);
     put("settings", change.settings);
     put("pack", change.pack);
@@ -120,7 +124,7 @@ export class Register {
     });
   }
 
-  /** The cards after these changes. Only those as new as an added one need sorting again. */
+  /** The sorted cards after these changes. Only those at least as new as an added card are sorted again. */
   private inOrder(changes: Change["cards"]): Card[] {
     const kept = this.newestFirst.value
       .map((card) => (changes.has(card.id) ? changes.get(card.id) : card))
@@ -138,9 +142,9 @@ export class Register {
   async visit(id: string, revision?: number): Promise<Visit> {
     const card = this.cards.value.get(id);
     const bytes = card && (await this.vault.read(names.visit(id, revision ?? latestRevision(card))));
-    if (!bytes) throw new Trouble("trouble.gone");
+    if (!bytes) throw new UserError("trouble.gone");
     const visit = parseJson<Visit>(bytes);
-    if (visit.format_version > VISIT_VERSION) throw new Trouble("trouble.newer");
+    if (visit.format_version > VISIT_VERSION) throw new UserError("trouble.newer");
     return visit;
   }
 
@@ -168,7 +172,7 @@ const startedMs = (card: Card) => Date.parse(card.started_at);
 const sortedNewestFirst = (cards: Card[]) =>
   cards
     .map((card) => ({ card, at_ms: startedMs(card) }))
-    .sort((one, other) => other.at_ms - one.at_ms)
+    .sort((a, b) => b.at_ms - a.at_ms)
     .map(({ card }) => card);
 
 function changed<T>(before: Map<string, T>, changes: Map<string, T | null>): Map<string, T> {

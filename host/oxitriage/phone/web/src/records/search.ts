@@ -1,12 +1,12 @@
-/** Finds children by what she remembers. Names are spelt by ear, so near misses count. */
+/** Fuzzy search for children. Names are spelt by ear, so near matches count. */
 
 import { latinDigits } from "../digits";
 import type { Card } from "./card";
 import type { Child } from "./visit";
 
-const MOST_WORDS = 6;
+const MAX_WORDS = 6;
 /** The end of a telephone number, which is the same with or without the country's prefix. */
-const LINE_DIGITS = 8;
+const SUFFIX_DIGITS = 8;
 
 /** Bengali letters that sound alike, each with the one that stands for it. */
 const SOUNDS_ALIKE: Record<string, string> = {
@@ -50,50 +50,50 @@ function entryOf(child: Child): Entry<string> {
   return entry;
 }
 
-/** Words are numbered, so that a name that many children share is compared once. */
-interface Directory {
+/** Words are interned as numbers, so that a name that many children share is compared once. */
+interface SearchIndex {
   words: string[];
   listed: (Entry<number> & { card: Card })[];
 }
 
-const directories = new WeakMap<Card[], Directory>();
+const indexes = new WeakMap<Card[], SearchIndex>();
 
-function directoryOf(cards: Card[]): Directory {
-  const made = directories.get(cards);
-  if (made) return made;
+function indexOf(cards: Card[]): SearchIndex {
+  const cached = indexes.get(cards);
+  if (cached) return cached;
   const numbers = new Map<string, number>();
   const numbered = (word: string) => numbers.get(word) ?? numbers.set(word, numbers.size).size - 1;
   const listed = children(cards).map((card) => {
     const { name, others, telephone } = entryOf(card.child);
     return { card, name: name.map(numbered), others: others.map(numbered), telephone };
   });
-  const directory = { words: [...numbers.keys()], listed };
-  directories.set(cards, directory);
-  return directory;
+  const index = { words: [...numbers.keys()], listed };
+  indexes.set(cards, index);
+  return index;
 }
 
-/** Whether at most `edits` letters added, dropped, changed or swapped turn one word into the other. */
-function isWithin(one: string, other: string, edits: number): boolean {
-  if (one === other) return true;
-  if (edits === 0 || Math.abs(one.length - other.length) > edits) return false;
+/** Whether the edit distance is at most `edits`: insertions, deletions, substitutions and adjacent swaps. */
+function isWithinEditDistance(a: string, b: string, edits: number): boolean {
+  if (a === b) return true;
+  if (edits === 0 || Math.abs(a.length - b.length) > edits) return false;
   let at = 0;
-  while (one[at] === other[at]) at++;
+  while (a[at] === b[at]) at++;
   const rest = (skip: number, otherSkip: number) =>
-    isWithin(one.slice(at + skip), other.slice(at + otherSkip), edits - 1);
-  const swapped = one[at] === other[at + 1] && one[at + 1] === other[at];
+    isWithinEditDistance(a.slice(at + skip), b.slice(at + otherSkip), edits - 1);
+  const swapped = a[at] === b[at + 1] && a[at + 1] === b[at];
   return rest(1, 1) || rest(1, 0) || rest(0, 1) || (swapped && rest(2, 2));
 }
 
 const [SAME, START, NEAR] = [3, 2, 1];
 
-/** How well the best of some words matches the typed one, or 0. A longer word may be further off. */
-function matcher(typed: string, { words }: Directory): (some: number[]) => number {
+/** Scores the best match for the typed word among some words; 0 for none. Longer words allow more edits. */
+function matcher(typed: string, { words }: SearchIndex): (wordIds: number[]) => number {
   const edits = typed.length < 4 ? 0 : typed.length < 7 ? 1 : 2;
   const points = words.map((word) => {
     if (word.startsWith(typed)) return word === typed ? SAME : START;
-    return isWithin(typed, word, edits) ? NEAR : 0;
+    return isWithinEditDistance(typed, word, edits) ? NEAR : 0;
   });
-  return (some) => some.reduce((best, word) => Math.max(best, points[word] ?? 0), 0);
+  return (wordIds) => wordIds.reduce((best, word) => Math.max(best, points[word] ?? 0), 0);
 }
 
 /** Each child's latest visit, from cards with the newest first. */
@@ -102,22 +102,22 @@ function children(cards: Card[]): Card[] {
   return cards.filter(({ child }) => !seen.has(child.id) && seen.add(child.id));
 }
 
-function ranked({ listed }: Directory, score: (entry: Entry<number>) => number): Card[] {
+function ranked({ listed }: SearchIndex, score: (entry: Entry<number>) => number): Card[] {
   const found = [];
   for (const entry of listed) {
     const points = score(entry);
     if (points > 0) found.push({ card: entry.card, points });
   }
-  return found.sort((one, other) => other.points - one.points).map(({ card }) => card);
+  return found.sort((a, b) => b.points - a.points).map(({ card }) => card);
 }
 
 /** Every word typed must match the child's name, caregiver, village or telephone. The name counts double. */
 export function search(cards: Card[], query: string): Card[] {
-  const typed = wordsOf(query).slice(0, MOST_WORDS);
+  const typed = wordsOf(query).slice(0, MAX_WORDS);
   if (!typed.length) return children(cards);
-  const directory = directoryOf(cards);
-  const tests = typed.map((word) => ({ word, match: matcher(word, directory) }));
-  return ranked(directory, ({ name, others, telephone }) =>
+  const index = indexOf(cards);
+  const tests = typed.map((word) => ({ word, match: matcher(word, index) }));
+  return ranked(index, ({ name, others, telephone }) =>
     tests.reduce(
       (points, { word, match }) =>
         points && points * (2 * match(name) || match(others) || Number(telephone.includes(word))),
@@ -126,20 +126,22 @@ export function search(cards: Card[], query: string): Card[] {
   );
 }
 
-/** Children who may be this one: all the words of the shorter name are near, or the telephone is the same. */
+/**
+ * Possible duplicates of this child: every word of the shorter name nearly matches, or the telephone does.
+ */
 export function nearMatches(cards: Card[], child: Child): Card[] {
-  const [wanted, directory] = [entryOf(child), directoryOf(cards)];
+  const [wanted, index] = [entryOf(child), indexOf(cards)];
   const matches = wanted.name
-    .slice(0, MOST_WORDS)
+    .slice(0, MAX_WORDS)
     .filter((word) => word.length > 1)
-    .map((word) => matcher(word, directory));
-  const line = wanted.telephone.slice(-LINE_DIGITS);
-  return ranked(directory, ({ name, others, telephone }) => {
+    .map((word) => matcher(word, index));
+  const suffix = wanted.telephone.slice(-SUFFIX_DIGITS);
+  return ranked(index, ({ name, others, telephone }) => {
     const points = matches.map((match) => match(name)).filter(Boolean);
     const isNamed = points.length >= Math.min(matches.length, name.length);
-    const byName = isNamed ? points.reduce((sum, each) => sum + each, 0) : 0;
+    const byName = isNamed ? points.reduce((sum, value) => sum + value, 0) : 0;
     const byOthers =
-      byName && others.filter((word) => wanted.others.includes(directory.words[word] ?? "")).length;
-    return byName + byOthers + (line.length === LINE_DIGITS && telephone.endsWith(line) ? SAME : 0);
+      byName && others.filter((word) => wanted.others.includes(index.words[word] ?? "")).length;
+    return byName + byOthers + (suffix.length === SUFFIX_DIGITS && telephone.endsWith(suffix) ? SAME : 0);
   }).filter((card) => card.child.id !== child.id);
 }

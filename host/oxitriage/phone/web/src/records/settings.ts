@@ -30,7 +30,7 @@ export interface Settings {
   clock_differs_from_hub?: boolean;
   probe?: { serial: string | null; battery: Battery | null; seen_at: string };
   programme?: Programme;
-  /** Children erased here, so that no backup brings them back, and whether the hub is still to be told. */
+  /** Tombstones of erased children, so that no backup restores them, and whether the hub has been told. */
   erased: Record<string, "to_tell" | "told" | "never_shared">;
   earlier_wording: Form["wording"];
   backed_up_at?: string;

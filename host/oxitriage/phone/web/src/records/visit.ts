@@ -3,9 +3,9 @@
 import { ACTIONS, type Action, type Answers, type Decision, type Oximetry } from "../engine/types";
 
 export const VISIT_VERSION = 1;
-export const LONGEST_TEXT = 200;
-export const MOST_TRIES = 20;
-export const MOST_CALLS = 100;
+export const MAX_TEXT_LENGTH = 200;
+export const MAX_ATTEMPTS = 20;
+export const MAX_CALLS = 100;
 
 export interface Child {
   id: string;
@@ -41,9 +41,9 @@ export interface Outcome {
 
 export type Source = "probe" | "typed" | "taps" | "count";
 /** `recording` is the SHA-256 of the raw signal, which is stored and sent apart. */
-export type Try = Oximetry & { recording: string };
+export type Attempt = Oximetry & { recording: string };
 
-/** What is gathered in front of the child. */
+/** What is collected during the visit. */
 export interface Findings {
   id: string;
   started_at: string;
@@ -52,7 +52,7 @@ export interface Findings {
   answers: Answers;
   confirmed: string[];
   sources: Record<string, Source>;
-  oximetry: Try[];
+  oximetry: Attempt[];
   not_measured: Record<string, string>;
   tap_times_s: number[];
   raised_to?: Action;

@@ -1,15 +1,15 @@
 import { useState } from "preact/hooks";
+import { UserError } from "../errors";
+import { showTime, t } from "../i18n";
 import { go } from "../navigation";
 import { Button, Field, FileButton, Form } from "../parts/controls";
 import { Sheet, useTask } from "../parts/notice";
 import { Facts } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { backup, openBackup } from "../records/backup";
-import { restore } from "../records/restoring";
+import { restore } from "../records/restore";
 import type { Session } from "../session";
 import { download } from "../sharing";
-import { Trouble } from "../trouble";
-import { showTime, t } from "../words";
 
 export function Backup({ session: { register, key } }: { session: Session }) {
   const task = useTask();
@@ -24,11 +24,11 @@ export function Backup({ session: { register, key } }: { session: Session }) {
     setCode(made.code);
     return t("backup.saved");
   };
-  const bringBack = async (chosen: File) => {
+  const restoreFrom = async (chosen: File) => {
     const { restored: count, damaged } = await restore(register, await openBackup(chosen, secret));
     setFile(undefined);
     setSecret("");
-    if (damaged) throw new Trouble("backup.damaged", { count, damaged });
+    if (damaged) throw new UserError("backup.damaged", { count, damaged });
     return t("backup.restored", { count });
   };
   return (
@@ -48,7 +48,7 @@ export function Backup({ session: { register, key } }: { session: Session }) {
       <FileButton onFile={setFile}>{t("backup.restore")}</FileButton>
       {file && (
         <Sheet title={t("backup.restore")} onClose={() => setFile(undefined)}>
-          <Form onSubmit={() => task.run(() => bringBack(file))}>
+          <Form onSubmit={() => task.run(() => restoreFrom(file))}>
             <Field label={t("backup.secret")} value={secret} onInput={setSecret} />
             {task.outcome}
             <Button look="primary" disabled={task.busy}>

@@ -3,17 +3,17 @@
 import { useState } from "preact/hooks";
 import { now, today } from "../calendar";
 import { latinDigits } from "../digits";
+import { showDay, showTime, t } from "../i18n";
 import { go, goHome, route } from "../navigation";
 import { Button } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { useTask } from "../parts/notice";
-import { ActionMark, dotted, Facts, nameOf, Row } from "../parts/rows";
+import { ActionMark, Facts, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { type Card, callsDue, daysSince, isLate } from "../records/card";
 import type { Register } from "../records/register";
-import { type Call, MOST_CALLS, type Outcome, type Visit } from "../records/visit";
+import { type Call, MAX_CALLS, type Outcome, type Visit } from "../records/visit";
 import { send } from "../session";
-import { showDay, showTime, t } from "../words";
 import { OutcomeForm } from "./outcome";
 import { useVisit, type VisitProps } from "./record";
 
@@ -23,7 +23,7 @@ export const CallRow = ({ card }: { card: Card }) => (
   <Row
     lead={<ActionMark action={card.action} />}
     title={nameOf(card.child)}
-    detail={dotted(
+    detail={joinWithDots(
       t(isLate(card, today()) ? "calls.late" : "calls.day", { day: daysSince(card, today()) }),
       card.calls > 0 && t("calls.tries", { count: card.calls }),
     )}
@@ -48,9 +48,9 @@ export function Calls({ register }: { register: Register }) {
 }
 
 const withCall = ({ calls = [] }: Visit, result: Call["result"]) =>
-  [...calls, { at: now(), result }].slice(-MOST_CALLS);
+  [...calls, { at: now(), result }].slice(-MAX_CALLS);
 
-/** A late result is no word from the family, so it must not say that the child was still well today. */
+/** A late laboratory result is not contact with the family, so it must not update the follow-up date. */
 function isFromLaboratory(outcome: Outcome, before: Outcome = {}): boolean {
   const facts = Object.keys({ ...before, ...outcome }) as (keyof Outcome)[];
   const changed = facts.filter((fact) => outcome[fact] !== before[fact]);
@@ -82,7 +82,7 @@ export function CallScreen({ register, id, from }: VisitProps) {
         visit={visit}
         back={() => ask(false)}
         save={save}
-        told={task.outcome}
+        status={task.outcome}
       />
     );
   }
@@ -117,7 +117,7 @@ export function CallScreen({ register, id, from }: VisitProps) {
           [t("child.village"), child.village],
           [
             t("note.seen"),
-            dotted(
+            joinWithDots(
               showDay(visit.started_at),
               t(`action.${register.cards.value.get(id)?.action ?? "review"}`),
             ),

@@ -1,15 +1,15 @@
 import { useState } from "preact/hooks";
+import { UserError } from "../errors";
+import { showDay, t } from "../i18n";
 import { go, goHome, route } from "../navigation";
 import { Button } from "../parts/controls";
-import { Sheet, Told, useTask } from "../parts/notice";
-import { ActionMark, ageOf, dotted, Facts, nameOf, Row } from "../parts/rows";
+import { ErrorNotice, Sheet, useTask } from "../parts/notice";
+import { ActionMark, ageOf, Facts, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { deliveryOf } from "../records/card";
 import { eraseChild } from "../records/erasure";
 import type { Register } from "../records/register";
 import { betweenVisits } from "../session";
-import { Trouble } from "../trouble";
-import { showDay, t } from "../words";
 import { startVisit } from "./find";
 
 export function ChildScreen({ register, id }: { register: Register; id: string }) {
@@ -21,7 +21,7 @@ export function ChildScreen({ register, id }: { register: Register; id: string }
   if (!child) {
     return (
       <Screen title={t("step.child")} back={back}>
-        <Told trouble={new Trouble("trouble.gone")} />
+        <ErrorNotice error={new UserError("trouble.gone")} />
       </Screen>
     );
   }
@@ -50,7 +50,7 @@ export function ChildScreen({ register, id }: { register: Register; id: string }
             key={card.id}
             lead={<ActionMark action={card.action} />}
             title={showDay(card.started_at)}
-            detail={dotted(t(`action.${card.action}`), t(`delivery.${deliveryOf(card)}`))}
+            detail={joinWithDots(t(`action.${card.action}`), t(`delivery.${deliveryOf(card)}`))}
             onClick={go({ screen: "record", id: card.id, from: route.value })}
           />
         ))}

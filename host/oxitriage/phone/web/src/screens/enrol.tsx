@@ -1,46 +1,46 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { pause } from "../calendar";
+import { asUserError, UserError } from "../errors";
+import { t } from "../i18n";
 import { goHome, invitationLink, route } from "../navigation";
 import { Button, Field, Form } from "../parts/controls";
-import { Notice, Told, useTask } from "../parts/notice";
+import { ErrorNotice, Notice, useTask } from "../parts/notice";
 import { Facts } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import {
   enrol,
   type Invitation,
   isSameProgramme,
-  LONGEST_LINK,
+  MAX_LINK_LENGTH,
   readInvitation,
 } from "../programme/enrolment";
 import { readLocks, type Session, send } from "../session";
-import { asTrouble, Trouble } from "../trouble";
-import { t } from "../words";
 
-const LOOK_EVERY_MS = 200;
+const SCAN_INTERVAL_MS = 200;
 
-const offer = (link: string | null) => {
+const setLink = (link: string | null) => {
   invitationLink.value = link;
 };
 
 function leave() {
   goHome();
-  offer(null);
+  setLink(null);
 }
 
 export function Enrol({ session }: { session: Session }) {
   const link = invitationLink.value;
-  const [read, setRead] = useState<Invitation | Trouble>();
+  const [read, setRead] = useState<Invitation | UserError>();
   const [pasted, setPasted] = useState("");
   const [scanning, setScanning] = useState(false);
   useEffect(() => {
     setScanning(false);
-    if (link) readInvitation(link).catch(asTrouble).then(setRead);
+    if (link) readInvitation(link).catch(asUserError).then(setRead);
   }, [link]);
-  if (read && !(read instanceof Trouble)) return <Confirm session={session} invitation={read} />;
+  if (read && !(read instanceof UserError)) return <Confirm session={session} invitation={read} />;
   return (
     <Screen title={t("enrol.title")} back={leave}>
       <p>{t("enrol.how")}</p>
-      <Told trouble={read} />
+      <ErrorNotice error={read} />
       {scanning ? (
         <Scanner />
       ) : (
@@ -48,8 +48,8 @@ export function Enrol({ session }: { session: Session }) {
           {t("enrol.scan")}
         </Button>
       )}
-      <Form onSubmit={() => offer(pasted)}>
-        <Field label={t("enrol.paste")} maxLength={LONGEST_LINK} value={pasted} onInput={setPasted} />
+      <Form onSubmit={() => setLink(pasted)}>
+        <Field label={t("enrol.paste")} maxLength={MAX_LINK_LENGTH} value={pasted} onInput={setPasted} />
         <Button icon="next" disabled={!pasted}>
           {t("next")}
         </Button>
@@ -61,17 +61,17 @@ export function Enrol({ session }: { session: Session }) {
 /** Many cheap phones' camera apps read no QR codes. */
 function Scanner() {
   const video = useRef<HTMLVideoElement>(null);
-  const [trouble, setTrouble] = useState<Trouble>();
+  const [error, setError] = useState<UserError>();
   useEffect(() => {
     const stop = new AbortController();
     if (video.current)
       scan(video.current, stop.signal).then(
-        (text) => text && offer(text),
-        () => setTrouble(new Trouble("enrol.no_camera")),
+        (text) => text && setLink(text),
+        () => setError(new UserError("enrol.no_camera")),
       );
     return () => stop.abort();
   }, []);
-  return trouble ? <Told trouble={trouble} /> : <video ref={video} class="viewfinder" muted playsInline />;
+  return error ? <ErrorNotice error={error} /> : <video ref={video} class="viewfinder" muted playsInline />;
 }
 
 async function scan(video: HTMLVideoElement, stop: AbortSignal): Promise<string | undefined> {
@@ -89,7 +89,7 @@ async function scan(video: HTMLVideoElement, stop: AbortSignal): Promise<string 
       try {
         return decodeQR(frame.getImageData(0, 0, width, height));
       } catch {
-        await pause(LOOK_EVERY_MS); // No code is in view yet.
+        await pause(SCAN_INTERVAL_MS); // No code is in view yet.
       }
     }
   } finally {
@@ -97,7 +97,7 @@ async function scan(video: HTMLVideoElement, stop: AbortSignal): Promise<string 
   }
 }
 
-/** Anybody can make such a link, so it is never followed unasked. */
+/** Anybody can make an enrolment link, so always ask for confirmation. */
 function Confirm({ session: { register, key }, invitation }: { session: Session; invitation: Invitation }) {
   const task = useTask();
   const present = register.settings.value.programme;
@@ -105,7 +105,7 @@ function Confirm({ session: { register, key }, invitation }: { session: Session;
     await enrol(register, key, invitation);
     await readLocks();
     route.value = { screen: "sending" };
-    offer(null);
+    setLink(null);
     send();
   };
   const footer = (

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { t } from "../i18n";
 import { go, goHome } from "../navigation";
 import { Button, Field } from "../parts/controls";
 import { ActionMark, aboutChild, nameOf, Row } from "../parts/rows";
@@ -8,7 +9,6 @@ import type { Register } from "../records/register";
 import { search } from "../records/search";
 import type { Child } from "../records/visit";
 import { newDraft } from "../visit/draft";
-import { t } from "../words";
 import { ClockNotice } from "./notices";
 import { openVisit } from "./visit/opening";
 
@@ -16,7 +16,9 @@ const SHOWN = 20;
 
 export function startVisit(register: Register, child: Child) {
   openVisit(register, newDraft(child, clockDoubt(register.settings.value) !== undefined));
-  noteTime(register).catch(() => "The visit itself tells her if storage is full.");
+  noteTime(register).catch(() => {
+    // The visit screen reports a storage error.
+  });
 }
 
 export function Find({ register }: { register: Register }) {

@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
 import { today } from "../calendar";
+import { localNumber, showDay, showTime, t } from "../i18n";
 import { go } from "../navigation";
 import { Button, IconButton } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { Sheet, useTask } from "../parts/notice";
-import { dotted, nameOf, Row } from "../parts/rows";
+import { joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { sending } from "../programme/sync";
 import { callsDue, deliveryOf } from "../records/card";
@@ -12,7 +13,6 @@ import { dropDraft } from "../records/erasure";
 import type { Register } from "../records/register";
 import { betweenVisits, lock, startPractice } from "../session";
 import type { Draft } from "../visit/draft";
-import { figure, showDay, showTime, t } from "../words";
 import { CallRow } from "./calls";
 import { Notices } from "./notices";
 import { openVisit } from "./visit/opening";
@@ -39,7 +39,7 @@ export function Home({ register }: { register: Register }) {
       <Status register={register} />
       <section class="stack tight">
         <h2>
-          {t("calls.title")} {due.length > 0 && <span class="count">{figure(due.length)}</span>}
+          {t("calls.title")} {due.length > 0 && <span class="count">{localNumber(due.length)}</span>}
         </h2>
         <div class="card">
           {due.length === 0 && <p class="empty">{t("calls.none")}</p>}
@@ -58,13 +58,13 @@ export function Home({ register }: { register: Register }) {
   );
 }
 
-/** An interrupted visit is offered by name, and never taken up in silence. */
+/** Lists interrupted visits by name. None is ever resumed automatically. */
 export function Unfinished({ register }: { register: Register }) {
   const task = useTask();
-  const [doomed, setDoomed] = useState<Draft>();
+  const [toDiscard, setToDiscard] = useState<Draft>();
   const discard = (draft: Draft) => async () => {
     await register.change((change) => dropDraft(change, draft));
-    setDoomed(undefined);
+    setToDiscard(undefined);
     betweenVisits();
   };
   return (
@@ -73,24 +73,24 @@ export function Unfinished({ register }: { register: Register }) {
         <section key={draft.id} class="card padded unfinished">
           <h2>{nameOf(draft.child)}</h2>
           <p>
-            {dotted(
+            {joinWithDots(
               t(draft.correction ? "home.unfinished_correction" : "home.unfinished"),
               showTime(draft.started_at),
             )}
           </p>
           <div class="pair">
-            <Button onClick={() => setDoomed(draft)}>{t("home.discard")}</Button>
+            <Button onClick={() => setToDiscard(draft)}>{t("home.discard")}</Button>
             <Button look="primary" onClick={() => openVisit(register, draft)}>
               {t("home.resume")}
             </Button>
           </div>
         </section>
       ))}
-      {doomed && (
-        <Sheet title={t("home.discard_sure")} onClose={() => setDoomed(undefined)}>
-          <p>{nameOf(doomed.child)}</p>
+      {toDiscard && (
+        <Sheet title={t("home.discard_sure")} onClose={() => setToDiscard(undefined)}>
+          <p>{nameOf(toDiscard.child)}</p>
           {task.outcome}
-          <Button look="danger" icon="erase" onClick={() => task.run(discard(doomed))}>
+          <Button look="danger" icon="erase" onClick={() => task.run(discard(toDiscard))}>
             {t("home.discard")}
           </Button>
         </Sheet>
@@ -110,17 +110,17 @@ function Status({ register }: { register: Register }) {
     <div class="tiles">
       <button type="button" class={unsent ? "attention" : undefined} onClick={go({ screen: "sending" })}>
         <Icon name={unsent ? "send" : "check"} />
-        <strong>{figure(unsent)}</strong>
+        <strong>{localNumber(unsent)}</strong>
         <small>{t(sending.value ? "sending.now" : "home.unsent")}</small>
       </button>
       <div class={battery?.low ? "attention" : undefined}>
         <Icon name="battery" />
-        <strong>{typeof battery?.pct === "number" ? `${figure(battery.pct)}%` : "–"}</strong>
+        <strong>{typeof battery?.pct === "number" ? `${localNumber(battery.pct)}%` : "–"}</strong>
         <small>{t(battery?.low ? "home.charge" : "home.battery")}</small>
       </div>
       <div>
         <Icon name="book" />
-        <strong>{register.pack.value ? figure(pack.version) : t("pack.shipped")}</strong>
+        <strong>{register.pack.value ? localNumber(pack.version) : t("pack.shipped")}</strong>
         <small>{t(hides_score ? "home.model_hidden" : "home.model")}</small>
       </div>
     </div>

@@ -1,6 +1,7 @@
-/** What she should know before the day's first child. Each shows only when there is something to say. */
+/** The home screen's warnings. Each shows only when it applies. */
 
 import { engineState, startEngine } from "../engine/engine";
+import { showClock, t } from "../i18n";
 import { go } from "../navigation";
 import { applyUpdate, install, offline, update } from "../offline/updates";
 import { Button } from "../parts/controls";
@@ -10,7 +11,6 @@ import { hasSerial } from "../probe/serial";
 import { clockDoubt, trustClock } from "../records/clock";
 import type { Register } from "../records/register";
 import { onReserve, persistent } from "../storage/database";
-import { showClock, t } from "../words";
 
 export function OfflineNotice() {
   if (offline.value === "ready") return null;
@@ -22,8 +22,8 @@ export function OfflineNotice() {
   );
 }
 
-export const ClockQuestion = ({ vouch }: { vouch(): unknown }) => (
-  <Notice tone="warning" icon="clock" action={<Button onClick={vouch}>{t("clock.right")}</Button>}>
+export const ClockQuestion = ({ onConfirm }: { onConfirm(): unknown }) => (
+  <Notice tone="warning" icon="clock" action={<Button onClick={onConfirm}>{t("clock.right")}</Button>}>
     {t("clock.doubtful", { time: showClock() })}
   </Notice>
 );
@@ -31,7 +31,7 @@ export const ClockQuestion = ({ vouch }: { vouch(): unknown }) => (
 export function ClockNotice({ register }: { register: Register }) {
   const doubt = clockDoubt(register.settings.value);
   if (!doubt) return null;
-  if (doubt !== "impossible") return <ClockQuestion vouch={() => trustClock(register)} />;
+  if (doubt !== "impossible") return <ClockQuestion onConfirm={() => trustClock(register)} />;
   return (
     <Notice tone="warning" icon="clock">
       {t("clock.wrong", { time: showClock() })}

@@ -3,28 +3,30 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { dayOf, today } from "../calendar";
+import { t } from "../i18n";
 import { Button, Choice, Field, YesNo } from "../parts/controls";
 import { nameOf } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import type { Change, Register } from "../records/register";
 import type { Outcome, Visit } from "../records/visit";
-import { t } from "../words";
 
 interface OutcomeProps {
   register: Register;
   visit: Visit;
-  told: ComponentChildren;
+  status: ComponentChildren;
   back(): void;
   save(outcome: Outcome): void;
 }
 
-export function OutcomeForm({ register, visit, told, back, save }: OutcomeProps) {
+export function OutcomeForm({ register, visit, status, back, save }: OutcomeProps) {
   const [outcome, show] = useState(register.cards.value.get(visit.id)?.outcome_so_far ?? visit.outcome ?? {});
-  // A cheap phone may kill the app while she is talking.
+  // Save each change, since a low-memory phone may kill the app during the call.
   const setOutcome = (outcome_so_far: Outcome) => {
     show(outcome_so_far);
     const keep = (change: Change) => change.amend(visit.id, () => ({ outcome_so_far }));
-    register.change(keep).catch(() => "She is told when she saves.");
+    register.change(keep).catch(() => {
+      // A storage error is reported when the outcome is saved.
+    });
   };
   const fact = <Name extends keyof Outcome>(name: Name) => ({
     name,
@@ -45,8 +47,8 @@ export function OutcomeForm({ register, visit, told, back, save }: OutcomeProps)
   const options = <T extends string>(...values: T[]) =>
     values.map((value): [T, string] => [value, t(`outcome.is.${value as "no"}`)]);
   const admitted = outcome.admitted === "at_once" || outcome.admitted === "later";
-  // Without the details of an answer that she has since changed.
-  const kept: Outcome = {
+  // Drop the details of any answer that has since been changed.
+  const cleaned: Outcome = {
     ...outcome,
     admitted_on: outcome.admitted === "later" ? outcome.admitted_on : undefined,
     stayed_over_24h: admitted ? outcome.stayed_over_24h : undefined,
@@ -54,12 +56,12 @@ export function OutcomeForm({ register, visit, told, back, save }: OutcomeProps)
   };
   const footer = (
     <>
-      {told}
+      {status}
       <Button
         look="primary"
         icon="check"
-        disabled={isWrong(kept.admitted_on) || isWrong(kept.died_on)}
-        onClick={() => save(kept)}
+        disabled={isWrong(cleaned.admitted_on) || isWrong(cleaned.died_on)}
+        onClick={() => save(cleaned)}
       >
         {t("save")}
       </Button>

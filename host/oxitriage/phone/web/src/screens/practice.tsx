@@ -1,3 +1,4 @@
+import { showTime, t } from "../i18n";
 import { go } from "../navigation";
 import { ActionMark, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
@@ -5,7 +6,6 @@ import type { PracticeName } from "../probe/practice";
 import type { Register } from "../records/register";
 import { endPractice } from "../session";
 import { newDraft, withChild } from "../visit/draft";
-import { showTime, t } from "../words";
 import { Unfinished } from "./home";
 import { openVisit } from "./visit/opening";
 
@@ -15,14 +15,14 @@ export function PracticeHome({ register }: { register: Register }) {
     const draft = withChild(newDraft(child, false), child, { text: String(months), unit: "month" });
     openVisit(register, { ...draft, practice });
   };
-  const cast = Object.entries(SHIPPED.practice_ages_months) as [PracticeName, number][];
+  const practiceChildren = Object.entries(SHIPPED.practice_ages_months) as [PracticeName, number][];
   const seen = register.newestFirst.value;
   return (
     <Screen title={t("practice.choose")} back={endPractice}>
       <p>{t("practice.how")}</p>
       <Unfinished register={register} />
       <div class="card">
-        {cast.map(([name, months]) => (
+        {practiceChildren.map(([name, months]) => (
           <Row
             key={name}
             title={t(`practice.name.${name}`)}

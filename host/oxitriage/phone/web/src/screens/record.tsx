@@ -1,18 +1,18 @@
 /** A finished visit, exactly as it was decided. Only a correction is ever scored again. */
 
 import { useEffect, useState } from "preact/hooks";
+import { localNumber, showTime, t } from "../i18n";
 import { go, type Route, route } from "../navigation";
 import { Button, Choice, Field, Form } from "../parts/controls";
 import { Banner, Details } from "../parts/decision";
 import { Notice, Sheet } from "../parts/notice";
 import { findingsOf, ReferralNote } from "../parts/referral-note";
-import { dotted, Facts, nameOf, Row } from "../parts/rows";
+import { Facts, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { deliveryOf } from "../records/card";
 import type { Register } from "../records/register";
 import type { Visit } from "../records/visit";
 import { correctionOf } from "../visit/draft";
-import { figure, showTime, t } from "../words";
 import { openVisit } from "./visit/opening";
 
 export interface VisitProps {
@@ -32,7 +32,7 @@ export function useVisit(register: Register, id: string, revision?: number) {
 export function RecordScreen({ register, id, from }: VisitProps) {
   const [revision, setRevision] = useState<number>();
   const [showing, show] = useState<"note" | "correction">();
-  const [why, setWhy] = useState("");
+  const [reason, setReason] = useState("");
   const [visit, card, form] = [
     useVisit(register, id, revision),
     register.cards.value.get(id),
@@ -68,8 +68,8 @@ export function RecordScreen({ register, id, from }: VisitProps) {
       <Facts
         facts={[
           ...findingsOf(visit, form),
-          [t("home.model"), pack && `${pack.name} ${figure(pack.version)}`],
-          [t("record.probe"), probe && dotted(probe.serial ?? undefined, probe.firmware ?? undefined)],
+          [t("home.model"), pack && `${pack.name} ${localNumber(pack.version)}`],
+          [t("record.probe"), probe && joinWithDots(probe.serial ?? undefined, probe.firmware ?? undefined)],
           [t("record.corrected"), visit.correction],
           [t("record.delivery"), t(`delivery.${deliveryOf(card)}`)],
         ]}
@@ -78,9 +78,9 @@ export function RecordScreen({ register, id, from }: VisitProps) {
         <Choice
           layout="stacked"
           label={t("record.versions")}
-          options={card.revisions.map((each) => [
-            each.revision,
-            dotted(figure(each.revision), showTime(each.saved_at)),
+          options={card.revisions.map((version) => [
+            version.revision,
+            joinWithDots(localNumber(version.revision), showTime(version.saved_at)),
           ])}
           value={visit.revision}
           onChange={setRevision}
@@ -88,9 +88,9 @@ export function RecordScreen({ register, id, from }: VisitProps) {
       )}
       {showing === "correction" && (
         <Sheet title={t("record.correct")} onClose={() => show(undefined)}>
-          <Form onSubmit={() => openVisit(register, correctionOf(visit, why.trim()))}>
-            <Field label={t("record.why")} hint={t("record.kept")} value={why} onInput={setWhy} />
-            <Button look="primary" icon="next" disabled={!why.trim()}>
+          <Form onSubmit={() => openVisit(register, correctionOf(visit, reason.trim()))}>
+            <Field label={t("record.why")} hint={t("record.kept")} value={reason} onInput={setReason} />
+            <Button look="primary" icon="next" disabled={!reason.trim()}>
               {t("next")}
             </Button>
           </Form>

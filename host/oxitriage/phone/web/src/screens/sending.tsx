@@ -1,17 +1,17 @@
+import { localNumber, showTime, t } from "../i18n";
 import { go, goHome } from "../navigation";
 import { Button, FileButton } from "../parts/controls";
-import { Notice, Told, useTask } from "../parts/notice";
+import { ErrorNotice, Notice, useTask } from "../parts/notice";
 import { Facts } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { fileForSupervisor, openSupervisorsFile } from "../programme/by-file";
 import { versionAccepted, versionInUse } from "../programme/packs";
-import { sending, sendingTrouble } from "../programme/sync";
-import { type Delivery, deliveryOf, refusedAgain } from "../records/card";
+import { sending, sendingError } from "../programme/sync";
+import { type Delivery, deliveryOf, requeueRefused } from "../records/card";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
 import { send } from "../session";
 import { download } from "../sharing";
-import { figure, showTime, t } from "../words";
 
 export function Sending({ register }: { register: Register }) {
   const { programme } = register.settings.value;
@@ -21,11 +21,11 @@ export function Sending({ register }: { register: Register }) {
     <Screen title={t("sending.title")} subtitle={programme?.name} back={goHome}>
       <dl class="vitals">
         {(["unsent", "sent", "private", "refused"] as const).map(
-          (delivery, place) =>
-            (place < 2 || count(delivery) > 0) && (
+          (delivery, index) =>
+            (index < 2 || count(delivery) > 0) && (
               <div key={delivery} data-name={delivery}>
                 <dt>{t(`delivery.${delivery}`)}</dt>
-                <dd>{figure(count(delivery))}</dd>
+                <dd>{localNumber(count(delivery))}</dd>
               </div>
             ),
         )}
@@ -56,22 +56,22 @@ interface Props {
   programme: Programme;
 }
 
-/** When she asks, what the hub once refused is offered again: the hub may have been updated since. */
-const offerRefusedAgain = (register: Register) =>
+/** A manual send retries what the hub refused, since the hub may have been updated. */
+const retryRefused = (register: Register) =>
   register.change((change) => {
     for (const card of register.cards.value.values()) {
-      if (deliveryOf(card) === "refused") change.cards.set(card.id, refusedAgain(card));
+      if (deliveryOf(card) === "refused") change.cards.set(card.id, requeueRefused(card));
     }
   });
 
 const ByNetwork = ({ register, programme: { heard_at } }: Props) => (
   <>
-    <Told trouble={sending.value ? null : sendingTrouble.value} />
+    <ErrorNotice error={sending.value ? null : sendingError.value} />
     <Button
       look="primary"
       icon="send"
       disabled={sending.value}
-      onClick={() => offerRefusedAgain(register).finally(send)}
+      onClick={() => retryRefused(register).finally(send)}
     >
       {t(sending.value ? "sending.now" : "sending.send")}
     </Button>
@@ -82,7 +82,7 @@ const ByNetwork = ({ register, programme: { heard_at } }: Props) => (
 function ByFile({ register, programme }: Props) {
   const task = useTask();
   const save = async () => {
-    await offerRefusedAgain(register);
+    await retryRefused(register);
     download(await fileForSupervisor(register, programme), "visits", "age");
     return t("sending.file_saved");
   };

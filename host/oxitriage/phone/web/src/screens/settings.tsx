@@ -1,16 +1,16 @@
 import { useState } from "preact/hooks";
+import { localNumber, showDay, t } from "../i18n";
 import { go, goHome } from "../navigation";
 import { offline } from "../offline/updates";
 import { Button, Field, Form } from "../parts/controls";
 import { Notice, useTask } from "../parts/notice";
-import { dotted, Facts, Row } from "../parts/rows";
+import { Facts, joinWithDots, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { dropSentRecordings } from "../records/erasure";
 import type { Register } from "../records/register";
 import { changePasscode, type Session } from "../session";
 import { onReserve, secureStorage } from "../storage/database";
-import { figure, showDay, t } from "../words";
-import { Languages, useNewPasscode } from "./entrance";
+import { Languages, useNewPasscode } from "./lock-screen";
 
 export function Settings({ register }: { register: Register }) {
   const task = useTask();
@@ -38,7 +38,7 @@ export function Settings({ register }: { register: Register }) {
         <Row
           icon="scan"
           title={t("enrol.title")}
-          detail={programme && dotted(programme.name, programme.worker)}
+          detail={programme && joinWithDots(programme.name, programme.worker)}
           onClick={go({ screen: "enrol" })}
         />
         <Row icon="save" title={t("backup.title")} onClick={go({ screen: "backup" })} />
@@ -46,8 +46,11 @@ export function Settings({ register }: { register: Register }) {
       </div>
       <Facts
         facts={[
-          [t("home.model"), register.pack.value ? `${pack.name} ${figure(pack.version)}` : t("pack.shipped")],
-          [t("record.probe"), probe && dotted(probe.serial ?? undefined, showDay(probe.seen_at))],
+          [
+            t("home.model"),
+            register.pack.value ? `${pack.name} ${localNumber(pack.version)}` : t("pack.shipped"),
+          ],
+          [t("record.probe"), probe && joinWithDots(probe.serial ?? undefined, showDay(probe.seen_at))],
           [t("settings.offline"), t(offline.value === "ready" ? "yes" : "no")],
           [t("settings.version"), SHIPPED.app_version],
         ]}

@@ -1,11 +1,11 @@
 import { signal } from "@preact/signals";
 import { type DBSchema, openDB } from "idb";
 import { type Bytes, random } from "../bytes";
-import { Trouble } from "../trouble";
+import { UserError } from "../errors";
 import type { Locks } from "./keys";
 
 interface Stores extends DBSchema {
-  /** The data key under its locks, which is all that is not encrypted. */
+  /** The wrapped data key, which is the only record not encrypted with it. */
   locks: { key: "locks"; value: Locks };
   /** The tab that may write. */
   owner: { key: "tab"; value: string };
@@ -21,10 +21,10 @@ export const database = openDB<Stores>("oxitriage", VERSION, {
     for (const store of ["locks", "owner", "sealed"] as const) fresh.createObjectStore(store);
   },
 }).catch((error) => {
-  throw new Trouble(error.name === "VersionError" ? "trouble.newer" : "trouble.no_storage");
+  throw new UserError(error.name === "VersionError" ? "trouble.newer" : "trouble.no_storage");
 });
 
-/** Storage ran out, and visits now go into the room that was held back for that day. */
+/** Storage is full, and visits are now using the reserved space. */
 export const onReserve = signal(false);
 /** Whether the browser has promised not to clear the app's data to make room. */
 export const persistent = signal(true);
@@ -43,15 +43,15 @@ export async function secureStorage() {
   }
 }
 
-/** Runs a write, and once more on the reserve if storage is full. */
-export async function withRoom(write: () => Promise<void>) {
+/** Runs a write. If storage is full, frees the reserve and tries once more. */
+export async function writeWithReserve(write: () => Promise<void>) {
   for (const last of [false, true]) {
     try {
       return await write();
     } catch (error) {
-      if (error instanceof Trouble) throw error;
-      if ((error as Error).name !== "QuotaExceededError") throw new Trouble("trouble.not_saved");
-      if (last) throw new Trouble("trouble.full");
+      if (error instanceof UserError) throw error;
+      if ((error as Error).name !== "QuotaExceededError") throw new UserError("trouble.not_saved");
+      if (last) throw new UserError("trouble.full");
       onReserve.value = true;
       await caches.open(RESERVE).then((cache) => cache.delete("reserve"));
     }

@@ -1,9 +1,9 @@
-/** Named pieces of bytes. Names hold random identifiers only, since they are not encrypted. */
+/** A key-value store of bytes. Keys are not encrypted, so they hold only random IDs. */
 
 import type { Bytes } from "../bytes";
-import { Trouble } from "../trouble";
-import { database, withRoom } from "./database";
-import { type Locks, seal, unseal } from "./keys";
+import { UserError } from "../errors";
+import { database, writeWithReserve } from "./database";
+import { decrypt, encrypt, type Locks } from "./keys";
 
 /** Null deletes. */
 export type Writes = Map<string, Bytes | null>;
@@ -11,61 +11,63 @@ export type Writes = Map<string, Bytes | null>;
 export interface Vault {
   read(name: string): Promise<Bytes | undefined>;
   readAll(prefix: string): Promise<Map<string, Bytes>>;
-  /** All or nothing, and on disk when it returns. */
+  /** Atomic, and on disk when it returns. */
   write(writes: Writes, locks?: Locks): Promise<void>;
 }
 
 /** Tells other tabs that this one has taken over. */
 export const tabs = new BroadcastChannel("oxitriage");
 
-export class SealedVault implements Vault {
+export class EncryptedVault implements Vault {
   private readonly tab = crypto.randomUUID();
 
   private constructor(readonly key: CryptoKey) {}
 
-  /** From now on every other tab's writes are refused, even those of one that is asleep and hears nothing. */
-  static async takeOver(key: CryptoKey): Promise<SealedVault> {
-    const vault = new SealedVault(key);
+  /**
+   * Makes this tab the only writer. Other tabs' writes are refused, even if they slept through the broadcast.
+   */
+  static async takeOver(key: CryptoKey): Promise<EncryptedVault> {
+    const vault = new EncryptedVault(key);
     const db = await database;
-    // A full phone can still delete. The first tab that then manages to write becomes the owner.
+    // Deleting works even when storage is full. The next tab that manages to write becomes the owner.
     await db.delete("owner", "tab");
-    await withRoom(async () => void (await db.put("owner", vault.tab, "tab"))).catch(
-      () => "Left to the first write.",
-    );
+    await writeWithReserve(async () => void (await db.put("owner", vault.tab, "tab"))).catch(() => {
+      // Storage is full: the first successful write records the owner instead.
+    });
     tabs.postMessage("taken");
     return vault;
   }
 
   async read(name: string) {
-    const sealed = await (await database).get("sealed", name);
-    return sealed && unseal(this.key, name, sealed);
+    const encrypted = await (await database).get("sealed", name);
+    return encrypted && decrypt(this.key, name, encrypted);
   }
 
   async readAll(prefix: string) {
     const range = IDBKeyRange.bound(prefix, `${prefix}\uffff`);
     const { store } = (await database).transaction("sealed");
-    const [names, sealed] = await Promise.all([store.getAllKeys(range), store.getAll(range)]);
+    const [names, encrypted] = await Promise.all([store.getAllKeys(range), store.getAll(range)]);
     const plain = names.map(
-      async (name, at) => [name, await unseal(this.key, name, sealed[at] as Bytes)] as const,
+      async (name, at) => [name, await decrypt(this.key, name, encrypted[at] as Bytes)] as const,
     );
     return new Map(await Promise.all(plain));
   }
 
   async write(writes: Writes, locks?: Locks) {
-    const sealing = Array.from(
+    const encrypting = Array.from(
       writes,
-      async ([name, plain]) => [name, plain && (await seal(this.key, name, plain))] as const,
+      async ([name, plain]) => [name, plain && (await encrypt(this.key, name, plain))] as const,
     );
-    const sealed = await Promise.all(sealing);
-    await withRoom(async () => {
+    const encrypted = await Promise.all(encrypting);
+    await writeWithReserve(async () => {
       const all = (await database).transaction(["locks", "owner", "sealed"], "readwrite", {
         durability: "strict",
       });
       const owner = await all.objectStore("owner").get("tab");
-      if (owner && owner !== this.tab) throw new Trouble("trouble.other_tab");
+      if (owner && owner !== this.tab) throw new UserError("trouble.other_tab");
       const store = all.objectStore("sealed");
       await Promise.all([
-        ...sealed.map(([name, bytes]) => (bytes ? store.put(bytes, name) : store.delete(name))),
+        ...encrypted.map(([name, bytes]) => (bytes ? store.put(bytes, name) : store.delete(name))),
         owner ?? all.objectStore("owner").put(this.tab, "tab"),
         locks && all.objectStore("locks").put(locks, "locks"),
         all.done,
@@ -74,22 +76,22 @@ export class SealedVault implements Vault {
   }
 }
 
-/** Practice mode's: it cannot reach the phone's storage, and is gone when practice ends. */
+/** The vault for practice mode: in memory only, and discarded when practice ends. */
 export class MemoryVault implements Vault {
-  private readonly pieces = new Map<string, Bytes>();
+  private readonly records = new Map<string, Bytes>();
 
   async read(name: string) {
-    return this.pieces.get(name);
+    return this.records.get(name);
   }
 
   async readAll(prefix: string) {
-    return new Map([...this.pieces].filter(([name]) => name.startsWith(prefix)));
+    return new Map([...this.records].filter(([name]) => name.startsWith(prefix)));
   }
 
   async write(writes: Writes) {
     for (const [name, bytes] of writes) {
-      if (bytes) this.pieces.set(name, bytes);
-      else this.pieces.delete(name);
+      if (bytes) this.records.set(name, bytes);
+      else this.records.delete(name);
     }
   }
 }

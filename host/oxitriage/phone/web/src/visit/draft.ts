@@ -5,20 +5,20 @@ import { dayOf, daysAfter, daysBetween, now } from "../calendar";
 import { typedNumber } from "../digits";
 import type { Answer, Decision, Form } from "../engine/types";
 import type { PracticeName } from "../probe/practice";
-import type { Child, Findings, Source, Try, Visit } from "../records/visit";
+import type { Attempt, Child, Findings, Source, Visit } from "../records/visit";
 
 export const STEPS = ["child", "danger", "oximetry", "breathing", "questions", "result"] as const;
 export type Step = (typeof STEPS)[number];
 
-/** The pack says which ages it takes. This only keeps a slip from giving a date that cannot be written. */
-const LONGEST_LIFE_DAYS = wholeDays(150, "year");
+/** The pack sets the valid ages. This only stops a typing error from producing an invalid date. */
+const MAX_AGE_DAYS = wholeDays(150, "year");
 
 export interface Draft extends Findings {
   step: Step;
   consent?: boolean;
   /** Where she gives an age and not a date of birth. No unit is assumed: 20 days is not 20 months. */
   estimate?: { text: string; unit?: AgeUnit };
-  /** Numbers letter for letter, including those that cannot be answers. */
+  /** Numbers exactly as typed, including invalid ones. */
   typed: Record<string, string>;
   practice?: PracticeName;
 }
@@ -43,14 +43,14 @@ export function newDraft(child: Child, clockDoubtful: boolean): Draft {
   );
 }
 
-export function correctionOf(visit: Visit, why: string): Draft {
+export function correctionOf(visit: Visit, reason: string): Draft {
   const { id, started_at, clock_doubtful, child, consent, answers, confirmed, sources, raised_to } = visit;
   const { oximetry, not_measured, tap_times_s } = visit;
   const known = child.born_on && !clock_doubtful;
   const estimate = known ? undefined : { text: String(answers.age_days ?? ""), unit: "day" as const };
   return {
     ...{ id, started_at, clock_doubtful, child, consent, answers, confirmed, sources, raised_to, estimate },
-    ...{ oximetry, not_measured, tap_times_s, correction: why, step: "child", typed: {} },
+    ...{ oximetry, not_measured, tap_times_s, correction: reason, step: "child", typed: {} },
   };
 }
 
@@ -60,7 +60,7 @@ export function withAnswer(draft: Draft, name: string, answer: Answer | undefine
     const { [name]: _, ...others } = record;
     return value === undefined ? others : { ...others, [name]: value };
   };
-  const confirmed = draft.confirmed.filter((each) => each !== name || answer === draft.answers[name]);
+  const confirmed = draft.confirmed.filter((field) => field !== name || answer === draft.answers[name]);
   return {
     ...draft,
     confirmed,
@@ -76,8 +76,10 @@ export const withConfirmed = (draft: Draft, name: string): Draft => ({
   confirmed: [...new Set([...draft.confirmed, name])],
 });
 
-/** An earlier SpO2 may be the low one. A try without a reading leaves it, and only a finished try can raise it. */
-export function withTry(draft: Draft, result: Try, done: boolean): Draft {
+/**
+ * An earlier SpO2 may be the low one. A failed attempt keeps it, and only a completed attempt can raise it.
+ */
+export function withAttempt(draft: Draft, result: Attempt, done: boolean): Draft {
   const earlier = draft.answers.spo2_pct;
   const keepsEarlier = !done && typeof earlier === "number" && earlier < (result.spo2_pct ?? Infinity);
   for (const name of keepsEarlier ? (["pulse_bpm"] as const) : (["spo2_pct", "pulse_bpm"] as const)) {
@@ -100,10 +102,10 @@ function estimatedDays({ text, unit }: NonNullable<Draft["estimate"]>): number |
   // "0 years" is any baby, and not a newborn.
   if (count === undefined || !unit || (count === 0 && unit !== "day")) return undefined;
   const days = wholeDays(count, unit);
-  return days <= LONGEST_LIFE_DAYS ? days : undefined;
+  return days <= MAX_AGE_DAYS ? days : undefined;
 }
 
-/** Sets the age and sex that follow from these details. A doubtful clock turns no date into an age. */
+/** Derives age and sex from the child's details. With a doubtful clock, no age is computed from a date. */
 export function withChild(draft: Draft, child: Child, estimate = draft.estimate): Draft {
   const day = dayOf(draft.started_at);
   let age: number | undefined;
@@ -120,8 +122,8 @@ export function withChild(draft: Draft, child: Child, estimate = draft.estimate)
   return withAnswer(aged, "sex", child.sex);
 }
 
-/** The referral that a danger sign calls for by itself. It is looked up in the form, so it never waits. */
-export function referralOnSight({ answers }: Draft, form: Form): Decision | undefined {
+/** The referral for a danger sign alone. It is looked up in the form, so it never waits for Python. */
+export function dangerSignReferral({ answers }: Draft, form: Form): Decision | undefined {
   const keys = form.questions.flatMap(({ name, refer_now }) => (answers[name] === true ? refer_now : []));
   if (!keys.length) return undefined;
   return {

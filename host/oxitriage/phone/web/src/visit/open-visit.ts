@@ -1,42 +1,44 @@
-/** The visit on the screen: it saves each change, and asks Python what the answers so far call for. */
+/** The visit on the screen: it saves each change, and asks Python for the decision so far. */
 
 import { computed, signal } from "@preact/signals";
 import { type Bytes, base64, sha256 } from "../bytes";
 import { dayOf, daysAfter, now } from "../calendar";
 import { call, decide } from "../engine/engine";
 import type { Verdict } from "../engine/types";
+import { asUserError, UserError } from "../errors";
 import type { Link } from "../probe/link";
 import { Measurement } from "../probe/measurement";
 import { dropDraft } from "../records/erasure";
 import { names, type Register } from "../records/register";
 import { VISIT_VERSION } from "../records/visit";
 import type { Writes } from "../storage/vault";
-import { asTrouble, Trouble } from "../trouble";
-import { type Draft, referralOnSight, withSpo2Failed, withTry } from "./draft";
+import { type Draft, dangerSignReferral, withAttempt, withSpo2Failed } from "./draft";
 
 const RETRY_MS = 3000;
-/** On her way to 35.8 she types 35, which must not flash a referral. */
+/** Debounce typing: on the way to 35.8 she types 35, which must not flash a referral. */
 const TYPING_MS = 800;
 /** More than the viral diarrhoea model looks back. */
 const RECENT_DAYS = 60;
 
-const question = ({ answers, confirmed, raised_to }: Draft) =>
+const inputKey = ({ answers, confirmed, raised_to }: Draft) =>
   JSON.stringify([answers, confirmed, raised_to]);
 
 export class OpenVisit {
   readonly draft;
   readonly measurement = signal<Measurement | null>(null);
-  /** Why the latest answers are in memory only. */
-  readonly unsaved = signal<Trouble | null>(null);
-  readonly undecided = signal<Trouble | null>(null);
-  private readonly judged = signal<{ question: string; verdict: Verdict } | null>(null);
+  /** The error that keeps the latest answers in memory only. */
+  readonly saveError = signal<UserError | null>(null);
+  readonly decisionError = signal<UserError | null>(null);
+  private readonly decided = signal<{ question: string; verdict: Verdict } | null>(null);
   /** The latest, which may be a moment behind the answers. */
-  readonly lastVerdict = computed(() => this.judged.value?.verdict);
-  /** On exactly the present answers. With a danger sign there is one even if Python never starts. */
+  readonly lastVerdict = computed(() => this.decided.value?.verdict);
+  /**
+   * The verdict for exactly the current answers. With a danger sign there is one even if Python never starts.
+   */
   readonly verdict = computed((): Verdict | undefined => {
     const draft = this.draft.value;
-    if (this.judged.value?.question === question(draft)) return this.judged.value.verdict;
-    const decision = referralOnSight(draft, this.register.form.value);
+    if (this.decided.value?.question === inputKey(draft)) return this.decided.value.verdict;
+    const decision = dangerSignReferral(draft, this.register.form.value);
     return decision && { decision, answers: draft.answers, asked: [], shown: {} };
   });
 
@@ -67,7 +69,7 @@ export class OpenVisit {
 
   set = (fields: Partial<Draft>) => this.update((draft) => ({ ...draft, ...fields }));
 
-  /** If storage is full it keeps trying, and `unsaved` says so. */
+  /** Retries while storage is full, and reports that in `saveError`. */
   async save() {
     clearTimeout(this.saveTimer);
     try {
@@ -81,27 +83,27 @@ export class OpenVisit {
         return [...this.files];
       });
       for (const [name, bytes] of stored) if (this.files.get(name) === bytes) this.files.delete(name);
-      this.unsaved.value = null;
+      this.saveError.value = null;
     } catch (error) {
-      this.unsaved.value = asTrouble(error);
-      if (this.unsaved.value.key !== "trouble.other_tab")
+      this.saveError.value = asUserError(error);
+      if (this.saveError.value.key !== "trouble.other_tab")
         this.saveTimer = setTimeout(() => this.save(), RETRY_MS);
     }
   }
 
   async decide() {
     const draft = this.draft.value;
-    const asked = question(draft);
-    if (this.judged.value?.question === asked) return;
+    const key = inputKey(draft);
+    if (this.decided.value?.question === key) return;
     const { answers, confirmed, raised_to = null } = draft;
     const on = draft.clock_doubtful ? null : dayOf(draft.started_at);
     try {
-      this.undecided.value = null;
+      this.decisionError.value = null;
       const input = { answers, confirmed, raised_to, on, recent: on ? this.recentPatients(on) : [] };
       const verdict = await decide(this.register.pack.value?.text ?? null, input);
-      if (asked === question(this.draft.value)) this.judged.value = { question: asked, verdict };
+      if (key === inputKey(this.draft.value)) this.decided.value = { question: key, verdict };
     } catch {
-      this.undecided.value = new Trouble("trouble.engine");
+      this.decisionError.value = new UserError("trouble.engine");
     }
   }
 
@@ -120,35 +122,45 @@ export class OpenVisit {
     if (this.measurement.value?.isRunning) return;
     const partial = names.partial(this.draft.value.id);
     this.measurement.value = new Measurement(link, {
-      heard: (probe) =>
+      onProbeStatus: (probe) =>
         this.register
           .change((change) => change.set({ probe: { ...probe, seen_at: now() } }))
-          .catch(() => "The battery's level can wait."),
-      soFar: (recording) => {
+          .catch(() => {
+            // The probe's status is not essential, and is saved again next time.
+          }),
+      onProgress: (recording) => {
         this.files.set(partial, recording);
         this.save();
       },
-      ended: (recording) => this.addTry(recording),
+      onEnd: (recording) => this.addAttempt(recording),
     });
   }
 
-  /** The signal of a measurement that was running when the app was killed counts as a try. */
+  /** The partial recording of a measurement that was running when the app was killed counts as an attempt. */
   private async recoverMeasurement() {
     const recording = await this.register.vault.read(names.partial(this.draft.value.id));
-    if (recording) await this.addTry(recording).catch(() => "It stays stored for the next time.");
+    if (recording)
+      await this.addAttempt(recording).catch(() => {
+        // The partial recording stays stored, and is retried when the visit is next opened.
+      });
   }
 
-  private async addTry(recording: Bytes) {
+  private async addAttempt(recording: Bytes) {
     const { oximetry, done } = await call("measuring.result", { recording: base64(recording) });
     const hash = await sha256(recording);
     const { id } = this.draft.value;
     this.files.set(names.recording(id, hash), recording).set(names.partial(id), null);
-    this.update((draft) => withTry(draft, { ...oximetry, recording: hash }, done));
+    this.update((draft) => withAttempt(draft, { ...oximetry, recording: hash }, done));
   }
 
-  /** Stops measuring and stores what there is, to be taken up later. A visit opened by mistake leaves nothing. */
-  async setAside() {
-    if (this.isUntouched) return this.discard().catch(() => "It is offered as unfinished.");
+  /**
+   * Stops measuring and saves the draft for later. A visit that was opened but never touched is discarded.
+   */
+  async suspend() {
+    if (this.isUntouched)
+      return this.discard().catch(() => {
+        // The draft stays, and is listed as unfinished.
+      });
     await this.measurement.value?.stop();
     await this.save();
   }
@@ -163,7 +175,7 @@ export class OpenVisit {
     const { step, estimate, typed, practice, consent = false, ...findings } = this.draft.value;
     return this.close(() =>
       this.register.change(async (change) => {
-        if (this.register.settings.value.erased[findings.child.id]) throw new Trouble("trouble.gone");
+        if (this.register.settings.value.erased[findings.child.id]) throw new UserError("trouble.gone");
         const before = change.card(findings.id) && (await this.register.visit(findings.id));
         for (const [name, bytes] of this.files) change.files.set(name, bytes);
         change.drafts.set(findings.id, null);
@@ -182,13 +194,13 @@ export class OpenVisit {
     );
   }
 
-  /** No save that is still on its way may bring the draft back. */
+  /** Marks the visit closed first, so that no pending save can recreate the draft. */
   private async close(store: () => Promise<void>) {
     if (this.closed) return;
     this.closed = true;
     try {
       await store();
-      this.unsaved.value = null;
+      this.saveError.value = null;
     } catch (error) {
       this.closed = false;
       this.save();

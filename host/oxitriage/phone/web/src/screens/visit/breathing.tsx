@@ -1,40 +1,41 @@
-/** She taps once for each breath. The page keeps the times, and Python judges them. */
+/** Breathing rate by one tap per breath. The page records the times, and Python estimates the rate. */
 
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../engine/engine";
 import type { TapRate } from "../../engine/types";
+import { localNumber, t } from "../../i18n";
 import { Button } from "../../parts/controls";
 import { Notice } from "../../parts/notice";
 import { BreathingChild } from "../../parts/pictures";
-import { Asked, isRefused } from "../../parts/question";
+import { isRefused, QuestionField } from "../../parts/question";
 import { type PracticeName, practiceChild } from "../../probe/practice";
 import { type Draft, withAnswer, withConfirmed } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
-import { figure, t } from "../../words";
-import { Frame, Next, onward, type StepProps } from "./frame";
+import { Frame, goToNextStep, Next, type StepProps } from "./frame";
 
 const NAME = "breaths_per_min";
 const MINUTE_S = 60;
-const MOST_TAPS = 1000;
+const MAX_TAPS = 1000;
 const BUZZ_MS = 30;
 const DONE_BUZZ_MS = [60, 60, 160];
 
 type Method = "taps" | "count" | "typed";
-type Setback = TapRate["state"] | "engine";
+type TapStatus = TapRate["state"] | "engine";
 
 /** Whether the pulse wave disagrees with her count. The probe often ends after she has gone on. */
 export function useRecount({ draft }: OpenVisit): boolean {
   const [recount, setRecount] = useState(false);
   const counted_per_min = draft.value.answers[NAME];
-  const waveform_per_min = draft.value.oximetry.findLast((each) => each.breaths_per_min)?.breaths_per_min;
+  const waveform_per_min = draft.value.oximetry.findLast(
+    (attempt) => attempt.breaths_per_min,
+  )?.breaths_per_min;
   useEffect(() => {
     setRecount(false);
     if (typeof counted_per_min !== "number" || !waveform_per_min) return;
-    call("measuring.recount", { counted_per_min, waveform_per_min }).then(
-      setRecount,
-      () => "Her count stands.",
-    );
+    call("measuring.recount", { counted_per_min, waveform_per_min }).then(setRecount, () => {
+      // The engine failed, so keep the count and suggest no recount.
+    });
   }, [counted_per_min, waveform_per_min]);
   return recount;
 }
@@ -57,7 +58,7 @@ export function BreathingStep({ visit }: StepProps) {
     return (
       <Frame visit={visit} footer={<Next visit={visit} disabled={isRefused(visit, question)} />}>
         <div class="card">
-          <Asked visit={visit} question={question} />
+          <QuestionField visit={visit} question={question} />
         </div>
         <Button look="quiet" onClick={use("taps")}>
           {t("breathing.by_taps")}
@@ -65,7 +66,7 @@ export function BreathingStep({ visit }: StepProps) {
       </Frame>
     );
   }
-  if (typeof rate === "number") return <Comparing visit={visit} rate={rate} again={use(method)} />;
+  if (typeof rate === "number") return <RateCheck visit={visit} rate={rate} again={use(method)} />;
   const footer = (
     <div class="pair">
       <Button look="quiet" onClick={use(method === "taps" ? "count" : "taps")}>
@@ -74,7 +75,7 @@ export function BreathingStep({ visit }: StepProps) {
       <Button look="quiet" onClick={use("typed")}>
         {t("breathing.type")}
       </Button>
-      <Button look="quiet" onClick={onward(visit)}>
+      <Button look="quiet" onClick={goToNextStep(visit)}>
         {t("breathing.skip")}
       </Button>
     </div>
@@ -96,8 +97,8 @@ function PracticeBreaths({ name }: { name: PracticeName }) {
 function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
   const taps = useSignal<number[]>([]);
   const left_s = useSignal(MINUTE_S);
-  const setback = useSignal<Setback | undefined>(undefined);
-  /** One run of taps. An answer that comes for a run that is over is dropped. */
+  const status = useSignal<TapStatus | undefined>(undefined);
+  /** The current run of taps. A result that arrives for an earlier run is ignored. */
   const run = useRef<{ began_ms: number; timer?: number } | undefined>(undefined);
   const end = () => {
     clearInterval(run.current?.timer);
@@ -105,13 +106,13 @@ function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
   };
   useEffect(() => end, []);
 
-  async function judge(tap_times_s: number[], elapsed_s: number | null) {
-    const mine = run.current;
+  async function estimateRate(tap_times_s: number[], elapsed_s: number | null) {
+    const currentRun = run.current;
     const found = await call("measuring.breathing", { tap_times_s, elapsed_s }).catch(() => undefined);
-    if (run.current !== mine || found?.state === "keep_tapping") return;
+    if (run.current !== currentRun || found?.state === "keep_tapping") return;
     end();
     navigator.vibrate?.(DONE_BUZZ_MS);
-    [taps.value, left_s.value, setback.value] = [[], MINUTE_S, found?.state ?? "engine"];
+    [taps.value, left_s.value, status.value] = [[], MINUTE_S, found?.state ?? "engine"];
     const rate = found?.breaths_per_min;
     if (rate)
       visit.update((draft) => ({
@@ -123,27 +124,27 @@ function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
   function countDown(began_ms: number) {
     const elapsed_s = (performance.now() - began_ms) / 1000;
     left_s.value = Math.max(0, Math.ceil(MINUTE_S - elapsed_s));
-    if (elapsed_s >= MINUTE_S) judge(taps.value, elapsed_s);
+    if (elapsed_s >= MINUTE_S) estimateRate(taps.value, elapsed_s);
   }
 
-  /** The time is the touch's own, so a busy phone does not move it. */
+  /** Uses the event's timestamp, so that a busy phone does not skew the intervals. */
   function tap({ timeStamp: at_ms }: Event) {
     navigator.vibrate?.(BUZZ_MS);
     run.current ??= {
       began_ms: at_ms,
       timer: forMinute ? setInterval(() => countDown(at_ms), 250) : undefined,
     };
-    taps.value = [...taps.value, Math.round(at_ms - run.current.began_ms) / 1000].slice(0, MOST_TAPS);
-    setback.value = undefined;
+    taps.value = [...taps.value, Math.round(at_ms - run.current.began_ms) / 1000].slice(0, MAX_TAPS);
+    status.value = undefined;
     visit.set({ tap_times_s: taps.value });
-    if (!forMinute) judge(taps.value, null);
+    if (!forMinute) estimateRate(taps.value, null);
   }
 
-  const failed = setback.value === "start_again" || setback.value === "too_fast" ? setback.value : undefined;
+  const failed = status.value === "start_again" || status.value === "too_fast" ? status.value : undefined;
   return (
     <>
       {failed && <Notice tone="warning">{t(`breathing.${failed}`)}</Notice>}
-      {setback.value === "engine" && <Notice tone="bad">{t("trouble.engine")}</Notice>}
+      {status.value === "engine" && <Notice tone="bad">{t("trouble.engine")}</Notice>}
       <button
         type="button"
         class="tap-target"
@@ -166,11 +167,11 @@ function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
   );
 }
 
-function Comparing({ visit, rate, again }: StepProps & { rate: number; again(): void }) {
+function RateCheck({ visit, rate, again }: StepProps & { rate: number; again(): void }) {
   const recount = useRecount(visit);
   const agree = () => {
     visit.update((draft) => withConfirmed(draft, NAME));
-    onward(visit)();
+    goToNextStep(visit)();
   };
   const footer = (
     <div class="pair">
@@ -187,7 +188,7 @@ function Comparing({ visit, rate, again }: StepProps & { rate: number; again(): 
       {recount && <Notice tone="warning">{t("breathing.recount")}</Notice>}
       <div class="hero">
         <p class="rate" data-name="rate">
-          {figure(visit.verdict.value?.shown[NAME] ?? "…")} <small>{t("unit./min")}</small>
+          {localNumber(visit.verdict.value?.shown[NAME] ?? "…")} <small>{t("unit./min")}</small>
         </p>
         <BreathingChild perMinute={rate} />
         <p>{t("breathing.compare")}</p>

@@ -2,16 +2,16 @@ import { useMemo, useState } from "preact/hooks";
 import { AGE_UNITS, type AgeUnit } from "../../ages";
 import { dayOf } from "../../calendar";
 import { mixesDigits } from "../../digits";
+import { capitalise, clinical, t } from "../../i18n";
 import { Button, Choice, Field, YesNo } from "../../parts/controls";
 import { Notice } from "../../parts/notice";
-import { isPossible, Unusual } from "../../parts/question";
+import { isPossible, UnusualValueNotice } from "../../parts/question";
 import { aboutChild, nameOf, Row } from "../../parts/rows";
 import { nearMatches } from "../../records/search";
 import type { Child } from "../../records/visit";
 import { type Draft, withChild } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
-import { clinical, sentence, t } from "../../words";
-import { Frame, onward, type StepProps } from "./frame";
+import { Frame, goToNextStep, type StepProps } from "./frame";
 
 const MATCHES_SHOWN = 3;
 
@@ -31,7 +31,7 @@ export function stillNeeded(visit: OpenVisit): string[] {
     .map((part) => t(`child.needs_${part}`));
 }
 
-const describe = (visit: OpenVisit, details: Partial<Child>, estimate?: Draft["estimate"]) =>
+const updateChild = (visit: OpenVisit, details: Partial<Child>, estimate?: Draft["estimate"]) =>
   visit.update((draft) => withChild(draft, { ...draft.child, ...details }, estimate), { typing: true });
 
 export function ChildStep({ visit }: StepProps) {
@@ -40,11 +40,11 @@ export function ChildStep({ visit }: StepProps) {
   const text = (name: "name" | "caregiver" | "telephone" | "village") => ({
     label: t(`child.${name}`),
     value: child[name],
-    onInput: (typed: string) => describe(visit, { [name]: typed }),
+    onInput: (typed: string) => updateChild(visit, { [name]: typed }),
   });
   const sexes = (["female", "male"] as const).map((sex): [Child["sex"], string] => [
     sex,
-    sentence(clinical(`choice.sex.${sex}`)),
+    capitalise(clinical(`choice.sex.${sex}`)),
   ]);
   const needed = stillNeeded(visit);
   const remind = () => {
@@ -60,11 +60,11 @@ export function ChildStep({ visit }: StepProps) {
       )}
       <div class="pair">
         {needed.length > 0 && (
-          <Button icon="warning" onClick={onward(visit)}>
+          <Button icon="warning" onClick={goToNextStep(visit)}>
             {t("child.emergency")}
           </Button>
         )}
-        <Button look="primary" icon="next" onClick={needed.length ? remind : onward(visit)}>
+        <Button look="primary" icon="next" onClick={needed.length ? remind : goToNextStep(visit)}>
           {t("next")}
         </Button>
       </div>
@@ -80,7 +80,7 @@ export function ChildStep({ visit }: StepProps) {
         label={clinical("question.sex")}
         options={sexes}
         value={child.sex}
-        onChange={(sex) => describe(visit, { sex })}
+        onChange={(sex) => updateChild(visit, { sex })}
       />
       <Field {...text("caregiver")} />
       <Field {...text("telephone")} type="tel" />
@@ -134,7 +134,7 @@ function Age({ visit }: StepProps) {
     visit.update((draft) =>
       withChild({ ...draft, estimate: undefined }, { ...draft.child, born_on: undefined }),
     );
-  const units = AGE_UNITS.map((each): [AgeUnit, string] => [each, t(`age.${each}`)]);
+  const units = AGE_UNITS.map((ageUnit): [AgeUnit, string] => [ageUnit, t(`age.${ageUnit}`)]);
   return (
     <div class="stack tight">
       {estimate || clock_doubtful ? (
@@ -150,14 +150,14 @@ function Age({ visit }: StepProps) {
             maxLength={6}
             hint={unit ? undefined : t("child.choose_unit")}
             {...{ value: text, problem }}
-            onInput={(typed) => describe(visit, {}, { text: typed, unit })}
+            onInput={(typed) => updateChild(visit, {}, { text: typed, unit })}
           />
           <Choice
             layout="unlabelled"
             label={t("child.age_unit")}
             options={units}
             value={unit}
-            onChange={(chosen = unit) => describe(visit, {}, { text, unit: chosen })}
+            onChange={(chosen = unit) => updateChild(visit, {}, { text, unit: chosen })}
           />
           {!clock_doubtful && (
             <Button look="quiet" onClick={byDate}>
@@ -173,15 +173,15 @@ function Age({ visit }: StepProps) {
             hint={child.born_on && child.born_on_estimated ? t("child.estimated") : undefined}
             {...{ value: child.born_on, problem, max: dayOf(started_at) }}
             onInput={(day) =>
-              describe(visit, { born_on: /^\d{4}-/.test(day) ? day : undefined, born_on_estimated: false })
+              updateChild(visit, { born_on: /^\d{4}-/.test(day) ? day : undefined, born_on_estimated: false })
             }
           />
-          <Button look="quiet" onClick={() => describe(visit, {}, { text, unit })}>
+          <Button look="quiet" onClick={() => updateChild(visit, {}, { text, unit })}>
             {t("child.date_unknown")}
           </Button>
         </>
       )}
-      <Unusual visit={visit} name="age_days" />
+      <UnusualValueNotice visit={visit} name="age_days" />
     </div>
   );
 }

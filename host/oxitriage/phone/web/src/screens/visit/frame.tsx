@@ -2,16 +2,16 @@
 
 import type { ComponentChildren } from "preact";
 import { dayOf, today } from "../../calendar";
+import { capitalise, showAge, showDay, t, translate } from "../../i18n";
 import { goHome } from "../../navigation";
 import { Button, IconButton } from "../../parts/controls";
 import { Icon } from "../../parts/icon";
-import { Notice, Told } from "../../parts/notice";
-import { dotted, nameOf } from "../../parts/rows";
+import { ErrorNotice, Notice } from "../../parts/notice";
+import { joinWithDots, nameOf } from "../../parts/rows";
 import { Screen } from "../../parts/screen";
 import { onReserve } from "../../storage/database";
 import { STEPS, type Step } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
-import { say, sentence, showAge, showDay, t } from "../../words";
 import { MeasuringStrip } from "./live";
 
 const LIMIT_IN_BRACKETS = /\s\(.*\)$/;
@@ -21,11 +21,11 @@ export interface StepProps {
 }
 
 export const goTo = (visit: OpenVisit, step: Step) => () => visit.set({ step });
-export const onward = (visit: OpenVisit) =>
+export const goToNextStep = (visit: OpenVisit) =>
   goTo(visit, STEPS[STEPS.indexOf(visit.draft.value.step) + 1] ?? "result");
 
 export const Next = ({ visit, disabled }: StepProps & { disabled?: boolean }) => (
-  <Button look="primary" icon="next" disabled={disabled} onClick={onward(visit)}>
+  <Button look="primary" icon="next" disabled={disabled} onClick={goToNextStep(visit)}>
     {t("next")}
   </Button>
 );
@@ -36,16 +36,16 @@ export function Frame({
   children,
 }: StepProps & { footer: ComponentChildren; children: ComponentChildren }) {
   const { step, child, answers, practice, started_at, correction } = visit.draft.value;
-  const place = STEPS.indexOf(step);
-  const earlier = STEPS[place - 1];
-  // She stays here while an answer is unsaved, since only this screen holds it.
-  const leave = () => visit.setAside().then(() => visit.unsaved.value || goHome());
+  const index = STEPS.indexOf(step);
+  const earlier = STEPS[index - 1];
+  // Stay on this screen while an answer is unsaved, since it exists only in memory.
+  const leave = () => visit.suspend().then(() => visit.saveError.value || goHome());
   const age = typeof answers.age_days === "number" && answers.age_days >= 0 && showAge(answers.age_days);
   const pinned = (
     <>
-      <div class="progress" role="img" aria-label={t("step.of", { place: place + 1, count: STEPS.length })}>
-        {STEPS.map((each, at) => (
-          <i key={each} class={at <= place ? "reached" : undefined} />
+      <div class="progress" role="img" aria-label={t("step.of", { place: index + 1, count: STEPS.length })}>
+        {STEPS.map((name, at) => (
+          <i key={name} class={at <= index ? "reached" : undefined} />
         ))}
       </div>
       {step !== "oximetry" && <MeasuringStrip visit={visit} onClick={goTo(visit, "oximetry")} />}
@@ -54,19 +54,21 @@ export function Frame({
   return (
     <Screen
       title={t(`step.${step}`)}
-      subtitle={dotted(nameOf(child), age)}
+      subtitle={joinWithDots(nameOf(child), age)}
       back={earlier ? goTo(visit, earlier) : leave}
       tools={<IconButton icon="close" label={t("step.leave")} onClick={leave} />}
       pinned={pinned}
       footer={
         <>
-          <Told trouble={visit.unsaved.value} />
+          <ErrorNotice error={visit.saveError.value} />
           {step !== "result" && <ReferNow visit={visit} />}
           {footer}
         </>
       }
     >
-      {onReserve.value && !visit.unsaved.value && <Notice tone="warning">{t("storage.nearly_full")}</Notice>}
+      {onReserve.value && !visit.saveError.value && (
+        <Notice tone="warning">{t("storage.nearly_full")}</Notice>
+      )}
       {!correction && dayOf(started_at) !== today() && (
         <Notice tone="warning" icon="clock">
           {t("step.old", { day: showDay(started_at) })}
@@ -90,7 +92,7 @@ function ReferNow({ visit }: StepProps) {
           <Icon name="refer" />
           <span class="words">
             <strong>{t("action.refer")}</strong>
-            <small>{first && sentence(say(first)).replace(LIMIT_IN_BRACKETS, "")}</small>
+            <small>{first && capitalise(translate(first)).replace(LIMIT_IN_BRACKETS, "")}</small>
           </span>
           <Icon name="more" />
         </button>

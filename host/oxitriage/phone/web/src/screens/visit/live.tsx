@@ -1,14 +1,14 @@
 /** A running measurement: large on its own step, and as a strip while she asks the questions. */
 
 import { useState } from "preact/hooks";
+import { localNumber, t, tOr } from "../../i18n";
 import { Icon } from "../../parts/icon";
 import { Notice } from "../../parts/notice";
 import { Waveform } from "../../parts/waveform";
 import type { Measurement } from "../../probe/measurement";
 import type { OpenVisit } from "../../visit/open-visit";
-import { figure, t, tOr } from "../../words";
 
-/** The one thing to do about a missing reading. A reason without wording is a fault of the probe's. */
+/** The advice for a missing reading. A reason with no message is a probe fault. */
 export const coaching = (reason: string) => tOr(`coach.${reason}`, "coach.fault");
 
 /** Numbers only while samples are coming: an old one would look current. */
@@ -24,13 +24,13 @@ export const Numbers = ({ spo2, pulse }: { spo2?: string | null; pulse?: string 
     <div data-name="spo2">
       <dt>{t("vital.spo2_pct")}</dt>
       <dd>
-        {spo2 ? figure(spo2) : "–"} <small>%</small>
+        {spo2 ? localNumber(spo2) : "–"} <small>%</small>
       </dd>
     </div>
     <div data-name="pulse">
       <dt>{t("vital.pulse_bpm")}</dt>
       <dd>
-        {pulse ? figure(pulse) : "–"} <small>{t("unit./min")}</small>
+        {pulse ? localNumber(pulse) : "–"} <small>{t("unit./min")}</small>
       </dd>
     </div>
   </dl>
@@ -54,7 +54,7 @@ export function LiveView({ measurement }: { measurement: Measurement }) {
   );
 }
 
-/** It stays on this step when the measurement ends, so that nothing moves under her finger. */
+/** The strip stays when the measurement ends, so that the layout does not shift under a tap. */
 export function MeasuringStrip({ visit, onClick }: { visit: OpenVisit; onClick(): void }) {
   const measurement = visit.measurement.value;
   const [wasRunning] = useState(measurement?.isRunning);
@@ -72,7 +72,7 @@ export function MeasuringStrip({ visit, onClick }: { visit: OpenVisit; onClick()
         <Icon name={kept ? "pulse" : "warning"} />
       )}
       <small>{hint}</small>
-      <strong>{spo2 ? `${figure(spo2)}%` : "–"}</strong>
+      <strong>{spo2 ? `${localNumber(spo2)}%` : "–"}</strong>
     </button>
   );
 }

@@ -1,18 +1,18 @@
 import { useState } from "preact/hooks";
+import { t } from "../../i18n";
 import { Button, Choice } from "../../parts/controls";
-import { Notice, Sheet, Told, useTask } from "../../parts/notice";
+import { ErrorNotice, Notice, Sheet, useTask } from "../../parts/notice";
 import { ProbeLabel, ProbeOnToe } from "../../parts/pictures";
-import { Asked, isRefused } from "../../parts/question";
+import { isRefused, QuestionField } from "../../parts/question";
 import { bluetoothLink, hasBluetooth, hasChosenProbe } from "../../probe/bluetooth";
 import type { Link } from "../../probe/link";
 import { practiceLink } from "../../probe/practice";
 import { hasSerial, serialLink } from "../../probe/serial";
-import { MOST_TRIES } from "../../records/visit";
-import { t } from "../../words";
-import { Frame, Next, onward, type StepProps } from "./frame";
+import { MAX_ATTEMPTS } from "../../records/visit";
+import { Frame, goToNextStep, Next, type StepProps } from "./frame";
 import { coaching, LiveView, Numbers } from "./live";
 
-const OBSTACLES = ["no_probe", "no_signal", "child_upset", "too_urgent"] as const;
+const SKIP_REASONS = ["no_probe", "no_signal", "child_upset", "too_urgent"] as const;
 
 export function OximetryStep({ visit }: StepProps) {
   const { sources, typed } = visit.draft.value;
@@ -29,7 +29,7 @@ export function OximetryStep({ visit }: StepProps) {
       </Frame>
     );
   }
-  if (!typing) return <Resting visit={visit} type={() => setTyping(true)} />;
+  if (!typing) return <IdleView visit={visit} type={() => setTyping(true)} />;
   const questions = visit.register.form.value.questions.filter(
     ({ name }) => name === "spo2_pct" || name === "pulse_bpm",
   );
@@ -39,7 +39,7 @@ export function OximetryStep({ visit }: StepProps) {
       <p>{t("probe.type_how")}</p>
       <div class="card">
         {questions.map((question) => (
-          <Asked key={question.name} visit={visit} question={question} />
+          <QuestionField key={question.name} visit={visit} question={question} />
         ))}
       </div>
       <Button look="quiet" onClick={() => setTyping(false)}>
@@ -68,31 +68,36 @@ const FirstTime = () => (
 );
 
 /** Before a measurement, or after one. */
-function Resting({ visit, type }: StepProps & { type(): void }) {
+function IdleView({ visit, type }: StepProps & { type(): void }) {
   const task = useTask();
   const [givingUp, setGivingUp] = useState(false);
   const { answers, sources, oximetry, practice, not_measured } = visit.draft.value;
-  const [last, trouble] = [oximetry.at(-1), visit.measurement.value?.trouble.value];
+  const [last, error] = [oximetry.at(-1), visit.measurement.value?.error.value];
   const hasReading = "spo2_pct" in answers;
   const wasNotUsed =
     last?.spo2_pct === null || (sources.spo2_pct === "probe" && last?.spo2_pct !== answers.spo2_pct);
   const shown = visit.lastVerdict.value?.shown;
   const measure = (link: () => Promise<Link>) => () => task.run(async () => visit.measure(await link()));
   const radio = hasBluetooth() ? () => bluetoothLink() : hasSerial() ? serialLink : undefined;
-  const usual = oximetry.length >= MOST_TRIES ? undefined : practice ? () => practiceLink(practice) : radio;
-  const start = usual && (
-    <Button look={hasReading ? "plain" : "primary"} icon={last ? "again" : "pulse"} onClick={measure(usual)}>
+  const defaultLink =
+    oximetry.length >= MAX_ATTEMPTS ? undefined : practice ? () => practiceLink(practice) : radio;
+  const start = defaultLink && (
+    <Button
+      look={hasReading ? "plain" : "primary"}
+      icon={last ? "again" : "pulse"}
+      onClick={measure(defaultLink)}
+    >
       {t(last ? "probe.again" : "probe.measure")}
     </Button>
   );
   const typeIt = (
-    <Button look={usual ? "quiet" : "primary"} onClick={type}>
+    <Button look={defaultLink ? "quiet" : "primary"} onClick={type}>
       {t("probe.type")}
     </Button>
   );
-  const giveUp = (why?: string) => {
-    visit.set({ not_measured: why ? { spo2_pct: why } : {} });
-    if (why) onward(visit)();
+  const giveUp = (reason?: string) => {
+    visit.set({ not_measured: reason ? { spo2_pct: reason } : {} });
+    if (reason) goToNextStep(visit)();
   };
   const footer = hasReading ? (
     <Next visit={visit} />
@@ -111,14 +116,14 @@ function Resting({ visit, type }: StepProps & { type(): void }) {
   return (
     <Frame visit={visit} footer={footer}>
       {task.outcome}
-      <Told trouble={trouble} />
+      <ErrorNotice error={error} />
       {!practice && !hasBluetooth() && (
         <Notice icon="bluetooth">{t(hasSerial() ? "probe.cable_only" : "probe.no_bluetooth")}</Notice>
       )}
       {hasReading || last ? (
         <Numbers spo2={shown?.spo2_pct} pulse={shown?.pulse_bpm} />
       ) : (
-        usual && (isFirstTime ? <FirstTime /> : <Placing practice={practice !== undefined} />)
+        defaultLink && (isFirstTime ? <FirstTime /> : <PlacementGuide practice={practice !== undefined} />)
       )}
       {last && wasNotUsed && (
         <Notice tone="warning">
@@ -127,12 +132,12 @@ function Resting({ visit, type }: StepProps & { type(): void }) {
       )}
       {hasReading && start}
       {hasReading && typeIt}
-      {!practice && usual && hasChosenProbe() && (trouble || last?.spo2_pct === null) && (
+      {!practice && defaultLink && hasChosenProbe() && (error || last?.spo2_pct === null) && (
         <Button look="quiet" icon="bluetooth" onClick={measure(() => bluetoothLink({ another: true }))}>
           {t("probe.another")}
         </Button>
       )}
-      {!practice && usual && hasBluetooth() && hasSerial() && (
+      {!practice && defaultLink && hasBluetooth() && hasSerial() && (
         <Button look="quiet" icon="cable" onClick={measure(serialLink)}>
           {t("probe.cable")}
         </Button>
@@ -142,9 +147,9 @@ function Resting({ visit, type }: StepProps & { type(): void }) {
           <Choice
             layout="stacked"
             label={t("probe.why_not")}
-            options={OBSTACLES.map((why) => [why, t(`probe.because.${why}`)])}
+            options={SKIP_REASONS.map((reason) => [reason, t(`probe.because.${reason}`)])}
             value={not_measured.spo2_pct}
-            onChange={(why = not_measured.spo2_pct) => giveUp(why)}
+            onChange={(reason = not_measured.spo2_pct) => giveUp(reason)}
           />
         </Sheet>
       )}
@@ -152,7 +157,7 @@ function Resting({ visit, type }: StepProps & { type(): void }) {
   );
 }
 
-const Placing = ({ practice }: { practice: boolean }) => (
+const PlacementGuide = ({ practice }: { practice: boolean }) => (
   <div class="hero">
     <ProbeOnToe />
     <p>{t(practice ? "practice.probe" : "probe.guide_place")}</p>

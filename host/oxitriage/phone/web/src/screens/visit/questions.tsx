@@ -1,15 +1,15 @@
 /** The two steps that are made from the pack's form: the danger signs, and everything else. */
 
 import type { Question } from "../../engine/types";
+import { t, tOr } from "../../i18n";
 import { Button } from "../../parts/controls";
-import { Told, Waiting } from "../../parts/notice";
-import { Asked, isRefused } from "../../parts/question";
+import { ErrorNotice, Waiting } from "../../parts/notice";
+import { isRefused, QuestionField } from "../../parts/question";
 import { withAnswer } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
-import { t, tOr } from "../../words";
-import { Frame, Next, onward, type StepProps } from "./frame";
+import { Frame, goToNextStep, Next, type StepProps } from "./frame";
 
-/** These have a place of their own in the visit. */
+/** These have their own screens. */
 const ASKED_ELSEWHERE = ["age_days", "sex", "spo2_pct", "pulse_bpm", "breaths_per_min"];
 
 /** Until Python says which questions apply to this child, those that apply to every child. */
@@ -31,7 +31,7 @@ export const stepThatAsks = ({ name, section }: Question) =>
 const List = ({ visit, questions }: StepProps & { questions: Question[] }) => (
   <div class="card">
     {questions.map((question) => (
-      <Asked key={question.name} visit={visit} question={question} />
+      <QuestionField key={question.name} visit={visit} question={question} />
     ))}
   </div>
 );
@@ -42,7 +42,7 @@ export function DangerStep({ visit }: StepProps) {
   const open = signs.filter(({ name, kind }) => kind === "yes_no" && !(name in answers));
   const noneOfThem = () => {
     visit.update((draft) => open.reduce((so_far, { name }) => withAnswer(so_far, name, false), draft));
-    onward(visit)();
+    goToNextStep(visit)();
   };
   return (
     <Frame
@@ -61,7 +61,7 @@ export function DangerStep({ visit }: StepProps) {
 }
 
 const Skip = ({ visit, count, disabled }: StepProps & { count: number; disabled?: boolean }) => (
-  <Button look="quiet" disabled={disabled} onClick={onward(visit)}>
+  <Button look="quiet" disabled={disabled} onClick={goToNextStep(visit)}>
     {t("questions.skip", { count })}
   </Button>
 );
@@ -85,8 +85,8 @@ export function QuestionsStep({ visit }: StepProps) {
           <List visit={visit} questions={questions.filter((question) => question.section === section)} />
         </section>
       ))}
-      <Told trouble={visit.undecided.value} />
-      {!missing && !visit.undecided.value && <Waiting>{t("engine.starting")}</Waiting>}
+      <ErrorNotice error={visit.decisionError.value} />
+      {!missing && !visit.decisionError.value && <Waiting>{t("engine.starting")}</Waiting>}
     </Frame>
   );
 }

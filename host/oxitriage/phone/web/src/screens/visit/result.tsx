@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { ACTIONS, type Action, type Verdict } from "../../engine/types";
+import { t } from "../../i18n";
 import { goHome } from "../../navigation";
 import { Button, Choice } from "../../parts/controls";
 import { Banner, Details } from "../../parts/decision";
-import { Notice, Told, useTask, Waiting } from "../../parts/notice";
+import { ErrorNotice, Notice, useTask, Waiting } from "../../parts/notice";
 import { ReferralNote } from "../../parts/referral-note";
 import { Row } from "../../parts/rows";
 import { betweenVisits } from "../../session";
-import { t } from "../../words";
 import { useRecount, withoutCount } from "./breathing";
 import { stillNeeded } from "./child";
 import { Frame, goTo, type StepProps } from "./frame";
@@ -17,15 +17,15 @@ export function ResultStep({ visit }: StepProps) {
   const task = useTask();
   const [noting, setNoting] = useState(false);
   const [draft, verdict, form] = [visit.draft.value, visit.verdict.value, visit.register.form.value];
-  useEffect(task.forget, [visit.unsaved.value === null]); // "Not saved" goes when there is room again.
+  useEffect(task.forget, [visit.saveError.value === null]); // "Not saved" goes when there is room again.
   const recount = useRecount(visit);
   const measurement = visit.measurement.value;
   const retry = <Button onClick={() => visit.decide()}>{t("try_again")}</Button>;
   if (!verdict) {
     return (
       <Frame visit={visit} footer={null}>
-        <Told trouble={visit.undecided.value} action={retry} />
-        {!visit.undecided.value && <Waiting>{t("engine.starting")}</Waiting>}
+        <ErrorNotice error={visit.decisionError.value} action={retry} />
+        {!visit.decisionError.value && <Waiting>{t("engine.starting")}</Waiting>}
       </Frame>
     );
   }
@@ -40,7 +40,7 @@ export function ResultStep({ visit }: StepProps) {
     <Button onClick={() => measurement.stop()}>{t("probe.stop")}</Button>
   ) : (
     <>
-      {!visit.unsaved.value && task.outcome}
+      {!visit.saveError.value && task.outcome}
       <Button look="primary" icon="check" onClick={() => task.run(() => finish(verdict))}>
         {t("result.finish")}
       </Button>
@@ -53,9 +53,9 @@ export function ResultStep({ visit }: StepProps) {
   const countAgain = () => visit.update((draft) => ({ ...withoutCount(draft), step: "breathing" }));
   const { action, missing } = verdict.decision;
   const lacking = form.questions.find(({ name }) => name === missing[0]);
-  const above = ACTIONS.slice(ACTIONS.indexOf(action) + 1).map((each): [Action, string] => [
-    each,
-    t(`action.${each}`),
+  const above = ACTIONS.slice(ACTIONS.indexOf(action) + 1).map((higherAction): [Action, string] => [
+    higherAction,
+    t(`action.${higherAction}`),
   ]);
   const before = visit.register.cards.value.get(draft.id)?.action;
   return (

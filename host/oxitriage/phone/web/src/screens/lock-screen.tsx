@@ -1,24 +1,24 @@
-/** What shows while the records are locked. */
+/** The screens shown while the records are locked: first setup, unlocking and recovery. */
 
 import { useSignal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { fromBase64 } from "../bytes";
+import { UserError } from "../errors";
+import { LANGUAGES, type Language, language, loadLanguage, t } from "../i18n";
 import { invitationLink } from "../navigation";
 import { Button, Choice, Field, Form } from "../parts/controls";
 import { Icon } from "../parts/icon";
-import { Notice, Told, useTask } from "../parts/notice";
+import { ErrorNotice, Notice, useTask } from "../parts/notice";
 import { Screen } from "../parts/screen";
 import { lockedBecause, recover, setUp, startPractice, unlock } from "../session";
 import { download } from "../sharing";
-import { isGuessable, type Locks, SHORTEST_PASSCODE } from "../storage/keys";
-import { Trouble } from "../trouble";
-import { LANGUAGES, type Language, language, speak, t } from "../words";
+import { isGuessable, type Locks, MIN_PASSCODE_LENGTH } from "../storage/keys";
 import { ClockQuestion, OfflineNotice } from "./notices";
 
 export function Languages() {
   const choose = async (chosen?: Language) => {
     if (!chosen) return;
-    await speak(chosen);
+    await loadLanguage(chosen);
     localStorage.setItem("language", chosen);
   };
   const options = Object.entries(LANGUAGES) as [Language, string][];
@@ -42,7 +42,7 @@ const Emblem = ({ icon }: { icon: "pulse" | "lock" }) => (
   </div>
 );
 
-/** Two fields for a new passcode. `chosen` throws until they will do. */
+/** Two fields for a new passcode. `chosen` throws unless it is strong enough and they match. */
 export function useNewPasscode() {
   const [first, setFirst] = useState("");
   const [second, setSecond] = useState("");
@@ -52,7 +52,7 @@ export function useNewPasscode() {
         <Field
           type="password"
           label={t("passcode.new")}
-          hint={t("passcode.hint", { count: SHORTEST_PASSCODE })}
+          hint={t("passcode.hint", { count: MIN_PASSCODE_LENGTH })}
           value={first}
           onInput={setFirst}
         />
@@ -60,8 +60,8 @@ export function useNewPasscode() {
       </>
     ),
     chosen() {
-      if (isGuessable(first)) throw new Trouble("passcode.short", { count: SHORTEST_PASSCODE });
-      if (first !== second) throw new Trouble("passcode.differ");
+      if (isGuessable(first)) throw new UserError("passcode.short", { count: MIN_PASSCODE_LENGTH });
+      if (first !== second) throw new UserError("passcode.differ");
       return first;
     },
   };
@@ -101,7 +101,7 @@ function FirstPasscode({ back }: { back(): void }) {
   if (!clockChecked) {
     return (
       <Screen title={t("welcome.set_up")} back={back}>
-        <ClockQuestion vouch={() => setClockChecked(true)} />
+        <ClockQuestion onConfirm={() => setClockChecked(true)} />
       </Screen>
     );
   }
@@ -181,8 +181,8 @@ function Recovery({ locks: { recovery }, back }: { locks: Locks; back(): void })
   );
 }
 
-export const Unusable = ({ trouble }: { trouble: Trouble }) => (
+export const FatalError = ({ error }: { error: UserError }) => (
   <Screen title="oxitriage">
-    <Told trouble={trouble} />
+    <ErrorNotice error={error} />
   </Screen>
 );

@@ -1,21 +1,23 @@
-/** Adds what a backup has and the phone lacks. An erasure on either side holds. */
+/** Merges a backup into the phone's records. An erasure on either side wins. */
 
 import { batches } from "../batches";
 import type { Card } from "./card";
 import { dropChildren } from "./erasure";
 import { type Change, names, type Register } from "./register";
 
-const VISITS_AT_ONCE = 250;
+const BATCH_SIZE = 250;
 
 /** Counts the visits that were added or brought up to date, and those that could not be read. */
 export async function restore(register: Register, saved: Register) {
   const erased = () => ({ ...saved.settings.value.erased, ...register.settings.value.erased });
-  const gone = erased();
-  const cards = saved.newestFirst.value.filter(({ child }) => !gone[child.id]);
+  const erasedChildren = erased();
+  const cards = saved.newestFirst.value.filter(({ child }) => !erasedChildren[child.id]);
   const counts = { restored: 0, damaged: 0 };
-  for (const some of batches(cards.reverse(), VISITS_AT_ONCE)) {
+  for (const batch of batches(cards.reverse(), BATCH_SIZE)) {
     await register.change(async (change) => {
-      for (const outcome of await Promise.allSettled(some.map((card) => restoreVisit(saved, change, card)))) {
+      for (const outcome of await Promise.allSettled(
+        batch.map((card) => restoreVisit(saved, change, card)),
+      )) {
         if (outcome.status === "rejected") counts.damaged++;
         else if (outcome.value) counts.restored++;
       }
@@ -24,20 +26,20 @@ export async function restore(register: Register, saved: Register) {
   await register.change(async (change) => {
     const backup_code = register.settings.value.backup_code ?? saved.settings.value.backup_code;
     change.set({ erased: erased(), ...(backup_code && { backup_code }) });
-    dropChildren(register, change, new Set(Object.keys(gone)));
+    dropChildren(register, change, new Set(Object.keys(erasedChildren)));
     for (const [id, draft] of saved.drafts.value) {
-      if (gone[draft.child.id] || change.card(id) || register.drafts.value.has(id)) continue;
+      if (erasedChildren[draft.child.id] || change.card(id) || register.drafts.value.has(id)) continue;
       change.drafts.set(id, draft);
       const recordings = draft.oximetry.map(({ recording }) => names.recording(id, recording));
-      await copySignals(saved, change, [names.partial(id), ...recordings]);
+      await copyRecordings(saved, change, [names.partial(id), ...recordings]);
     }
   });
   return counts;
 }
 
-/** A visit stands without its raw signal, so a damaged one is left behind. */
-async function copySignals(saved: Register, change: Change, signals: string[]) {
-  for (const name of signals) {
+/** A visit is valid without its recordings, so a damaged one is skipped. */
+async function copyRecordings(saved: Register, change: Change, recordingNames: string[]) {
+  for (const name of recordingNames) {
     const bytes = await saved.vault.read(name).catch(() => undefined);
     if (bytes) change.files.set(name, bytes);
   }
@@ -49,6 +51,6 @@ async function restoreVisit(saved: Register, change: Change, card: Card): Promis
   if (!newer.length) return false;
   for (const { revision } of newer) change.add(await saved.visit(card.id, revision));
   const recordings = card.recordings.map(({ sha256 }) => names.recording(card.id, sha256));
-  await copySignals(saved, change, recordings);
+  await copyRecordings(saved, change, recordings);
   return true;
 }
