@@ -21,13 +21,13 @@ CHILDREN = {
 
 
 def runner(folder):
-    """Runs Python with compiled modules kept, as they are in any installation."""
+    """A function that runs Python with bytecode caching on, as in any installation."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     environment["PYTHONPYCACHEPREFIX"] = str(Path(folder, "compiled"))
 
-    def run(*words):
+    def run(*args):
         return subprocess.run(
-            [sys.executable, *map(str, words)], env=environment, capture_output=True, check=True
+            [sys.executable, *map(str, args)], env=environment, capture_output=True, check=True
         )
 
     return run

@@ -70,7 +70,7 @@ def peer_breaths_s(pleth):
 
 
 def from_pulse(speed, every=1, peer=peer_breaths_s):
-    """Rows of the truth, our rate and the peer's, for each 32 s in which the two annotators agree."""
+    """Rows of the true rate, ours and the peer's, for each 32 s in which the two annotators agree."""
     rows = []
     for recording, readings in read_unseen("icu", speed=speed, every=every):
         with np.load(shared(f"ppg/icu/{recording.name}.npz")) as stored:

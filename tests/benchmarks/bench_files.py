@@ -18,7 +18,7 @@ from tests.benchmarks.report import best_times, print_table
 from tests.host.chain import PROBE, counts, samples
 
 NUMBERS = ["age_days", "temp_c", "spo2_pct", "weight_kg"]
-SAVINGS = {
+CSV_DIALECTS = {
     "commas": {},
     "semicolons, decimal commas": {"sep": ";", "decimal": ","},
     "every cell quoted": {"quoting": 1},
@@ -67,7 +67,7 @@ def copy_with_pandas(path, **options):
 
 def tables(folder):
     children, rows = cohort(1_000_000), []
-    for label, options in SAVINGS.items():
+    for label, options in CSV_DIALECTS.items():
         children.to_csv(path := folder / "cohort.csv", index=False, **options)
         dialect = {name: value for name, value in options.items() if name != "quoting"}
         rows.append(

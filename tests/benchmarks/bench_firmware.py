@@ -1,4 +1,4 @@
-"""The firmware's processor share and heap under real MicroPython, on a tape from the simulator."""
+"""The firmware's CPU share and heap under real MicroPython, replaying a run recorded in the simulator."""
 
 import subprocess
 import tempfile
@@ -44,7 +44,7 @@ def main():
     with tempfile.TemporaryDirectory() as short, tempfile.TemporaryDirectory() as long:
         short, long = Path(short), Path(long)
         tape.record(short, VirtualChild(), TIMED_S)
-        # They take turns, so that a busy machine slows them alike.
+        # Interleave the two, so that a busy machine slows them alike.
         runs = [(tape.play(short, "timed", heap="1M")["microseconds"][0], pystones(short)) for _ in range(21)]
         share = median(busy_us / 1e6 / TIMED_S * speed / ESP32_PYSTONES for busy_us, speed in runs)
         speed = median(speed for _, speed in runs)

@@ -31,8 +31,8 @@ from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Settings, open_hub
 from tests.benchmarks.report import print_table
 from tests.host.hub import postgres
-from tests.host.hub.exports.redcap_stand_in import TOKEN, StandIn
-from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, days_ago, serving, signal
+from tests.host.hub.clients import PASSWORD, Phone, Supervisor, count, days_ago, serving, simulated_recording
+from tests.host.hub.exports.redcap_stand_in import TOKEN, FakeRedcap
 
 MILLISECOND = timedelta(milliseconds=1)
 PHONES = 200
@@ -62,8 +62,8 @@ def new_hub(database):
             yield hub
 
 
-def patterns():
-    """A year of followed-up visits, as JSON with their IDs left to fill in. The first has a waveform."""
+def visit_templates():
+    """A year of followed-up visits, as JSON templates with placeholder IDs. Each batch has one waveform."""
     clinic = SimulatedClinic()
     visits = [
         clinic.followed_up(clinic.visit(days_ago(n % 365), SimulatedWorker("PROBE"))) for n in range(2000)
@@ -71,14 +71,14 @@ def patterns():
     texts = []
     for number, visit in enumerate(visits):
         visit["id"], visit["child"]["id"] = "VISIT", "CHILD"
-        visit["oximetry"][-1] = visit["oximetry"][-1] if number % BATCH else signal()[1]
+        visit["oximetry"][-1] = visit["oximetry"][-1] if number % BATCH else simulated_recording()[1]
         texts.append(json.dumps(visit))
     return [texts[start : start + BATCH] for start in range(0, len(texts), BATCH)]
 
 
 def sync_at_once(url, fleet, batches, visits_each):
     """Every phone sends its visits on a connection of its own, and then their waveforms."""
-    start, data = threading.Barrier(len(fleet)), signal()[0]
+    start, data = threading.Barrier(len(fleet)), simulated_recording()[0]
 
     def run(number):
         phone, waits_s, errors, with_signal = fleet[number], [], [], []
@@ -124,7 +124,7 @@ def sync_at_once(url, fleet, batches, visits_each):
 
 
 def multiply(hub):
-    """Eight copies of every visit, each with another digit where a random UUID has its 4."""
+    """Add eight copies of every visit, with IDs made by replacing the UUID's version digit."""
     with hub.database.writing() as connection:
         for digit in "56789abc":
 
@@ -175,7 +175,7 @@ def page_times(url, visit_id, size):
         }
 
 
-class Forgetful(StandIn):
+class DiscardingRedcap(FakeRedcap):
     def reply(self, form):
         return 200, [record["visit"] for record in json.loads(form["data"])]
 
@@ -187,8 +187,8 @@ def export_costs(hub):
         "OXITRIAGE_BACKUP_PASSPHRASE": PASSWORD,
         "NO_PROXY": "127.0.0.1",
     }
-    with Forgetful("").serving() as url:
-        for name, words in {
+    with DiscardingRedcap("").serving() as url:
+        for name, args in {
             "cohort": ["export", "cohort", hub.folder, out / "cohort.csv"],
             "FHIR": ["export", "fhir", hub.folder, out / "fhir"],
             "REDCap, without its pauses": ["export", "redcap", hub.folder, url],
@@ -197,7 +197,7 @@ def export_costs(hub):
             "backup": ["hub", "backup", hub.folder, out / "backup"],
         }.items():
             out.mkdir()
-            printed = subprocess.check_output([sys.executable, "-c", MEASURED, *words], env=environment)
+            printed = subprocess.check_output([sys.executable, "-c", MEASURED, *args], env=environment)
             used_s, peak_kb = map(float, printed.split()[-2:])
             costs[name] = f"{used_s:.0f} s, {peak_kb / 1000:.0f} MB"
             shutil.rmtree(out)
@@ -205,7 +205,7 @@ def export_costs(hub):
 
 
 def main():
-    batches, syncs, pages, exports = itertools.cycle(patterns()), [], {}, {}
+    batches, syncs, pages, exports = itertools.cycle(visit_templates()), [], {}, {}
     for database in DATABASES:
         with (
             new_hub(database) as hub,

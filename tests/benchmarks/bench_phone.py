@@ -17,8 +17,8 @@ from oxitriage_sim.child import named_child
 from oxitriage_sim.probe import VirtualProbe
 from tests.benchmarks.report import print_table
 from tests.benchmarks.targets import at_least, at_most
+from tests.host.phone.app_driver import PhoneApp
 from tests.host.phone.browser import Host, built_site, launched
-from tests.host.phone.handset import Handset
 
 REPEATS = 3
 CHILDREN = ("well", "wriggling")
@@ -54,7 +54,7 @@ MARKED = "name => performance.getEntriesByName(name)[0]?.startTime"
 
 
 def _published(folder):
-    """Pyodide and numpy as their makers ship them. Gives their size, compressed."""
+    """Copy stock Pyodide and numpy into the folder, and return their compressed size."""
     [numpy] = (wheel for wheel in wheels() if wheel.name.startswith("numpy"))
     files = [*(node_modules() / "pyodide" / name for name in PUBLISHED), numpy]
     for path in files:
@@ -75,10 +75,10 @@ def _feeds(child):
 
 
 def _worker_ms(browser):
-    """The workers' processor time, which a busy machine hardly changes. Only Linux tells it."""
+    """The web workers' CPU time, which a busy machine hardly changes. Linux only."""
     processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
     total_ns = 0
-    for thread in (path for each in processes for path in Path(f"/proc/{each['id']}/task").glob("*")):
+    for thread in (path for process in processes for path in Path(f"/proc/{process['id']}/task").glob("*")):
         with suppress(OSError):  # It has ended meanwhile.
             if (thread / "comm").read_text().startswith("DedicatedWorker"):
                 total_ns += int((thread / "schedstat").read_text().split()[0])
@@ -113,9 +113,9 @@ def _slowed(phone):
 
 
 def _first_screen_processor_ms(browser, site):
-    """Not slowed, since Chromium slows a page by keeping its thread busy."""
+    """Measured without CPU throttling, which Chromium implements by keeping the thread busy."""
     host = Host(site)
-    phone = Handset(browser, host.url, offline_copy=True, python=False).open().set_up()
+    phone = PhoneApp(browser, host.url, offline_copy=True, python=False).open().set_up()
     phone.page.evaluate("navigator.serviceWorker.ready")
     host.close()
     used_ms = []
@@ -125,7 +125,9 @@ def _first_screen_processor_ms(browser, site):
         devtools.send("Performance.enable")
         phone.page.goto(host.url)
         phone.waits_for(lambda: phone.page.evaluate(MARKED, "first-screen"))
-        metrics = {each["name"]: each["value"] for each in devtools.send("Performance.getMetrics")["metrics"]}
+        metrics = {
+            metric["name"]: metric["value"] for metric in devtools.send("Performance.getMetrics")["metrics"]
+        }
         used_ms.append(1000 * metrics["ThreadTime"])
     phone.context.close()
     return np.median(used_ms)
@@ -133,7 +135,7 @@ def _first_screen_processor_ms(browser, site):
 
 def _first_screen_ms(browser, site):
     host = Host(site)
-    phone = Handset(browser, host.url, offline_copy=True).open().set_up()
+    phone = PhoneApp(browser, host.url, offline_copy=True).open().set_up()
     phone.page.evaluate("navigator.serviceWorker.ready")
     host.close()
     taken_ms = []

@@ -19,7 +19,7 @@ import sys, pandas
 source, target, separator, mark = sys.argv[1:]
 pandas.read_csv(source, sep=separator, decimal=mark).to_csv(target, index=False)
 """
-# In a process of its own, since a child starts out with its parent's peak.
+# Measured from a small parent process, since a child inherits its parent's peak memory.
 PEAK = """
 import resource, subprocess, sys
 subprocess.run([sys.executable, *sys.argv[1:]], check=True)
@@ -44,8 +44,8 @@ def write_cohort(path, model, rows, *, is_untidy):
     pl.DataFrame(columns).write_csv(path, separator=";" if is_untidy else ",", decimal_comma=is_untidy)
 
 
-def counting(job, spent_s):
-    """The job, noting the processor time that it takes, which does not depend on how many cores are free."""
+def recording_cpu_time(job, spent_s):
+    """Wrap the job to record its CPU time, which does not depend on how many cores are free."""
 
     def run():
         before = os.times()
@@ -70,8 +70,10 @@ def main():
             write_cohort(cohort, model, rows, is_untidy=is_untidy)
             our_cpu, their_cpu, marks = [], [], ";," if is_untidy else ",."
             ours, pandas = best_times(
-                counting(partial(run, "-m", "oxitriage", "score", model, cohort, "-o", scored), our_cpu),
-                counting(partial(run, "-c", PANDAS, cohort, scored, *marks), their_cpu),
+                recording_cpu_time(
+                    partial(run, "-m", "oxitriage", "score", model, cohort, "-o", scored), our_cpu
+                ),
+                recording_cpu_time(partial(run, "-c", PANDAS, cohort, scored, *marks), their_cpu),
                 repeats=3,
             )
             if rows == 1_000_000:

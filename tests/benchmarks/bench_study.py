@@ -60,20 +60,20 @@ def _require_r():
     install = ["apt-get", "install", "-y", "-qq", "--no-install-recommends", "r-cran-rms"]
     if os.geteuid() != 0:
         sys.exit(f"This benchmark needs R's rms: sudo {' '.join(install)}")
-    for words in (["apt-get", "update", "-qq"], install):
-        subprocess.run(words, check=True, stdout=sys.stderr)
+    for args in (["apt-get", "update", "-qq"], install):
+        subprocess.run(args, check=True, stdout=sys.stderr)
 
 
-def _process(*words):
-    """What it prints, its seconds on the clock and on the processor, and its peak memory in MB."""
-    # A child's peak starts from its parent's, so a small process stands between.
+def _process(*args):
+    """Run a process. Returns its output, its wall and CPU seconds, and its peak memory in MB."""
+    # A child inherits its parent's peak memory, so start it from a small wrapper process.
     watcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter(); "
         "subprocess.run(sys.argv[1:], check=True); used = resource.getrusage(resource.RUSAGE_CHILDREN); "
         "print('\\n', time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
     )
     run = subprocess.run(
-        [sys.executable, "-c", watcher, *map(str, words)], capture_output=True, text=True, check=True
+        [sys.executable, "-c", watcher, *map(str, args)], capture_output=True, text=True, check=True
     )
     printed, _, figures = run.stdout.rstrip().rpartition("\n")
     return printed, *map(float, figures.split())
@@ -84,7 +84,7 @@ def _in_r(script, path, predictors, resamples, *more):
 
 
 def _command(path, resamples, *command):
-    words = [
+    args = [
         path,
         "--outcome",
         "admitted",
@@ -94,7 +94,7 @@ def _command(path, resamples, *command):
         resamples,
         "--json",
     ]
-    return _process(sys.executable, "-m", "oxitriage", "study", *command, *words)
+    return _process(sys.executable, "-m", "oxitriage", "study", *command, *args)
 
 
 def _timed(job):
@@ -122,11 +122,11 @@ def _bootstrap(path, cohort):
         ),
         _row(f"the whole command, {RESAMPLES} resamples", whole_r, whole, "{:.2f} s", 1),
     ]
-    said = f"Corrected AUC: {their_auc:.4f} in R, {found.auc_corrected:.4f} here."
+    summary = f"Corrected AUC: {their_auc:.4f} in R, {found.auc_corrected:.4f} here."
     faster = theirs_s[0] / ours_s[0]
     return (
         rows,
-        said,
+        summary,
         at_least("Bootstrap validation: faster", faster, "{:.0f}x", 5, 20, "R's `rms::validate`"),
     )
 
@@ -140,7 +140,7 @@ def _stepwise(path, cohort, predictors, their_resamples, folder):
     design = Design.of(read_predictors(predictors, cohort.columns), cohort)
     x, outcome, stepwise = Standardised.of(design.matrix).x, cohort.outcome, stepwise_for(design, "bic")
     choices = [stepwise.select(x, outcome, 1.0 * np.bincount(rows, minlength=len(cohort))) for rows in draws]
-    paths = ["+" + "+".join(predictors[place] for place in choice.predictors) for choice in choices]
+    paths = ["+" + "+".join(predictors[index] for index in choice.predictors) for choice in choices]
     options = {"resamples": STEPWISE_RESAMPLES, "seed": 0, "stepwise": stepwise, "workers": Workers(cores=1)}
     _, *ours_s = _timed(lambda: bootstrap_optimism(x, outcome, choices[0].coefficients, **options))
     name = f"BIC among {len(predictors)} in a resample, against `step`"

@@ -5,7 +5,7 @@ from itertools import chain
 
 
 def best_times(*jobs, repeats=5):
-    """Each job's shortest time in seconds. The jobs take turns, so that a busy machine slows them alike."""
+    """Each job's shortest time in seconds. The jobs are interleaved, so that load slows them alike."""
     times = [[] for _ in jobs]
     for _ in range(repeats):
         for job, taken in zip(jobs, times, strict=True):

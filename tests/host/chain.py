@@ -1,4 +1,4 @@
-"""The whole chain in one call, and made-up events for tests that need no firmware."""
+"""Runs the whole chain in one call, and makes synthetic events for tests that need no firmware."""
 
 import numpy as np
 

@@ -15,10 +15,10 @@ class Case:
     usual: int
     unit: str
     prepared: Callable[[Path, int], AbstractContextManager[Callable[[], object]]]
-    """Given an empty folder and a size, sets up (untimed) and gives the job to time, which runs once."""
+    """A context manager that does the untimed setup for a folder and a size, and yields the job to time."""
 
 
-def command(*words):
+def command(*args):
     """A job that runs the command line as a whole process."""
-    line = [sys.executable, "-m", "oxitriage", *map(str, words)]
+    line = [sys.executable, "-m", "oxitriage", *map(str, args)]
     return lambda: subprocess.run(line, capture_output=True, check=True)

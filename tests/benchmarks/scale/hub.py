@@ -21,7 +21,7 @@ from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
 from oxitriage.hub.storage.programme import Settings, open_hub
 from oxitriage.hub.web.application import create_app
 from tests.benchmarks.scale import Case, command
-from tests.host.hub.stage import PASSWORD, Phone, Supervisor, days_ago, signal
+from tests.host.hub.clients import PASSWORD, Phone, Supervisor, days_ago, simulated_recording
 
 PAGES = (
     "/?days=0",
@@ -37,8 +37,8 @@ WORKERS = 10
 
 @cache
 def patterns():
-    clinic, hands = SimulatedClinic(977), SimulatedWorker(failing=0.3, losing=0.25)
-    return [clinic.followed_up(clinic.visit(days_ago(5 + 3 * n), hands), hands) for n in range(300)]
+    clinic, worker = SimulatedClinic(977), SimulatedWorker(failure_rate=0.3, loss_rate=0.25)
+    return [clinic.followed_up(clinic.visit(days_ago(5 + 3 * n), worker), worker) for n in range(300)]
 
 
 def made_visits(count, **parts):
@@ -49,8 +49,8 @@ def made_visits(count, **parts):
 
 
 def with_waveforms(phone, count):
-    data, tried = signal(91)
-    visits = made_visits(count, oximetry=[tried])
+    data, reading = simulated_recording(91)
+    visits = made_visits(count, oximetry=[reading])
     return phone.file(*visits, recordings=[(visit, data) for visit in visits])
 
 
@@ -107,11 +107,11 @@ def downloading(folder, count):
         yield lambda: supervisor.post("/files/export").raise_for_status()
 
 
-def writing(*words):
+def writing(*args):
     @contextmanager
     def prepared(folder, count):
         with hub_with(folder, count) as hub:
-            yield command(*words, hub.folder, folder / "out")
+            yield command(*args, hub.folder, folder / "out")
 
     return prepared
 

@@ -71,7 +71,9 @@ def visits(count):
     )
     signs = {name for name, field in pack.questions.items() if field.kind == "yes_no"}
     return [
-        pack.all_clear(**more, **{name: bool(own) if name in signs else own for name, own in child.items()})
+        pack.all_clear(
+            **more, **{name: bool(value) if name in signs else value for name, value in child.items()}
+        )
         for child in children
     ]
 
@@ -85,7 +87,7 @@ def consulting(folder, count):
 @contextmanager
 def assessing(folder, models):
     document = default_pack().document
-    own = json.dumps(document["models"][1]["model"])
+    model_json = json.dumps(document["models"][1]["model"])
     wording = {
         key: text
         for key, text in default_pack().english.items()
@@ -93,7 +95,9 @@ def assessing(folder, models):
     }
     copies = [
         json.loads(
-            json.dumps(json.loads(own) | {"wording": wording}).replace("diarrhoea-mortality", f"local-{n}")
+            json.dumps(json.loads(model_json) | {"wording": wording}).replace(
+                "diarrhoea-mortality", f"local-{n}"
+            )
         )
         for n in range(models - 1)
     ]

@@ -7,25 +7,28 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from tests.benchmarks.scale import Case, command
-from tests.host.hub.stage import PASSWORD, free_port, signal
-from tests.host.phone import sealed
+from tests.host.hub.clients import PASSWORD, free_port, simulated_recording
+from tests.host.phone import encrypted_storage
+from tests.host.phone.app_driver import PASSCODE, PhoneApp
 from tests.host.phone.browser import Host, built_site, launched
 from tests.host.phone.caseload import caseload
-from tests.host.phone.handset import PASSCODE, Handset
 from tests.host.phone.supervisor import Programme
 
 A_DAY, A_MONTH, A_YEAR = 40, 1000, 10_000
 
-# Playwright's own waiting looks too seldom to time anything.
+# Playwright polls too slowly for timing.
 UNTIL = """async ([selector, text]) => {
-  const shown = () => [...document.querySelectorAll(selector)].some((each) => each.innerText.includes(text));
-  while (!shown()) await new Promise((wake) => setTimeout(wake, 5));
+  const shown = () =>
+    [...document.querySelectorAll(selector)].some((element) => element.innerText.includes(text));
+  while (!shown()) await new Promise((resolve) => setTimeout(resolve, 5));
 }"""
 
 
 @cache
 def visits(count, *, days_before=0):
-    return caseload(count, days_ago=lambda number: days_before + number / 40, tried=signal()[1])
+    return caseload(
+        count, days_ago=lambda number: days_before + number / 40, reading=simulated_recording()[1]
+    )
 
 
 def until(phone, selector, text=""):
@@ -33,21 +36,21 @@ def until(phone, selector, text=""):
 
 
 @contextmanager
-def handset(*, past=0, unsent=0, python=False):
+def open_phone(*, past=0, unsent=0, python=False):
     host = Host(built_site())
     with launched() as browser:
-        phone = Handset(browser, host.url, python=python).open().set_up()
+        phone = PhoneApp(browser, host.url, python=python).open().set_up()
         if past:
-            phone.remember(visits(past, days_before=11))
+            phone.add_history(visits(past, days_before=11))
         if unsent:
-            phone.load(visits(unsent), signal()[0])
+            phone.load(visits(unsent), simulated_recording()[0])
         yield phone
     host.close()
 
 
 @contextmanager
 def unlocking(_, count):
-    with handset(past=count) as phone:
+    with open_phone(past=count) as phone:
         phone.tap("home.lock")
         phone.fill("passcode", PASSCODE)
         yield lambda: (phone.tap("locked.unlock"), until(phone, ".tiles"))
@@ -64,7 +67,7 @@ def searching(_, count):
         phone.tap("back")
         until(phone, ".tiles")
 
-    with handset(past=count) as phone:
+    with open_phone(past=count) as phone:
         yield search
 
 
@@ -79,18 +82,18 @@ def visiting(_, count):
         phone.tap("next")
         phone.answer(cough=False, difficult_breathing=False, diarrhoea=False, irritable=False, fever=False)
         phone.answer(temp_c=37, muac_mm=145)
-        phone.onward()
+        phone.next_step()
         phone.tap("result.finish")
         until(phone, ".tiles")
 
-    with handset(past=count, python=True) as phone:
+    with open_phone(past=count, python=True) as phone:
         phone.waits_for(lambda: phone.page.evaluate("performance.getEntriesByName('engine-ready').length"))
         yield visit
 
 
-def _cli(*words):
+def _cli(*args):
     with patch.dict(os.environ, OXITRIAGE_HUB_PASSWORD=PASSWORD):
-        return SimpleNamespace(status=0, out=command(*words)().stdout.decode(), err="")
+        return SimpleNamespace(status=0, out=command(*args)().stdout.decode(), err="")
 
 
 def _invited(phone, hub):
@@ -104,7 +107,7 @@ def syncing(folder, count):
     port = free_port()
     hub = Programme(_cli, folder / "hub", "--url", f"http://localhost:{port}")
     sent = str(count + count * A_YEAR // A_DAY)
-    with handset(past=count * A_YEAR // A_DAY, unsent=count) as phone, hub.serving(port, built_site()):
+    with open_phone(past=count * A_YEAR // A_DAY, unsent=count) as phone, hub.serving(port, built_site()):
         _invited(phone, hub)
         yield lambda: (phone.tap("enrol.join"), until(phone, "[data-name=sent] dd", sent))
 
@@ -112,7 +115,7 @@ def syncing(folder, count):
 @contextmanager
 def carrying(folder, count):
     hub = Programme(_cli, folder / "hub", "--app-url", "http://localhost/")
-    with handset(unsent=count) as phone:
+    with open_phone(unsent=count) as phone:
         _invited(phone, hub)
         phone.tap("enrol.join")
         phone.is_at("sending.title")
@@ -121,16 +124,18 @@ def carrying(folder, count):
 
 @contextmanager
 def restoring(folder, count):
-    (folder / "backup").write_bytes(sealed.backup_of(visits(count), recording=signal()[0]))
+    (folder / "backup").write_bytes(
+        encrypted_storage.backup_of(visits(count), recording=simulated_recording()[0])
+    )
 
     def restore():
         phone.page.locator("input[type=file]").set_input_files(folder / "backup")
-        phone.fill("backup.secret", sealed.BACKUP_CODE)
+        phone.fill("backup.secret", encrypted_storage.BACKUP_CODE)
         phone.tap("backup.go")
         until(phone, ".notice.good")
         return phone
 
-    with handset() as phone:
+    with open_phone() as phone:
         phone.tap("settings", "backup.title")
         yield restore
 

@@ -24,11 +24,13 @@ from tests.shared import shared
 
 
 def light(minutes, rate_hz):
-    """A real red and infrared that no network was trained on, played to and fro at this rate."""
+    """A real red and infrared recording that no network was trained on, looped back and forth."""
     real = np.load(shared("ppg/emotibit/sit-stand-sit.npz"))
     last, t_s = len(real["ir"]) - 1, np.arange(minutes * 60 * rate_hz) / rate_hz
-    places = last - np.abs(t_s * real["fs"] % (2 * last) - last)
-    counts = {name: np.interp(places, np.arange(last + 1), real[name]).astype(int) for name in ("red", "ir")}
+    positions = last - np.abs(t_s * real["fs"] % (2 * last) - last)
+    counts = {
+        name: np.interp(positions, np.arange(last + 1), real[name]).astype(int) for name in ("red", "ir")
+    }
     return pl.DataFrame({"time_s": t_s.round(4), **counts})
 
 

@@ -1,4 +1,4 @@
-"""Light and taps."""
+"""Signal processing: pulse oximetry and breath taps."""
 
 from contextlib import nullcontext
 from functools import partial

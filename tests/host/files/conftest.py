@@ -1,7 +1,7 @@
 import pytest
 
+from tests.host.hub.clients import PASSWORD
 from tests.host.hub.conftest import http, hub, phone  # noqa: F401
-from tests.host.hub.stage import PASSWORD
 
 
 @pytest.fixture
@@ -10,8 +10,8 @@ def database_url():
 
 
 @pytest.fixture(autouse=True)
-def _own_account(tmp_path, monkeypatch):
-    """A state folder of its own, or another test's command would sweep what this one is about to look at."""
+def _isolated_state(tmp_path, monkeypatch):
+    """Isolate the state folder, or another test's command would clean up this test's scratch folders."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("OXITRIAGE_HUB_PASSWORD", PASSWORD)
     monkeypatch.setenv("OXITRIAGE_BACKUP_PASSPHRASE", PASSWORD)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oxitriage.files.formulas import as_text, column_as_text
 from oxitriage.hub.storage import audit
-from tests.host.hub.stage import make_visit
+from tests.host.hub.clients import make_visit
 
 GUARDED = {
     "=1+1": "'=1+1",

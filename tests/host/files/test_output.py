@@ -7,7 +7,7 @@ import pytest
 from oxitriage.errors import BadInput, Fault, cause_of
 from oxitriage.files.output import Output, filling, write_together
 from oxitriage.files.scratch import scratch_folder, sweep, sweep_everywhere
-from tests.host.files.mishaps import contents
+from tests.host.files.fault_injection import contents
 
 
 def failing():
@@ -105,10 +105,10 @@ def test_analyze_writes_over_neither_its_input_nor_its_other_output(cli, out):
 
 
 def test_a_receipt_replaces_an_earlier_one_but_no_file_that_is_being_imported(cli, hub, phone, out):
-    sealed = phone.file()
+    encrypted = phone.file()
     for name in ("a.age", "a.receipt.json"):
-        (out / name).write_bytes(sealed)
+        (out / name).write_bytes(encrypted)
     for _ in range(2):
         assert cli("hub", "import", hub.folder, out / "a.age", out / "a.receipt.json").status == 0
     assert contents(out) == ["a.2.receipt.json", "a.age", "a.receipt.json", "a.receipt.receipt.json"]
-    assert (out / "a.receipt.json").read_bytes() == sealed
+    assert (out / "a.receipt.json").read_bytes() == encrypted

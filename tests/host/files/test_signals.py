@@ -1,12 +1,12 @@
-"""Ctrl-C gets one true sentence, and what `kill -9` leaves goes at the next command."""
+"""Ctrl-C gives one accurate message, and the next command cleans up after `kill -9`."""
 
 from signal import SIGINT, SIGKILL
 
 import pytest
 
 from oxitriage.hub.patients import erasure
-from tests.host.files.mishaps import contents, signalled
-from tests.host.hub.stage import make_visit, signal
+from tests.host.files.fault_injection import contents, signalled
+from tests.host.hub.clients import make_visit, simulated_recording
 
 NAME = "Zzprivate"
 A_VISIT_IS_READ = "oxitriage.hub.patients.visits._outcome"
@@ -14,8 +14,8 @@ A_VISIT_IS_READ = "oxitriage.hub.patients.visits._outcome"
 
 @pytest.fixture
 def visit(phone):
-    data, tried = signal()
-    phone.sync(visit := make_visit(name=NAME, oximetry=[tried]), make_visit())
+    data, reading = simulated_recording()
+    phone.sync(visit := make_visit(name=NAME, oximetry=[reading]), make_visit())
     phone.put(visit, data)
     return visit
 
@@ -24,8 +24,8 @@ def holding_the_name(folder):
     return [path for path in folder.rglob("*") if path.is_file() and NAME.encode() in path.read_bytes()]
 
 
-def kill(after, *words):
-    done = signalled(SIGKILL, after, *words)
+def kill(after, *args):
+    done = signalled(SIGKILL, after, *args)
     assert done.returncode == -SIGKILL, done.stderr
 
 
@@ -86,13 +86,13 @@ def test_an_erased_child_does_not_live_on_in_a_killed_backups_copy(by, cli, hub,
 
 def test_a_killed_restore_leaves_no_keys_and_can_be_repeated(cli, hub, visit, out):
     cli("hub", "backup", hub.folder, out / "backup")
-    words = "hub", "restore", out / "backup", out / "restored", "--hub-lost"
-    kill("oxitriage.hub.backup._copy", *words)
+    args = "hub", "restore", out / "backup", out / "restored", "--hub-lost"
+    kill("oxitriage.hub.backup._copy", *args)
     assert list(out.rglob("keys.json"))
     assert "not a hub's folder" in cli("hub", "log", out / "restored").err
     assert contents(out) == ["backup", "restored"]
 
-    kill("oxitriage.hub.backup._copy", *words)
-    assert cli(*words).status == 0
+    kill("oxitriage.hub.backup._copy", *args)
+    assert cli(*args).status == 0
     assert contents(out / "restored") == ["hub.json", "hub.sqlite3", "keys.json"]
     assert holding_the_name(out / "restored")

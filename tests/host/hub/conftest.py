@@ -7,7 +7,7 @@ from oxitriage.hub.creation import create_hub
 from oxitriage.hub.storage.programme import Settings, open_hub
 from oxitriage.hub.web.application import create_app
 from tests.host.hub import postgres
-from tests.host.hub.stage import PASSWORD, Phone, Supervisor
+from tests.host.hub.clients import PASSWORD, Phone, Supervisor
 
 on_one_database = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 """For a test whose subject never reaches the database."""

@@ -1,4 +1,4 @@
-"""Kills a hub in mid-upload, again and again, and checks after each that nothing acknowledged is missing."""
+"""Repeatedly kills a hub in mid-upload, and checks each time that nothing acknowledged is missing."""
 
 import random
 import threading
@@ -11,7 +11,7 @@ import httpx
 from sqlalchemy import select
 
 from oxitriage.hub.storage import schema
-from tests.host.hub.stage import Phone, attempt, make_visit, serving, signal
+from tests.host.hub.clients import Phone, attempt, make_visit, serving, simulated_recording
 
 
 class Sender:
@@ -20,11 +20,14 @@ class Sender:
     def __init__(self, phone):
         self.phone, self.unsent, self.unsent_recordings = phone, [], []
         self.sent, self.sent_recordings = set(), set()
-        self.data, tried = signal()
-        self.like = make_visit(oximetry=[attempt(reason="motion"), tried])
+        self.data, reading = simulated_recording()
+        self.template = make_visit(oximetry=[attempt(reason="motion"), reading])
 
     def new_visit(self):
-        return self.like | {"id": str(uuid.uuid4()), "child": {"id": str(uuid.uuid4()), "name": "Test Child"}}
+        return self.template | {
+            "id": str(uuid.uuid4()),
+            "child": {"id": str(uuid.uuid4()), "name": "Test Child"},
+        }
 
     def flush(self):
         if self.unsent:
@@ -35,7 +38,7 @@ class Sender:
             self.sent_recordings.add(self.unsent_recordings.pop(0)["id"])
 
     def send_until_cut(self, has_begun):
-        """Whether a request was under way when the hub died."""
+        """Send until the hub dies. Returns whether a request was in flight."""
         try:
             while True:
                 self.flush()
@@ -48,7 +51,7 @@ class Sender:
             has_begun.set()
 
 
-def held(hub):
+def stored_ids(hub):
     with hub.database.reading() as connection:
         columns = (
             schema.visits.c.id,
@@ -59,8 +62,8 @@ def held(hub):
         return [Counter(connection.scalars(select(column))) for column in columns]
 
 
-def require_whole(hub, senders):
-    visits, revisions, attempts, recordings = held(hub)
+def assert_nothing_lost(hub, senders):
+    visits, revisions, attempts, recordings = stored_ids(hub)
     sent = set().union(*(sender.sent for sender in senders))
     assert sent <= set(visits)
     assert set().union(*(sender.sent_recordings for sender in senders)) <= set(recordings)
@@ -71,14 +74,14 @@ def require_whole(hub, senders):
 def kill_loop(hub, kills):
     """Counts of what happened. Raises if anything was lost, doubled or half stored."""
     senders = [Sender(Phone.invited(hub, worker=f"Worker {number}")) for number in range(4)]
-    draw, tally = random.Random(0), Counter()
+    rng, tally = random.Random(0), Counter()
     for round_ in range(kills + 1):
         with (
             ThreadPoolExecutor(len(senders)) as pool,
             serving("serve", hub.folder, "--no-app", quiet=True) as (process, url),
             httpx.Client(base_url=url, verify=False, trust_env=False, timeout=60) as http,
         ):
-            visits, _, sent = require_whole(hub, senders)
+            visits, _, sent = assert_nothing_lost(hub, senders)
             tally["visits committed but unanswered"] += len(visits) - len(sent)
             hub.database.close()  # so that the hub alone has to recover what the kill leaves
             for sender in senders:
@@ -89,9 +92,9 @@ def kill_loop(hub, kills):
                 has_begun = threading.Event()
                 running = [pool.submit(sender.send_until_cut, has_begun) for sender in senders]
                 has_begun.wait()
-                time.sleep(draw.uniform(0, 0.15))
+                time.sleep(rng.uniform(0, 0.15))
                 process.kill()
                 tally["kills in mid-request"] += max(future.result() for future in running)
-    visits, recordings, sent = require_whole(hub, senders)
+    visits, recordings, sent = assert_nothing_lost(hub, senders)
     assert (set(visits), set(recordings.values())) == (sent, {1})
     return tally | Counter({"visits acknowledged": len(sent), "recordings acknowledged": len(recordings)})

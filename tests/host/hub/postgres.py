@@ -31,8 +31,8 @@ def _server(durable):
             with mock.patch.object(toolchain, "TOOLS", folder):  # A copy would still look in the old place.
                 prefix = toolchain.conda(_PIN)
 
-    def run(program, *words):
-        command = [prefix / "bin" / program, "-D", folder / "data", *words]
+    def run(program, *args):
+        command = [prefix / "bin" / program, "-D", folder / "data", *args]
         subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL, **account)
 
     run("initdb", "--no-sync", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C")
@@ -43,7 +43,7 @@ def _server(durable):
 
 
 def new_database(*, durable=False):
-    """The URL of an empty one. Only a benchmark needs its commits to wait for the disk."""
+    """The URL of a new, empty database. Only benchmarks need durable commits."""
     folder, name = _server(durable), f"hub{next(_numbers)}"
     with psycopg.connect(host=str(folder), user="postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name} STRATEGY file_copy")

@@ -4,11 +4,11 @@ import re
 import shlex
 from pathlib import Path
 
+from tests.host.hub.clients import PASSWORD, Phone, real_visits
 from tests.host.hub.publishing.test_packs import weather_text
-from tests.host.hub.stage import PASSWORD, Phone, real_visits
 
 DOCS = Path(__file__).parents[3] / "docs/supervisor"
-# These wait for ever or need another server, and have tests of their own.
+# These run forever or need another server, and are tested separately.
 ELSEWHERE = re.compile(r"hub (serve|demo)|--database|export redcap ")
 
 
@@ -22,12 +22,12 @@ def test_the_manuals_commands_work(cli, tmp_path, monkeypatch):
     for variable in ("OXITRIAGE_HUB_PASSWORD", "OXITRIAGE_BACKUP_PASSPHRASE"):
         monkeypatch.setenv(variable, PASSWORD)
     Path("station.csv").write_text(weather_text())
-    init, *keeping = commands("hub.md")
-    typed = [init, *commands("README.md"), *commands("packs.md"), *commands("exports.md"), *keeping]
+    init, *maintenance = commands("hub.md")
+    typed = [init, *commands("README.md"), *commands("packs.md"), *commands("exports.md"), *maintenance]
     assert len(typed) >= 20
-    for words in typed:
-        result = cli(*words)
-        assert result.status == 0, (words, result.err)
-        if words[:2] == ["hub", "invite"]:
+    for args in typed:
+        result = cli(*args)
+        assert result.status == 0, (args, result.err)
+        if args[:2] == ["hub", "invite"]:
             Path("worker-a.age").write_bytes(Phone(result.out.strip()).file(*real_visits(1200, days=150)))
     assert len(Path("cohort.csv").read_text(encoding="utf-8").splitlines()) == 1201

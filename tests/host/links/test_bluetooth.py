@@ -30,12 +30,12 @@ PASSKEY = Commissioning().passkey
 STORE = wire.command_line(1, ["store", "KLA-7", "090210", "1", "ours", "110.0,-25.0"])
 
 
-def on_air(virtual, computer, errand):
-    """Connect with plain bleak, and run `errand(client)`."""
+def on_air(virtual, computer, action):
+    """Connect with plain bleak, and run `action(client)`."""
 
     async def visit():
         async with BleakClient(ADDRESS, backend=computer.client_backend, timeout=2) as client:
-            return await errand(client)
+            return await action(client)
 
     return virtual.air.loop.run_until_complete(visit())
 
@@ -182,12 +182,12 @@ def test_without_the_passkey_the_user_is_asked_once_and_told(typed):
 
 @pytest.mark.parametrize("just_works", [False, True], ids=["unpaired", "paired with no passkey"])
 def test_a_central_that_has_not_proved_the_passkey_gets_no_samples_and_changes_nothing(just_works):
-    heard = []
+    received = []
 
     async def try_everything(client):
         if just_works:
             await client.pair()
-        await client.start_notify(wire.STREAM_UUID, lambda _, data: heard.append(data))
+        await client.start_notify(wire.STREAM_UUID, lambda _, data: received.append(data))
         with pytest.raises(BleakGATTProtocolError):
             await client.read_gatt_char(wire.GATE_UUID)
         with pytest.raises(BleakGATTProtocolError):
@@ -195,7 +195,7 @@ def test_a_central_that_has_not_proved_the_passkey_gets_no_samples_and_changes_n
         await asyncio.sleep(55)
         assert client.is_connected
         await asyncio.sleep(10)
-        assert not client.is_connected  # It may not keep the health worker out.
+        assert not client.is_connected  # A stranger must not block the health worker.
 
     with VirtualProbe(Dial()) as virtual:
         stranger = virtual.air.add_computer(None)
@@ -203,17 +203,17 @@ def test_a_central_that_has_not_proved_the_passkey_gets_no_samples_and_changes_n
         virtual.run(1)
         before = dict(virtual.board.flash.files)
         on_air(virtual, stranger, try_everything)
-        assert heard == []
+        assert received == []
         assert listen(virtual).flowing
         assert virtual.board.flash.files["settings.a"] == before["settings.a"]
         assert virtual.board.flash.files["bonds.a"].count(b" 1:") == 1
 
 
 def test_a_stranger_gets_nothing_that_was_queued_for_the_phone_before():
-    heard = []
+    received = []
 
     async def subscribe(client):
-        await client.start_notify(wire.STREAM_UUID, lambda _, data: heard.append(data))
+        await client.start_notify(wire.STREAM_UUID, lambda _, data: received.append(data))
         await asyncio.sleep(2)
 
     with VirtualProbe(Dial()) as virtual:
@@ -222,7 +222,7 @@ def test_a_stranger_gets_nothing_that_was_queued_for_the_phone_before():
             virtual.run(1)
         virtual.air.peripheral.notify_error = None
         on_air(virtual, virtual.air.add_computer(None), subscribe)
-    assert heard == []
+    assert received == []
 
 
 def test_wrong_passkeys_earn_growing_pauses():
@@ -230,11 +230,11 @@ def test_wrong_passkeys_earn_growing_pauses():
         await client.pair()
 
     with VirtualProbe(Dial()) as virtual:
-        muddled = virtual.air.add_computer(PASSKEY + 1)
+        wrong_passkey = virtual.air.add_computer(PASSKEY + 1)
         while not virtual.board.asleep:
             with suppress(BleakError, TimeoutError):
-                on_air(virtual, muddled, pair)
-        assert 3 < muddled.prompts < 10
+                on_air(virtual, wrong_passkey, pair)
+        assert 3 < wrong_passkey.prompts < 10
 
 
 def test_a_failed_attempt_to_pair_again_does_not_cost_the_bond():
@@ -258,7 +258,7 @@ def cut_short(*names):
 
 
 @pytest.mark.parametrize(
-    ("mishap", "prompts"),
+    ("fault", "prompts"),
     [
         pytest.param(lambda virtual: None, 1, id="nothing"),
         pytest.param(cut_short("bonds.a"), 1, id="one copy cut short"),
@@ -267,9 +267,9 @@ def cut_short(*names):
         pytest.param(lambda virtual: virtual.air.computer.keys.all_keys.clear(), 2, id="wiped on the host"),
     ],
 )
-def test_after_a_reboot_it_reconnects_or_asks_to_pair_again(mishap, prompts):
+def test_after_a_reboot_it_reconnects_or_asks_to_pair_again(fault, prompts):
     with rig(link="ble") as (virtual, timeline):
-        mishap(virtual)
+        fault(virtual)
         virtual.board.reset()
         assert timeline.run(6).flowing
         assert virtual.air.computer.prompts == prompts

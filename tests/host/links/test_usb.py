@@ -41,15 +41,15 @@ def test_a_board_that_macos_lists_twice_is_one_board_on_its_makers_driver(monkey
 
 
 @pytest.mark.parametrize(
-    ("cause", "words"),
+    ("cause", "message"),
     [(FileNotFoundError(2, "Fichier introuvable."), "not exist"), (PermissionError(13, "Refusé."), "in use")],
 )
-def test_windows_reasons_for_a_closed_port_are_understood_in_any_language(monkeypatch, cause, words):
+def test_windows_reasons_for_a_closed_port_are_understood_in_any_language(monkeypatch, cause, message):
     def as_on_windows(port, *_, **__):
         raise serial.SerialException(f"could not open port {port!r}: {cause!r}")
 
     monkeypatch.setattr(serial, "serial_for_url", as_on_windows)
-    with pytest.raises(BadInput, match=f"COM7 .*{words}"), connect(port="COM7"):
+    with pytest.raises(BadInput, match=f"COM7 .*{message}"), connect(port="COM7"):
         pass
 
 
@@ -64,19 +64,19 @@ def test_a_reset_boots_the_firmware_on_a_driver_that_sends_rts_only_with_dtr():
 
 
 @pytest.mark.parametrize(
-    ("ports", "words"),
+    ("ports", "message"),
     [([], "No probe is plugged in"), ([("COM7", 0x10C4, 0xEA60), ("COM8", 0x303A, 0x1001)], "COM7, COM8")],
 )
-def test_no_board_or_several_is_the_users_to_settle(monkeypatch, ports, words):
+def test_no_board_or_several_is_the_users_to_settle(monkeypatch, ports, message):
     plug_in(monkeypatch, *ports)
-    with pytest.raises(BadInput, match=words), connect():
+    with pytest.raises(BadInput, match=message), connect():
         pass
 
 
 def test_a_port_that_is_missing_or_no_port_is_named(tmp_path):
     (tmp_path / "notes.txt").touch()
-    for name, words in (("missing", "does not exist"), ("notes.txt", "cannot be opened")):
-        with pytest.raises(BadInput, match=f"{name} {words}"), connect(port=str(tmp_path / name)):
+    for name, message in (("missing", "does not exist"), ("notes.txt", "cannot be opened")):
+        with pytest.raises(BadInput, match=f"{name} {message}"), connect(port=str(tmp_path / name)):
             pass
 
 

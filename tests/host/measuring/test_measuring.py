@@ -182,9 +182,9 @@ def test_the_demo_takes_each_child_from_light_to_action(
 
 
 def test_the_demo_says_that_it_is_simulated(cli):
-    said = cli("demo").out
-    assert "simulated" in said.splitlines()[0]
-    assert "REFER" in said
+    output = cli("demo").out
+    assert "simulated" in output.splitlines()[0]
+    assert "REFER" in output
 
 
 def test_demo_and_record_work_over_bluetooth(cli, tmp_path):

@@ -49,11 +49,11 @@ def infrared(events):
 
 
 def one_by_one(events):
-    """With each sample as an event of its own, since the decoder joins runs of them."""
+    """Split the events into single samples, since the decoder merges consecutive ones."""
     return [
-        each
+        item
         for event in events
-        for each in (
+        for item in (
             enumerate(zip(event.red, event.ir, strict=True), event.index)
             if isinstance(event, Samples)
             else [event]
@@ -171,7 +171,7 @@ def test_a_stopped_or_killed_recording_keeps_what_was_measured(tmp_path, stop, s
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("args", "cause"),
     [
         (["--port", "{tmp}/no-such-port"], "does not exist"),
         (["--simulate", "nobody"], "well, pneumonia, wriggling"),
@@ -179,8 +179,8 @@ def test_a_stopped_or_killed_recording_keeps_what_was_measured(tmp_path, stop, s
         (["--simulate", "well", "--oximeter", "nonin"], "neither"),
     ],
 )
-def test_record_refuses_bad_options_and_leaves_no_file(cli, tmp_path, words, cause):
-    outcome = cli("record", tmp_path / "x.oxi", *(word.format(tmp=tmp_path) for word in words))
+def test_record_refuses_bad_options_and_leaves_no_file(cli, tmp_path, args, cause):
+    outcome = cli("record", tmp_path / "x.oxi", *(word.format(tmp=tmp_path) for word in args))
     assert (outcome.status, cause in outcome.err, list(tmp_path.iterdir())) == (2, True, [])
 
 

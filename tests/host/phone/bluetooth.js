@@ -1,5 +1,5 @@
-// Stands in for navigator.bluetooth, with Chrome's habits. Every operation goes to radio.py.
-// A test may set `window.scanRefused`, or `window.slowProbe` to a promise that each connection waits for.
+// A fake navigator.bluetooth with Chrome's quirks. Every operation goes to radio.py. A test may set
+// `window.scanRefused`, or `window.slowProbe` to a promise that each connection waits for.
 (() => {
   let busy = false;
   let generation = 0;
@@ -7,7 +7,7 @@
 
   const failure = (name, message = name) => new DOMException(message, name);
 
-  async function operation(madeIn, name, ...words) {
+  async function operation(madeIn, name, ...args) {
     if (!device.gatt.connected) throw failure("NetworkError");
     if (madeIn !== generation) throw failure("InvalidStateError");
     if (busy) {
@@ -15,7 +15,7 @@
       throw failure("NetworkError");
     }
     busy = true;
-    const { error } = await radio(name, ...words);
+    const { error } = await radio(name, ...args);
     busy = false;
     if (madeIn !== generation) throw failure("NetworkError");
     if (error) throw failure(error);
@@ -51,7 +51,7 @@
         stream.dispatchEvent(new Event("characteristicvaluechanged"));
       }
       if (!connected) disconnected();
-      await new Promise((wake) => setTimeout(wake, 100));
+      await new Promise((resolve) => setTimeout(resolve, 100));
     }
   }
 

@@ -65,7 +65,7 @@ class Host:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self):
-        """Truly off the network: the browser's own offline switch does not reach its service workers."""
+        """Stop the server. The browser's offline switch would not affect its service workers."""
         self._server.shutdown()
         self._server.server_close()
         for connection in self._connections:

@@ -14,7 +14,7 @@ _CHILDREN = [
 ]
 
 
-def caseload(count, *, days_ago=lambda number: number / 40, names=(), tried=None):
+def caseload(count, *, days_ago=lambda number: number / 40, names=(), reading=None):
     """The newest first. By default 40 a day, up to now. `tried` is the try at oximetry that each holds."""
     rng, visits = random.Random(count), []
     answered = [
@@ -52,7 +52,7 @@ def caseload(count, *, days_ago=lambda number: number / 40, names=(), tried=None
         }
         visit |= {
             "confirmed": [],
-            "oximetry": [tried] if tried else [],
+            "oximetry": [reading] if reading else [],
             "tap_times_s": [],
             "sources": {},
             "not_measured": {},

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.host.hub.stage import PASSWORD
+from tests.host.hub.clients import PASSWORD
+from tests.host.phone.app_driver import PhoneApp
 from tests.host.phone.browser import Host, built_site, launched
-from tests.host.phone.handset import Handset
 from tests.host.phone.radio import Radio
 from tests.host.phone.supervisor import Programme
 
@@ -16,8 +16,8 @@ def site():
 
 @pytest.fixture(scope="module")
 def browser(site):
-    """Only for a module: Playwright keeps an event loop running, which other tests would trip over."""
-    # Optimising WebAssembly costs more than a test's few seconds of use can repay.
+    """Module-scoped, because Playwright keeps an event loop running that would break other tests."""
+    # Skip WebAssembly optimisation, which costs more than it saves in a short test.
     with launched("--js-flags=--no-wasm-tier-up --no-wasm-dynamic-tiering") as browser:
         yield browser
 
@@ -30,29 +30,29 @@ def host(site):
 
 
 @pytest.fixture
-def handsets(browser, host):
+def new_phone(browser, host):
     """Makes phones, not yet opened. A script error on any of them fails the test."""
     made = []
 
     def make(url=host.url, browser=browser, **options):
-        made.append(Handset(browser, url, **options))
+        made.append(PhoneApp(browser, url, **options))
         return made[-1]
 
     yield make
-    for handset in made:
-        handset.context.close()
-    assert not [error.stack for handset in made for error in handset.errors]
+    for phone in made:
+        phone.context.close()
+    assert not [error.stack for phone in made for error in phone.errors]
 
 
 @pytest.fixture
-def radios(handsets):
+def radios(new_phone):
     """Gives a phone a probe within range."""
     with ExitStack() as stack:
 
-        def make(handset, child="pneumonia", probe=None):
-            radio = Radio(handset.context, child, probe)
+        def make(phone, child="pneumonia", probe=None):
+            radio = Radio(phone.context, child, probe)
             stack.callback(radio.close)
-            stack.callback(handset.context.close)
+            stack.callback(phone.context.close)
             return radio
 
         yield make

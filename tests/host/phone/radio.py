@@ -1,6 +1,6 @@
-"""The far side of the stubbed navigator.bluetooth: the shipped firmware, over the simulator's radio.
+"""The back end of the fake navigator.bluetooth: the shipped firmware, over the simulator's radio.
 
-Pairing is real, so it is the firmware itself that refuses a wrong passkey and withholds its samples.
+Pairing is real, so the firmware itself refuses a wrong passkey and withholds its samples.
 """
 
 import asyncio
@@ -16,17 +16,19 @@ from oxitriage_sim.probe import Commissioning, VirtualProbe
 
 PASSKEY = Commissioning().passkey
 ABOUT_87 = re.compile("8[678]")  # The SpO2 of the child with pneumonia, on a screen.
-STEP_S, CRAWL_S = 0.3, 0.02  # Of the probe's time, for each tenth of a second of the page's.
+STEP_S, SLOW_STEP_S = 0.3, 0.02  # Probe time per 0.1 s of page time.
 READING_BY_S = 8
 
 
 class Radio:
     def __init__(self, context, child="pneumonia", probe=None):
         self.probe = probe or VirtualProbe(named_child(child))
-        self.lingers = False  # Once there is a reading, time crawls, so that the measurement does not end.
+        self.never_finishes = (
+            False  # Once there is a reading, slow the probe so that the measurement does not end.
+        )
         self.reachable = True
         self._listened_s = 0.0
-        self.packets_heard = self.choices = self.connections = self.hang_ups = self.overlaps = 0
+        self.packets_received = self.choices = self.connections = self.disconnections = self.overlaps = 0
         self._thread = ThreadPoolExecutor(1)  # Playwright is running a loop in this one.
         self.air = self._thread.submit(lambda: self.probe.air).result()
         self.computer = self.air.computer
@@ -38,8 +40,8 @@ class Radio:
     def close(self):
         self._thread.submit(self.probe.close).result()
 
-    def _answer(self, name, *words):
-        work = getattr(self, f"_{name}")(*words)
+    def _answer(self, name, *args):
+        work = getattr(self, f"_{name}")(*args)
         try:
             return self._thread.submit(self.air.loop.run_until_complete, work).result() or {}
         except (BleakError, OSError):
@@ -64,7 +66,7 @@ class Radio:
     async def _disconnect(self):
         self._packets.clear()
         if self._client:
-            self.hang_ups += self._client.is_connected
+            self.disconnections += self._client.is_connected
             await self._client.disconnect()
 
     async def _read(self, uuid):
@@ -84,11 +86,11 @@ class Radio:
         await self._client.write_gatt_char(uuid, bytes(data), response=True)
 
     async def _listen(self):
-        step_s = CRAWL_S if self.lingers and self._listened_s > READING_BY_S else STEP_S
+        step_s = SLOW_STEP_S if self.never_finishes and self._listened_s > READING_BY_S else STEP_S
         self._listened_s += step_s
         await asyncio.sleep(step_s)
         packets, self._packets = self._packets, []
-        self.packets_heard += len(packets)
+        self.packets_received += len(packets)
         return {"packets": packets, "connected": self._client.is_connected}
 
     async def _overlap(self):

@@ -6,7 +6,7 @@
   const stream = () =>
     new ReadableStream({
       async pull(reader) {
-        await new Promise((wake) => setTimeout(wake, 100));
+        await new Promise((resolve) => setTimeout(resolve, 100));
         if (++reads !== 5) return reader.enqueue(Uint8Array.from(await cable([], 0.3)));
         port.readable = stream();
         reader.error(new DOMException("", "FramingError"));

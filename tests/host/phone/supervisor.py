@@ -6,18 +6,18 @@ import sys
 from contextlib import contextmanager
 
 from oxitriage.hub.storage.programme import open_hub
-from tests.host.hub.stage import count, wait_for
+from tests.host.hub.clients import count, wait_for
 
 
 class Programme:
-    """A hub's folder, as its supervisor works it from the command line."""
+    """Runs `oxitriage hub` commands on one hub's folder."""
 
     def __init__(self, cli, folder, *addresses):
         self._cli, self.folder = cli, folder
         self("init", "--name", "River district", *addresses)
 
-    def __call__(self, command, *words):
-        done = self._cli("hub", command, self.folder, *words)
+    def __call__(self, command, *args):
+        done = self._cli("hub", command, self.folder, *args)
         assert done.status == 0, done.err
         return done.out.strip().splitlines()[-1] if done.out.strip() else ""
 
@@ -31,8 +31,8 @@ class Programme:
 
     @contextmanager
     def serving(self, port, site):
-        words = ["hub", "serve", self.folder, "--port", str(port), "--app", site]
-        with subprocess.Popen([sys.executable, "-m", "oxitriage", *words], stderr=subprocess.DEVNULL) as hub:
+        args = ["hub", "serve", self.folder, "--port", str(port), "--app", site]
+        with subprocess.Popen([sys.executable, "-m", "oxitriage", *args], stderr=subprocess.DEVNULL) as hub:
             try:
                 wait_for(f"http://127.0.0.1:{port}", lambda: hub.poll() is None)
                 yield

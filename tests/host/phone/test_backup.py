@@ -4,28 +4,28 @@ import random
 
 from playwright.sync_api import expect
 
-from tests.host.hub.stage import signal
-from tests.host.phone import sealed
+from tests.host.hub.clients import simulated_recording
+from tests.host.phone import encrypted_storage
+from tests.host.phone.app_driver import PASSCODE
 from tests.host.phone.caseload import caseload
-from tests.host.phone.handset import PASSCODE
 from tests.shared import ROOT
 
 
-def at_backup(handsets):
-    phone = handsets(python=False).open().set_up()
+def at_backup(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.tap("settings", "backup.title")
     return phone
 
 
 def flipped(backup, *names):
-    header, pieces = sealed.unbundled(backup)
+    header, records = encrypted_storage.unbundled(backup)
     for name in names:
-        pieces[name] = pieces[name][:-1] + bytes([pieces[name][-1] ^ 1])
-    return sealed.bundled(header, pieces.values())
+        records[name] = records[name][:-1] + bytes([records[name][-1] ^ 1])
+    return encrypted_storage.bundled(header, records.values())
 
 
-def test_a_backup_opens_to_its_code_alone_and_brings_no_erased_child_back(handsets, tmp_path):
-    old = handsets(python=False).open().set_up()
+def test_a_backup_opens_to_its_code_alone_and_brings_no_erased_child_back(new_phone, tmp_path):
+    old = new_phone(python=False).open().set_up()
     old.refer_at_once("Amina")
     old.refer_at_once("Binta", consent=False)
     old.register("Chloe")
@@ -36,19 +36,19 @@ def test_a_backup_opens_to_its_code_alone_and_brings_no_erased_child_back(handse
     backup, code = old.back_up(tmp_path)
     assert code == first_code
     assert b"Amina" not in backup
-    header, pieces = sealed.unbundled(backup)
+    header, records = encrypted_storage.unbundled(backup)
     assert list(header["locks"]) == ["backup"]
-    key = sealed.data_key(header["locks"]["backup"], code.replace("-", ""))
-    assert "Amina" in str(sealed.opened(key, pieces))
+    key = encrypted_storage.data_key(header["locks"]["backup"], code.replace("-", ""))
+    assert "Amina" in str(encrypted_storage.decrypted(key, records))
 
-    new = at_backup(handsets)
+    new = at_backup(new_phone)
     new.restore(backup, PASSCODE)
     new.sees("trouble.backup_code")
     new.tap("cancel")
     for count in (2, 0):
         new.restore(backup, code.lower().replace("-", " "))
         new.sees("backup.restored", count=count)
-    assert (new.pieces("visit"), new.pieces("draft")) == (old.pieces("visit"), old.pieces("draft"))
+    assert (new.records("visit"), new.records("draft")) == (old.records("visit"), old.records("draft"))
     assert new.back_up(tmp_path)[1] == code
 
     new.tap("back", "back", "home.new_visit")
@@ -59,42 +59,42 @@ def test_a_backup_opens_to_its_code_alone_and_brings_no_erased_child_back(handse
     assert "Amina" not in str(new.stored())
 
 
-def test_each_version_of_the_backup_still_opens(handsets):
-    phone = at_backup(handsets)
+def test_each_version_of_the_backup_still_opens(new_phone):
+    phone = at_backup(new_phone)
     phone.restore((ROOT / "tests/fixtures/phone-backup-v2.oxibackup").read_bytes(), "9EK7-W0KW-Q3B2")
     phone.sees("backup.restored", count=1)
-    assert len({visit["id"] for visit in phone.pieces("visit")}) == 1
+    assert len({visit["id"] for visit in phone.records("visit")}) == 1
 
 
-def test_damage_costs_only_the_visit_that_it_touches(handsets):
-    recording, tried = signal()
-    visits = caseload(3, tried=tried)
-    backup = sealed.backup_of(visits, recording=recording)
-    phone = at_backup(handsets)
+def test_damage_costs_only_the_visit_that_it_touches(new_phone):
+    recording, reading = simulated_recording()
+    visits = caseload(3, reading=reading)
+    backup = encrypted_storage.backup_of(visits, recording=recording)
+    phone = at_backup(new_phone)
     phone.restore(
-        flipped(backup, f"visit/{visits[1]['id']}/1", f"recording/{visits[2]['id']}/{tried['recording']}")
+        flipped(backup, f"visit/{visits[1]['id']}/1", f"recording/{visits[2]['id']}/{reading['recording']}")
     )
     phone.sees("backup.damaged", count=2, damaged=1)
     phone.restore(backup)
     phone.sees("backup.restored", count=1)
-    assert {visit["id"] for visit in phone.pieces("visit")} == {visit["id"] for visit in visits}
-    assert phone.pieces("recording") == [recording] * 2
+    assert {visit["id"] for visit in phone.records("visit")} == {visit["id"] for visit in visits}
+    assert phone.records("recording") == [recording] * 2
 
 
-def test_what_is_no_whole_backup_is_refused_and_changes_nothing(handsets):
-    backup = sealed.backup_of(caseload(2))
-    header, pieces = sealed.unbundled(backup)
+def test_what_is_no_whole_backup_is_refused_and_changes_nothing(new_phone):
+    backup = encrypted_storage.backup_of(caseload(2))
+    header, records = encrypted_storage.unbundled(backup)
     lock = header["locks"]["backup"]
     faults = [{"locks": None}, {"entries": 3}, {"entries": [[]]}, {"format": "other"}]
     faults += [{"locks": {"backup": lock | fault}} for fault in ({"rounds": -1}, {"salt": "?"})]
     files = [b"", backup[:-1], backup + b"\n", b"name,age\nAmina,3\n", flipped(backup, "cards/0")]
-    files += [sealed.bundled(header | fault, pieces.values()) for fault in faults]
+    files += [encrypted_storage.bundled(header | fault, records.values()) for fault in faults]
     files.append(random.Random(1).randbytes(1000))
-    phone = at_backup(handsets)
+    phone = at_backup(new_phone)
     for data in files:
         phone.restore(data)
         phone.sees("trouble.not_backup")
-    phone.restore(sealed.backup_of([], version=3))
+    phone.restore(encrypted_storage.backup_of([], version=3))
     phone.sees("trouble.newer")
     expect(phone.page.locator(".notice.good")).to_have_count(0)
     assert set(phone.stored()) == {"settings"}

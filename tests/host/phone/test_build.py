@@ -71,8 +71,8 @@ def test_the_app_is_served_from_a_wheel(tmp_path):
     with (tmp_path / "installed/oxitriage/phone/web/static/index.html").open("a") as page:
         page.write("<!-- From the wheel -->")
     env = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
-    words = [sys.executable, "-m", "oxitriage", "app", "--port", "0"]
-    with subprocess.Popen(words, env=env, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+    args = [sys.executable, "-m", "oxitriage", "app", "--port", "0"]
+    with subprocess.Popen(args, env=env, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
         try:
             address, get = server.stdout.readline().strip(), build_opener(ProxyHandler({})).open
             assert address.startswith("http://localhost:")

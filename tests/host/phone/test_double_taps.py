@@ -48,10 +48,10 @@ def answer_the_rest(phone, **answers):
 
 
 def finished(phone):
-    phone.onward()
+    phone.next_step()
     phone.page.get_by_role("heading", name="Hospital admission").wait_for()
     phone.finish()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     return visit["decision"]["action"], visit["answers"]
 
 
@@ -60,8 +60,8 @@ def chosen(phone):
     return dict(pressed.evaluate_all("all => all.map(b => [b.closest('.choice').dataset.name, b.innerText])"))
 
 
-def test_a_double_tap_on_yes_keeps_the_danger_sign(handsets):
-    phone = handsets()
+def test_a_double_tap_on_yes_keeps_the_danger_sign(new_phone):
+    phone = new_phone()
     at_danger_signs(phone).double_tap(phone.option("chest_indrawing", True))
     phone.page.locator("main > .button").click()  # No to the other signs.
     answer_the_rest(phone)
@@ -69,8 +69,8 @@ def test_a_double_tap_on_yes_keeps_the_danger_sign(handsets):
     assert (action, answers["chest_indrawing"], answers["stridor"]) == ("refer", True, False)
 
 
-def test_a_double_tap_on_continue_answers_nothing_in_the_visit(handsets):
-    phone = handsets(offline_copy=True)
+def test_a_double_tap_on_continue_answers_nothing_in_the_visit(new_phone):
+    phone = new_phone(offline_copy=True)
     finger = at_danger_signs(phone)
     phone.tap("danger.none")
     answer_the_rest(phone, cough=True, cough_days=20)
@@ -89,17 +89,17 @@ def test_a_double_tap_on_continue_answers_nothing_in_the_visit(handsets):
     assert (action, answers["cough"], answers.get("cough_days")) == ("refer", True, 20)
 
 
-def test_a_double_tap_does_not_skip_the_danger_signs(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_a_double_tap_does_not_skip_the_danger_signs(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.register("Amina")
     Finger(phone.page).double_tap(phone.button("next"))
     phone.is_at("step.danger")
     assert chosen(phone) == {}
 
 
-def test_a_double_tap_on_each_control_of_each_screen_is_one_tap(handsets, radios):
+def test_a_double_tap_on_each_control_of_each_screen_is_one_tap(new_phone, radios):
     """The tour is made with double taps. On each screen, every other control gets one in a dry run."""
-    phone = handsets(offline_copy=True)
+    phone = new_phone(offline_copy=True)
     radio = radios(phone)
     phone.context.add_init_script(COUNT_CLICKS)
     page = phone.open().page
@@ -121,18 +121,18 @@ def test_a_double_tap_on_each_control_of_each_screen_is_one_tap(handsets, radios
         names = controls.evaluate_all(
             "all => all.map(c => [c.closest('.choice')?.innerText, c.ariaLabel, c.innerText].join())"
         )
-        for place, name in enumerate(names):
+        for index, name in enumerate(names):
             if (title, name) not in tried:
                 tried.add((title, name))
-                double_tap(controls.nth(place), dry_run=True)
+                double_tap(controls.nth(index), dry_run=True)
     assert len(tried) > 200
-    [visit] = [visit for visit in phone.pieces("visit") if visit["child"]["name"] == "Sadia Noor"]
+    [visit] = [visit for visit in phone.records("visit") if visit["child"]["name"] == "Sadia Noor"]
     found = {name for name, answer in visit["answers"].items() if answer is True}
     assert (visit["decision"]["action"], found) == ("refer", {"cough", "difficult_breathing", "fever"})
 
 
-def test_quick_answers_to_neighbouring_questions_all_count(handsets):
-    phone = handsets(python=False)
+def test_quick_answers_to_neighbouring_questions_all_count(new_phone):
+    phone = new_phone(python=False)
     finger = at_danger_signs(phone)
     answers = {"convulsions": "No", "unconscious": "No", "lethargic": "Yes", "unable_to_drink": "Yes"}
     points = [point_on(phone.option(name, answer == "Yes")) for name, answer in answers.items()]
@@ -142,8 +142,8 @@ def test_quick_answers_to_neighbouring_questions_all_count(handsets):
     assert chosen(phone) == answers
 
 
-def test_a_run_of_taps_counts_once_even_if_it_drifts_and_a_later_tap_counts_again(handsets):
-    phone = handsets(python=False)
+def test_a_run_of_taps_counts_once_even_if_it_drifts_and_a_later_tap_counts_again(new_phone):
+    phone = new_phone(python=False)
     finger = at_danger_signs(phone)
     no, yes = point_on(phone.option("stridor", False), 0.1), point_on(phone.option("stridor", True), 0.9)
     finger.touch(no, yes, no, no, gap_s=0.3)
@@ -152,8 +152,8 @@ def test_a_run_of_taps_counts_once_even_if_it_drifts_and_a_later_tap_counts_agai
     assert chosen(phone) == {"stridor": "No"}
 
 
-def test_a_control_that_has_just_moved_under_the_finger_ignores_it(handsets):
-    phone = handsets(python=False)
+def test_a_control_that_has_just_moved_under_the_finger_ignores_it(new_phone):
+    phone = new_phone(python=False)
     finger = at_danger_signs(phone)
     phone.page.wait_for_timeout(400)  # The screen is no longer new.
     aimed_at = point_on(phone.option("unconscious", False))
@@ -171,8 +171,8 @@ def test_a_control_that_has_just_moved_under_the_finger_ignores_it(handsets):
     assert chosen(phone) == {"convulsions": "No"}
 
 
-def test_the_fastest_breathing_is_counted_and_a_double_tap_that_opens_the_step_is_not(handsets):
-    phone = handsets()
+def test_the_fastest_breathing_is_counted_and_a_double_tap_that_opens_the_step_is_not(new_phone):
+    phone = new_phone()
     finger = at_danger_signs(phone)
     phone.tap("danger.none", "probe.could_not")
     finger.double_tap(phone.button("probe.because.no_probe"))
@@ -184,8 +184,8 @@ def test_the_fastest_breathing_is_counted_and_a_double_tap_that_opens_the_step_i
     expect(phone.field("rate")).to_contain_text("138")
 
 
-def test_a_field_takes_a_double_tap_but_not_the_second_tap_of_one(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_a_field_takes_a_double_tap_but_not_the_second_tap_of_one(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.tap("home.new_visit", "find.new_child", "child.date_unknown", "age.day")
     months = point_on(phone.button("age.month"))
     on_button, on_age_field = ({**months, "y": months["y"] - up} for up in (18, 44))
@@ -194,7 +194,7 @@ def test_a_field_takes_a_double_tap_but_not_the_second_tap_of_one(handsets):
     )
     Finger(phone.page).touch(on_button, on_age_field)
     assert phone.page.locator("input:focus").count() == 0
-    name = phone.page.get_by_label(phone.words["child.name"], exact=True)
+    name = phone.page.get_by_label(phone.messages["child.name"], exact=True)
     name.fill("Amina Diallo")
     phone.page.wait_for_timeout(400)  # The double tap is over.
     phone.page.evaluate("window.hurried = true")
@@ -204,8 +204,8 @@ def test_a_field_takes_a_double_tap_but_not_the_second_tap_of_one(handsets):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_a_danger_sign_is_taken_back_only_on_purpose(handsets, language):
-    phone = handsets(python=False, language=language)
+def test_a_danger_sign_is_taken_back_only_on_purpose(new_phone, language):
+    phone = new_phone(python=False, language=language)
     finger = at_danger_signs(phone)
     phone.answer(chest_indrawing=True)
     for answer in (True, False):
@@ -221,4 +221,4 @@ def test_a_danger_sign_is_taken_back_only_on_purpose(handsets, language):
     phone.answer(chest_indrawing=False)
     finger.double_tap(phone.button("danger.take_back"))
     expect(phone.page.locator(".refer-now")).to_have_count(0)
-    assert list(chosen(phone).values()) == [phone.words["no"]] * 12
+    assert list(chosen(phone).values()) == [phone.messages["no"]] * 12

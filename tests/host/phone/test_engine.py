@@ -27,7 +27,7 @@ def decided(answers):
 @given(st.dictionaries(st.sampled_from([*PACK.questions, "unheard_of"]), ANYTHING))
 def test_what_the_page_looks_up_as_refer_is_refer_whatever_else_is_answered(others):
     questions = call("consulting.form", pack=None)["result"]["questions"]
-    for question in (each for each in questions if each["refer_now"]):
+    for question in (candidate for candidate in questions if candidate["refer_now"]):
         decision = decided(others | {question["name"]: True})["decision"]
         assert decision["action"] == "refer"
         assert set(question["refer_now"]) <= {reason["key"] for reason in decision["reasons"]}

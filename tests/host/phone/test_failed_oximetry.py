@@ -31,7 +31,7 @@ def stop_without_a_reading(phone, button):
 
 def wait_for_a_result_so_far(phone):
     def spo2_so_far():
-        results = (measuring.result(b64encode(piece).decode()) for piece in phone.pieces("partial"))
+        results = (measuring.result(b64encode(record).decode()) for record in phone.records("partial"))
         return any(result["oximetry"]["spo2_pct"] for result in results)
 
     phone.waits_for(spo2_so_far)
@@ -42,8 +42,8 @@ def count_fast_breathing(phone):
     phone.tap("yes")
 
 
-def test_a_try_stopped_with_no_reading_refers_fast_breathing_until_a_reading_comes(handsets, radios):
-    phone, child = handsets(), named_child("well")
+def test_a_try_stopped_with_no_reading_refers_fast_breathing_until_a_reading_comes(new_phone, radios):
+    phone, child = new_phone(), named_child("well")
     radio = radios(phone, probe=VirtualProbe(child))
     change(radio, child, finger=False)
     at_oximetry(phone)
@@ -58,29 +58,29 @@ def test_a_try_stopped_with_no_reading_refers_fast_breathing_until_a_reading_com
     expect(phone.button("probe.again")).to_be_visible()
     expect(phone.field("spo2")).to_contain_text(re.compile("9[789]"))
     expect(phone.page.locator(".refer-now")).to_have_count(0)
-    phone.waits_for(lambda: "spo2_failed" not in phone.pieces("draft")[0]["answers"])
+    phone.waits_for(lambda: "spo2_failed" not in phone.records("draft")[0]["answers"])
 
 
-def test_no_signal_counts_as_a_failed_try_and_no_probe_does_not(handsets):
-    phone = handsets()
+def test_no_signal_counts_as_a_failed_try_and_no_probe_does_not(new_phone):
+    phone = new_phone()
     at_oximetry(phone)
     phone.tap("probe.could_not", "probe.because.no_probe")
     count_fast_breathing(phone)
-    phone.onward()
+    phone.next_step()
     assert phone.action() == "review"
 
     phone.tap("back", "back", "back", "probe.could_not", "probe.because.no_signal")
     phone.press(phone.page.locator(".refer-now"))
     expect(phone.page.locator(".banner")).to_contain_text(REASON)
     phone.finish()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     assert (visit["answers"]["spo2_failed"], visit["decision"]["action"]) == (True, "refer")
 
 
-def test_a_low_reading_survives_leaving_the_visit_a_failed_try_and_an_abandoned_one(handsets, radios):
-    phone, child = handsets(), named_child("pneumonia")
+def test_a_low_reading_survives_leaving_the_visit_a_failed_try_and_an_abandoned_one(new_phone, radios):
+    phone, child = new_phone(), named_child("pneumonia")
     radio = radios(phone, probe=VirtualProbe(child))
-    radio.lingers = True
+    radio.never_finishes = True
     at_oximetry(phone)
     phone.tap("probe.measure")
     expect(phone.field("spo2")).to_contain_text(ABOUT_87)
@@ -102,7 +102,7 @@ def test_a_low_reading_survives_leaving_the_visit_a_failed_try_and_an_abandoned_
     expect(phone.field("spo2")).to_contain_text(ABOUT_87)
     phone.press(phone.page.locator(".refer-now"))
     phone.finish()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     low, failed, abandoned = (result["spo2_pct"] for result in visit["oximetry"])
     assert visit["answers"]["spo2_pct"] == low < 90 < abandoned
     assert failed is None

@@ -10,12 +10,12 @@ from oxitriage.links.events import Gap
 from oxitriage.measuring.recording_format import Decoder
 from oxitriage_sim.child import named_child
 from oxitriage_sim.probe import VirtualProbe
-from tests.host.hub.stage import signal
+from tests.host.hub.clients import simulated_recording
 from tests.host.phone.caseload import caseload
 from tests.host.phone.radio import ABOUT_87
 from tests.host.phone.test_programme import join
 
-# Chromium goes by the room that it was last told of, until a write needs more than that.
+# Chromium caches the quota until a write exceeds it, so force a refresh with a large write.
 ASK_FOR_ROOM = """() => new Promise((done) => {
   const opening = indexedDB.open("other");
   opening.onupgradeneeded = () => opening.result.createObjectStore("large");
@@ -27,7 +27,7 @@ ASK_FOR_ROOM = """() => new Promise((done) => {
   };
 })"""
 
-# The screen at the very moment when some words appear. Soon after, Python would clear the numbers too.
+# Captures the screen's text at the moment a message appears, before Python would clear the numbers.
 WATCH_FOR = """(words) => {
   const main = document.querySelector("main");
   window.screenThen = new Promise((seen) => {
@@ -37,8 +37,8 @@ WATCH_FOR = """(words) => {
 }"""
 
 
-def test_the_page_is_killed_at_each_step(handsets, radios):
-    phone = handsets()
+def test_the_page_is_killed_at_each_step(new_phone, radios):
+    phone = new_phone()
     radio = radios(phone, "well")
     phone.open().set_up()
 
@@ -56,15 +56,15 @@ def test_the_page_is_killed_at_each_step(handsets, radios):
     phone.tap("next")
     phone.answer(convulsions=False)
     killed_at("step.danger")
-    radio.lingers = True
+    radio.never_finishes = True
     phone.tap("danger.no_others", "probe.measure")
     phone.sees("coach.good")
-    phone.waits_for(lambda: phone.pieces("partial"))
+    phone.waits_for(lambda: phone.records("partial"))
     killed_at("step.oximetry")
     phone.tap("probe.again")
     phone.sees("probe.goes_on")
     phone.tap("next")
-    radio.lingers = False
+    radio.never_finishes = False
     phone.sees("probe.ended")
     phone.breathe(30)
     expect(phone.field("rate")).to_contain_text("30")
@@ -81,27 +81,27 @@ def test_the_page_is_killed_at_each_step(handsets, radios):
     phone.finish()
 
     stored = phone.stored()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     assert not [name for name in stored if name.startswith(("draft", "partial"))]
     assert visit["answers"]["spo2_pct"] == pytest.approx(98.4, abs=0.5)
     cut, whole = (
-        Decoder(stored[f"recording/{visit['id']}/{each['recording']}"]) for each in visit["oximetry"]
+        Decoder(stored[f"recording/{visit['id']}/{attempt['recording']}"]) for attempt in visit["oximetry"]
     )
     assert list(cut.events())
     assert list(whole.events())
     assert (cut.cut, whole.cut) == (True, False)
 
 
-def test_a_dropped_link_clears_the_numbers_and_comes_back_by_itself(handsets, radios):
-    phone = handsets()
+def test_a_dropped_link_clears_the_numbers_and_comes_back_by_itself(new_phone, radios):
+    phone = new_phone()
     radio = radios(phone)
-    radio.lingers = True
+    radio.never_finishes = True
     phone.open().set_up().register("Amina")
     phone.tap("next", "danger.none", "probe.measure")
     expect(phone.field("spo2")).to_contain_text(ABOUT_87)
     radio.computer.mtu = 23
-    radio.lingers = radio.reachable = False
-    phone.page.evaluate(WATCH_FOR, phone.words["probe.reconnecting"])
+    radio.never_finishes = radio.reachable = False
+    phone.page.evaluate(WATCH_FOR, phone.messages["probe.reconnecting"])
     radio.air.drop_link(4)
     assert not ABOUT_87.search(phone.page.evaluate("window.screenThen"))
     radio.reachable = True
@@ -109,12 +109,12 @@ def test_a_dropped_link_clears_the_numbers_and_comes_back_by_itself(handsets, ra
     assert (radio.connections, radio.computer.prompts, radio.overlaps) == (2, 1, 0)
     phone.tap("step.leave")
     phone.is_home()
-    [recording] = phone.pieces("recording")
+    [recording] = phone.records("recording")
     assert max(event.count for event in Decoder(recording).events() if isinstance(event, Gap)) > 75
 
 
-def test_a_probe_that_cannot_be_had_is_explained_chosen_anew_and_not_held(handsets, radios):
-    phone = handsets()
+def test_a_probe_that_cannot_be_had_is_explained_chosen_anew_and_not_held(new_phone, radios):
+    phone = new_phone()
     radio = radios(phone)
     phone.open().set_up().register("Amina")
     phone.page.evaluate("window.scanRefused = true")
@@ -134,11 +134,11 @@ def test_a_probe_that_cannot_be_had_is_explained_chosen_anew_and_not_held(handse
     phone.tap("probe.stop")
     expect(phone.button("probe.measure")).to_be_visible()
     phone.page.evaluate("wakeProbe()")
-    phone.waits_for(lambda: radio.hang_ups == 1)
+    phone.waits_for(lambda: radio.disconnections == 1)
 
 
-def test_a_laptop_measures_by_cable_through_noise_on_the_line(handsets):
-    phone = handsets()
+def test_a_laptop_measures_by_cable_through_noise_on_the_line(new_phone):
+    phone = new_phone()
     with VirtualProbe(named_child("well")) as probe:
 
         def cable(written, seconds):
@@ -158,8 +158,8 @@ def test_a_laptop_measures_by_cable_through_noise_on_the_line(handsets):
         phone.context.close()
 
 
-def test_a_full_phone_goes_on_in_its_reserve_and_then_says_that_it_cannot_save(handsets, host):
-    phone = handsets(python=False).open()
+def test_a_full_phone_goes_on_in_its_reserve_and_then_says_that_it_cannot_save(new_phone, host):
+    phone = new_phone(python=False).open()
     origin = {"origin": host.url.rstrip("/")}
     browser = phone.context.new_cdp_session(phone.page)
 
@@ -179,7 +179,7 @@ def test_a_full_phone_goes_on_in_its_reserve_and_then_says_that_it_cannot_save(h
     limit(used() - 100_000)
     phone.answer(lethargic=False)
     phone.sees("storage.nearly_full")
-    phone.waits_for(lambda: "lethargic" in phone.pieces("draft")[0]["answers"])
+    phone.waits_for(lambda: "lethargic" in phone.records("draft")[0]["answers"])
 
     limit(1)
     phone.answer(stridor=False)
@@ -189,42 +189,42 @@ def test_a_full_phone_goes_on_in_its_reserve_and_then_says_that_it_cannot_save(h
     phone.tap("result.finish")
     phone.sees("trouble.full")
     phone.is_at("step.result")
-    assert not phone.pieces("visit")
+    assert not phone.records("visit")
 
     limit(3_000_000)
     expect(phone.page.get_by_text(phone.text("trouble.full"))).to_have_count(0)
     phone.finish()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     assert (visit["answers"]["lethargic"], visit["answers"]["convulsions"]) == (False, True)
 
 
-def test_a_full_phone_gives_up_only_the_recordings_that_are_sent(handsets, programmes, host, tmp_path):
+def test_a_full_phone_gives_up_only_the_recordings_that_are_sent(new_phone, programmes, host, tmp_path):
     hub = programmes("--app-url", host.url)
-    recording, tried = signal()
-    phone = handsets(python=False)
+    recording, reading = simulated_recording()
+    phone = new_phone(python=False)
     phone.context.add_init_script("Cache.prototype.put = async () => { throw new Error('Full.') }")
     join(phone, hub("invite", "--worker", "Worker A"))
     phone.tap("back")
-    phone.load(caseload(2, tried=tried), recording)
+    phone.load(caseload(2, reading=reading), recording)
     phone.tap("home.unsent")
     hub("import", phone.download("sending.save_file", tmp_path), "--receipts", tmp_path / "back")
     phone.choose_file(next((tmp_path / "back").iterdir()).read_bytes())
     phone.sees("sending.receipt_taken")
     phone.tap("back")
-    [unsent] = caseload(1, tried=tried)
+    [unsent] = caseload(1, reading=reading)
     phone.load([unsent], recording)
 
     phone.tap("storage.make_room", "storage.free")
     phone.sees("storage.freed", count=2)
     kept = [name for name in phone.stored() if name.startswith("recording/")]
-    assert kept == [f"recording/{unsent['id']}/{tried['recording']}"]
-    assert len(phone.pieces("visit")) == 3
+    assert kept == [f"recording/{unsent['id']}/{reading['recording']}"]
+    assert len(phone.records("visit")) == 3
 
 
 @pytest.mark.parametrize("asleep", [False, True])
-def test_two_tabs_do_not_overwrite_each_other(handsets, asleep):
-    phone = handsets(python=False)
-    if asleep:  # A frozen tab hears nothing.
+def test_two_tabs_do_not_overwrite_each_other(new_phone, asleep):
+    phone = new_phone(python=False)
+    if asleep:  # A frozen tab gets no broadcasts.
         phone.context.add_init_script("BroadcastChannel.prototype.postMessage = () => {}")
     first = phone.open().set_up().page
     phone.refer_at_once("Amina")
@@ -248,21 +248,21 @@ def test_two_tabs_do_not_overwrite_each_other(handsets, asleep):
         phone.unlock()
         expect(second.get_by_text(phone.text("locked.other_tab"))).to_be_visible()
     phone.refer_at_once("Chloe")
-    visits = {visit["child"]["name"]: visit for visit in phone.pieces("visit")}
+    visits = {visit["child"]["name"]: visit for visit in phone.records("visit")}
     assert sorted(visits) == ["Amina", "Binta", "Chloe"]
     assert visits["Binta"]["answers"]["stridor"] is True
-    assert sum(map(len, phone.pieces("cards"))) == 3
-    assert not phone.pieces("draft")
+    assert sum(map(len, phone.records("cards"))) == 3
+    assert not phone.records("draft")
 
 
-def test_if_python_cannot_start_she_is_told_and_can_try_again(handsets):
-    phone = handsets()
+def test_if_python_cannot_start_she_is_told_and_can_try_again(new_phone):
+    phone = new_phone()
     phone.context.route("**/packages.bin", lambda route: route.abort())
     phone.open().set_up()
     phone.sees("trouble.engine")
     phone.register("Amina")
     phone.tap("next", "danger.none", "probe.could_not", "probe.because.no_probe", "breathing.skip")
-    phone.onward()
+    phone.next_step()
     phone.sees("trouble.engine")
     expect(phone.page.locator(".banner")).to_have_count(0)
     phone.context.unroute("**/packages.bin")

@@ -6,7 +6,7 @@ from base64 import b64encode
 
 from playwright.sync_api import expect
 
-from tests.host.hub.stage import PASSWORD, free_port
+from tests.host.hub.clients import PASSWORD, free_port
 from tests.host.phone.caseload import caseload
 from tests.host.phone.tour import invitation_link
 
@@ -89,11 +89,11 @@ def listed(page, address):
     return [page.goto(link) and page.locator("main").inner_text() for link in dict.fromkeys(links)]
 
 
-def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, handsets, radios, browser, site):
+def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, new_phone, radios, browser, site):
     port = free_port()
     address = f"http://localhost:{port}"
     hub = programmes("--url", address)
-    phone = handsets(f"{address}/app/", offline_copy=True)
+    phone = new_phone(f"{address}/app/", offline_copy=True)
     radios(phone)
     sent = []
     phone.context.on("request", lambda request: "/api/" in request.url and sent.append(request))
@@ -154,16 +154,16 @@ def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, handsets, r
     assert "admission" not in phone.page.locator("main").inner_text().lower()
     phone.tap("back")
     phone.finish()
-    decisions = {visit["child"]["name"]: visit["decision"] for visit in phone.pieces("visit")}
+    decisions = {visit["child"]["name"]: visit["decision"] for visit in phone.records("visit")}
     assert 0 < decisions["Omar"]["hidden_models"]["admission"]["risk"] < 1
     assert decisions["Tariq"]["action"] == "review"  # It is not scored again.
     assert decisions["Nia"]["pack"]["version"] + 1 == decisions["Omar"]["pack"]["version"]
 
 
-def test_the_same_by_files_alone(programmes, handsets, radios, browser, site, host, tmp_path):
+def test_the_same_by_files_alone(programmes, new_phone, radios, browser, site, host, tmp_path):
     hub = programmes("--app-url", host.url)
     hub("invite", "--worker", "Worker A", "--qr", tmp_path / "code.png")
-    phone = handsets()
+    phone = new_phone()
     radios(phone)
     phone.context.add_init_script(
         CAMERA.replace("PICTURE", b64encode((tmp_path / "code.png").read_bytes()).decode())
@@ -200,20 +200,20 @@ def test_the_same_by_files_alone(programmes, handsets, radios, browser, site, ho
     expect(model_version(phone)).to_have_text(version)
     assert examined(phone, "Nia", **BORDERLINE) == "refer"
 
-    other = handsets(python=False)
+    other = new_phone(python=False)
     join(other, hub("invite", "--worker", "Worker B"))
     other.choose_file(receipt.read_bytes())
     other.sees("trouble.other_phone")
 
 
 def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
-    programmes, handsets, host, tmp_path
+    programmes, new_phone, host, tmp_path
 ):
     hub, stranger = programmes("--app-url", host.url), programmes("--app-url", host.url, name="other")
     hub("publish", "--limit", "hypoxaemia=88", "--out", tmp_path / "older.json")
     version = int(hub("publish", "--limit", "hypoxaemia=92", "--out", tmp_path / "newer.json").split()[-1])
     good = (tmp_path / "newer.json").read_bytes()
-    phone = handsets()
+    phone = new_phone()
     join(phone, hub("invite", "--worker", "Worker A"))
     phone.choose_file(b"\xef\xbb\xbf" + json.dumps(json.loads(good), indent=2).replace("\n", "\r\n").encode())
     phone.sees("pack.in_use", version=version)
@@ -223,7 +223,7 @@ def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
 
     miscalculating = next_pack()
     miscalculating["models"][0]["model"]["examples"][0]["risk"] = 0.9
-    for file, trouble in [
+    for file, error_key in [
         (json.dumps(json.loads(good) | {"payload": json.dumps(next_pack())}).encode(), "signature"),
         ((tmp_path / "older.json").read_bytes(), "pack_old"),
         (stranger.signed(next_pack()), "signature"),
@@ -235,7 +235,7 @@ def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
         (b"[" * 200_000, "not_from_supervisor"),
     ]:
         phone.choose_file(file)
-        phone.sees(f"trouble.{trouble}")
+        phone.sees(f"trouble.{error_key}")
     (tmp_path / "large.json").write_bytes(good.ljust(16_000_001))
     phone.page.locator("input[type=file]").set_input_files(tmp_path / "large.json")
     phone.sees("trouble.too_large", mb=16)
@@ -255,18 +255,18 @@ def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
 
 
 def test_nothing_is_sent_until_acknowledged_and_nothing_comes_twice_or_back(
-    programmes, handsets, site, cli, tmp_path
+    programmes, new_phone, site, cli, tmp_path
 ):
     port = free_port()
     hub = programmes("--url", f"http://localhost:{port}")
     visits = caseload(60, names=["Amina", "Binta"])
     visits[5]["child"]["sex"] = "unheard of"
-    phone = handsets(python=False).open().set_up()  # Hosted elsewhere than the hub.
+    phone = new_phone(python=False).open().set_up()  # Hosted elsewhere than the hub.
     phone.load(visits)
 
-    def enrol(*words):
+    def enrol(*args):
         phone.page.evaluate(
-            "link => { location.hash = link.split('#')[1] }", hub("invite", "--worker", "Worker A", *words)
+            "link => { location.hash = link.split('#')[1] }", hub("invite", "--worker", "Worker A", *args)
         )
         phone.tap("enrol.join")
         phone.is_at("sending.title")
@@ -314,9 +314,9 @@ def test_nothing_is_sent_until_acknowledged_and_nothing_comes_twice_or_back(
     assert hub.count("visits") == 58
 
 
-def test_the_programmes_key_recovers_a_forgotten_passcode(programmes, handsets, host, tmp_path):
+def test_the_programmes_key_recovers_a_forgotten_passcode(programmes, new_phone, host, tmp_path):
     hub = programmes("--app-url", host.url)
-    phone = handsets(python=False)
+    phone = new_phone(python=False)
     join(phone, hub("invite", "--worker", "Worker A"))
     phone.tap("back")
     phone.refer_at_once("Amina")
@@ -333,24 +333,24 @@ def test_the_programmes_key_recovers_a_forgotten_passcode(programmes, handsets, 
     phone.tap("locked.unlock")
     phone.is_home()
     phone.restart()
-    assert phone.pieces("visit")[0]["child"]["name"] == "Amina"
+    assert phone.records("visit")[0]["child"]["name"] == "Amina"
 
     phone.tap("home.lock", "locked.forgot")
     phone.fill("recovery.code", code)  # It has been spoken aloud, so it works only once.
     phone.choose_passcode("locked.unlock")
     phone.sees("trouble.recovery_code")
 
-    spare = handsets(python=False).open().set_up()
+    spare = new_phone(python=False).open().set_up()
     spare.tap("settings", "backup.title")
     spare.restore(backup, code)
     spare.sees("backup.restored", count=1)
 
 
-def test_a_bad_link_is_refused_and_another_programmes_is_questioned(handsets, host):
-    phone = handsets(python=False)
+def test_a_bad_link_is_refused_and_another_programmes_is_questioned(new_phone, host):
+    phone = new_phone(python=False)
     join(phone, host.url + invitation_link())
     phone.tap("back", "settings", "enrol.title")
-    for link, trouble in [
+    for link, error_key in [
         (invitation_link()[:-30], "not_invitation"),
         (invitation_link(hub="http://hub.invalid"), "not_https"),
         (invitation_link(hub="ftp://localhost"), "not_https"),
@@ -360,7 +360,7 @@ def test_a_bad_link_is_refused_and_another_programmes_is_questioned(handsets, ho
     ]:
         phone.fill("enrol.paste", link)
         phone.tap("next")
-        phone.sees(f"trouble.{trouble}")
+        phone.sees(f"trouble.{error_key}")
     phone.fill("enrol.paste", invitation_link())  # The same name and number, with other keys.
     phone.tap("next")
     phone.sees("enrol.another", name="River district")

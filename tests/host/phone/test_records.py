@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 from playwright.sync_api import expect
 
 from oxitriage.hub.formats.records import Revision
-from tests.host.phone import sealed
+from tests.host.phone import encrypted_storage
+from tests.host.phone.app_driver import BENGALI_DIGITS, PASSCODE
 from tests.host.phone.browser import SMALL_PHONE, chromium
 from tests.host.phone.caseload import caseload
-from tests.host.phone.handset import BENGALI_DIGITS, PASSCODE
 
 MARKUP = "<img src=x onerror=hacked=1>Zubeida {name} &amp;"
 
@@ -17,13 +17,13 @@ def names_found(phone):
     return phone.page.locator(".row strong")
 
 
-def test_a_name_stays_text_and_cannot_be_read_in_the_browsers_files(browser, handsets, tmp_path):
+def test_a_name_stays_text_and_cannot_be_read_in_the_browsers_files(browser, new_phone, tmp_path):
     class OnDisk:
         def new_context(self, **options):
             launch = browser.browser_type.launch_persistent_context
             return launch(tmp_path, executable_path=chromium(), **SMALL_PHONE | options)
 
-    phone = handsets(python=False, browser=OnDisk()).open().set_up()
+    phone = new_phone(python=False, browser=OnDisk()).open().set_up()
     phone.refer_at_once(MARKUP)
     phone.sees("storage.not_persistent")
     phone.register("Qudsia")  # And one that is not finished.
@@ -49,8 +49,8 @@ def test_a_name_stays_text_and_cannot_be_read_in_the_browsers_files(browser, han
         assert secret.encode("utf-16-le") not in on_disk
 
 
-def test_the_app_locks_when_idle_and_opens_only_to_its_passcode(handsets):
-    phone = handsets(python=False)
+def test_the_app_locks_when_idle_and_opens_only_to_its_passcode(new_phone):
+    phone = new_phone(python=False)
     phone.context.clock.install()
     phone.context.add_init_script("navigator.storage.persist = async () => (window.askedToPersist = true)")
     phone.passcode = "mango ১২৩৪৫"
@@ -81,13 +81,13 @@ def test_the_app_locks_when_idle_and_opens_only_to_its_passcode(handsets):
     phone.choose_passcode()
     phone.sees("passcode.changed")
     phone.restart()
-    assert phone.pieces("draft")[0]["child"]["village"] == "Kolda"
+    assert phone.records("draft")[0]["child"]["village"] == "Kolda"
 
 
-def test_a_correction_is_a_new_version_and_a_call_rescores_nothing(handsets):
+def test_a_correction_is_a_new_version_and_a_call_rescores_nothing(new_phone):
     [before] = caseload(1, days_ago=lambda _: 4, names=["Amina"])
     before["decision"] = before["decision"] | {"admission_risk": 0.123}  # As an earlier model scored it.
-    phone = handsets().open().set_up()
+    phone = new_phone().open().set_up()
     phone.load([before, *caseload(2, days_ago=lambda _: 3)])
     expect(names_found(phone)).to_have_text(["Amina"])
     phone.row("Amina")
@@ -114,7 +114,7 @@ def test_a_correction_is_a_new_version_and_a_call_rescores_nothing(handsets):
     phone.page.get_by_role("heading", name="Hospital admission").wait_for()
     phone.finish()
 
-    first, called, reached, corrected = (v for v in phone.pieces("visit") if v["id"] == before["id"])
+    first, called, reached, corrected = (v for v in phone.records("visit") if v["id"] == before["id"])
     assert first == before
     assert called["decision"] == reached["decision"] == before["decision"]
     assert [call["result"] for call in corrected["calls"]] == ["no_answer", "reached"]
@@ -126,12 +126,12 @@ def test_a_correction_is_a_new_version_and_a_call_rescores_nothing(handsets):
     assert corrected["answers"] == before["answers"] | {"chest_indrawing": True}
 
 
-def test_a_call_is_listed_from_the_morning_of_its_day(handsets):
-    phone = handsets(python=False, timezone_id="Asia/Dhaka")
+def test_a_call_is_listed_from_the_morning_of_its_day(new_phone):
+    phone = new_phone(python=False, timezone_id="Asia/Dhaka")
     evening = datetime.now(UTC).replace(hour=17, minute=30) + timedelta(days=1)  # 23:30 there.
     phone.context.clock.set_system_time(evening)
     phone.open().set_up().refer_at_once("Amina")
-    assert phone.pieces("visit")[0]["started_at"].endswith("+06:00")
+    assert phone.records("visit")[0]["started_at"].endswith("+06:00")
     for hours, message in [(72, "calls.none"), (73, "calls.day")]:
         phone.context.clock.set_system_time(evening + timedelta(hours=hours))
         phone.restart()
@@ -141,8 +141,8 @@ def test_a_call_is_listed_from_the_morning_of_its_day(handsets):
     phone.sees("calls.none")
 
 
-def test_news_from_before_the_call_or_from_the_laboratory_does_not_stand_for_the_call(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_news_from_before_the_call_or_from_the_laboratory_does_not_stand_for_the_call(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.refer_at_once("Amina")
     phone.tap("home.new_visit")
     phone.row("Amina")
@@ -160,13 +160,13 @@ def test_news_from_before_the_call_or_from_the_laboratory_does_not_stand_for_the
     phone.row("Amina")
     phone.tap("call.add", "save")  # She has now rung, and nothing has changed.
     phone.sees("calls.none")
-    _, early, tested, called = (visit.get("outcome") for visit in phone.pieces("visit"))
+    _, early, tested, called = (visit.get("outcome") for visit in phone.records("visit"))
     assert tested == early | {"malaria_lab": "positive"}
     assert called["known_on"] > early["known_on"]
 
 
-def test_a_wrong_clock_is_noticed_before_it_gives_a_wrong_age(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_a_wrong_clock_is_noticed_before_it_gives_a_wrong_age(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.load(caseload(1, names=["Amina"]))
     phone.context.clock.set_system_time(datetime(2010, 1, 1, tzinfo=UTC))
     phone.restart()
@@ -186,28 +186,28 @@ def test_a_wrong_clock_is_noticed_before_it_gives_a_wrong_age(handsets):
     phone.row("Amina")
     phone.tap("home.new_visit")
     phone.sees("child.ask_age")
-    assert "age_days" not in phone.pieces("draft")[0]["answers"]
+    assert "age_days" not in phone.records("draft")[0]["answers"]
     phone.fill("child.age", "6")
     phone.sees("child.choose_unit")
     phone.tap("age.month", "step.leave", "clock.right")
     expect(phone.page.get_by_text(phone.text("clock.doubtful"))).to_have_count(0)
-    [draft] = phone.pieces("draft")
+    [draft] = phone.records("draft")
     assert (draft["answers"]["age_days"], draft["clock_doubtful"]) == (183, True)
-    assert draft["child"]["born_on"] == phone.pieces("visit")[0]["child"]["born_on"]
+    assert draft["child"]["born_on"] == phone.records("visit")[0]["child"]["born_on"]
 
     phone.context.clock.set_system_time(datetime.now(UTC))  # And now it has gone back.
     phone.restart()
     phone.sees("clock.doubtful")
 
 
-def test_children_are_found_among_5000_however_their_names_are_spelt(handsets):
+def test_children_are_found_among_5000_however_their_names_are_spelt(new_phone):
     visits = caseload(5000, names=["Mohammed Ouédraogo", "শীলা বেগম", "Ibrahim Keita"])
-    phone = handsets(python=False).open().set_up()
+    phone = new_phone(python=False).open().set_up()
     phone.load(visits)
     phone.restart()
     expect(phone.page.locator(".tiles")).to_contain_text("5000")
     assert phone.page.locator("*").count() < 200
-    assert max(map(len, phone.pieces("cards"))) == sealed.DRAWER
+    assert max(map(len, phone.records("cards"))) == encrypted_storage.CARDS_PER_SHARD
     phone.tap("home.new_visit")
     expect(names_found(phone)).to_have_text([visit["child"]["name"] for visit in visits[:20]])
     for typed, child in [

@@ -15,12 +15,13 @@ AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
 LAYOUT = """() => {
   const faults = [];
   const boxes = "main, footer, dialog, .button, .options button, .tiles > *";
-  for (const each of document.querySelectorAll(boxes)) {
-    if (each.scrollWidth > each.clientWidth + 1) faults.push(`too wide: ${each.innerText.slice(0, 40)}`);
+  for (const element of document.querySelectorAll(boxes)) {
+    if (element.scrollWidth > element.clientWidth + 1)
+      faults.push(`too wide: ${element.innerText.slice(0, 40)}`);
   }
-  for (const each of document.querySelectorAll("button, a, input:not(.unseen)")) {
-    const { width, height } = each.getBoundingClientRect();
-    if (Math.min(width, height) < 44) faults.push(`too small to tap: ${each.outerHTML}`);
+  for (const element of document.querySelectorAll("button, a, input:not(.unseen)")) {
+    const { width, height } = element.getBoundingClientRect();
+    if (Math.min(width, height) < 44) faults.push(`too small to tap: ${element.outerHTML}`);
   }
   const raw = document.body.innerText.match(/\\{\\w+\\}|\\b[a-z]+\\.[a-z_]{3,}\\b|undefined|NaN/);
   return raw ? [...faults, `not worded: ${raw}`] : faults;
@@ -31,8 +32,8 @@ LATIN_NUMBER = re.compile(r"(?<![-+:.A-Za-z0-9])(?<!Worker )[1-9][0-9.]{0,4}(?![
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_every_screen_fits_and_axe_finds_no_fault(handsets, radios, language):
-    phone = handsets(language=language, offline_copy=True)
+def test_every_screen_fits_and_axe_finds_no_fault(new_phone, radios, language):
+    phone = new_phone(language=language, offline_copy=True)
     radio = radios(phone)
     phone.open().page.evaluate((node_modules(with_checkers=True) / "axe-core/axe.min.js").read_text("utf-8"))
     faults = {}

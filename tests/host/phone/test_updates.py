@@ -12,7 +12,7 @@ CHECK = """async () => {
   const registration = await navigator.serviceWorker.getRegistration();
   await registration.update();
   const next = registration.installing;
-  while (next?.state === "installing") await new Promise((wake) => setTimeout(wake, 50));
+  while (next?.state === "installing") await new Promise((resolve) => setTimeout(resolve, 50));
   return next?.state;
 }"""
 
@@ -42,8 +42,8 @@ def release(folder, word):
     write_listing(folder)
 
 
-def test_an_update_waits_for_the_visit_and_a_broken_one_changes_nothing(folder, host, handsets):
-    phone = handsets(python=False, offline_copy=True).open().set_up()
+def test_an_update_waits_for_the_visit_and_a_broken_one_changes_nothing(folder, host, new_phone):
+    phone = new_phone(python=False, offline_copy=True).open().set_up()
     phone.page.evaluate("navigator.serviceWorker.ready")
     manifest = phone.context.new_cdp_session(phone.page).send("Page.getAppManifest")
     assert (manifest["errors"], manifest["manifest"]["display"]) == ([], "kStandalone")
@@ -73,14 +73,14 @@ def test_an_update_waits_for_the_visit_and_a_broken_one_changes_nothing(folder, 
         phone.tap("update.now")
     phone.unlock()
     expect(phone.button("home.new_visit")).to_have_text("New visit two")
-    assert len(phone.pieces("visit")) == 1
+    assert len(phone.records("visit")) == 1
     assert len([name for name in phone.page.evaluate("caches.keys()") if " site " in name]) == 1
 
 
-def test_a_first_download_that_breaks_off_says_so_and_can_be_finished(folder, handsets):
+def test_a_first_download_that_breaks_off_says_so_and_can_be_finished(folder, new_phone):
     font = next(folder.glob("*.woff2.gzip"))
     font.rename(folder / "aside")
-    phone = handsets(python=False, offline_copy=True).open()
+    phone = new_phone(python=False, offline_copy=True).open()
     phone.sees("offline.failed")
     (folder / "aside").rename(font)
     phone.tap("try_again")

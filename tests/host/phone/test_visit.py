@@ -15,9 +15,9 @@ from tests.shared import shared
 
 
 def test_a_whole_visit_with_no_network_gives_the_command_lines_readings_and_risk(
-    handsets, radios, host, cli, tmp_path
+    new_phone, radios, host, cli, tmp_path
 ):
-    phone = handsets(offline_copy=True)
+    phone = new_phone(offline_copy=True)
     radio = radios(phone)
     elsewhere = []
     phone.context.on(
@@ -38,16 +38,16 @@ def test_a_whole_visit_with_no_network_gives_the_command_lines_readings_and_risk
         phone.tap("probe.measure")
         phone.waits_for(lambda prompts=prompts: radio.computer.prompts == prompts)
         phone.sees("probe.not_paired")
-        assert radio.packets_heard == 0
+        assert radio.packets_received == 0
     radio.computer.typed_passkey = PASSKEY
-    radio.lingers = True
+    radio.never_finishes = True
     phone.button("probe.measure").dblclick()
     phone.sees("coach.good")
     expect(phone.field("spo2")).to_contain_text(ABOUT_87)
     assert (radio.computer.prompts, radio.connections) == (3, 3)
 
     phone.tap("next")  # The probe goes on while she taps.
-    radio.lingers = False
+    radio.never_finishes = False
     phone.breathe(62)
     expect(phone.field("rate")).to_contain_text("62")
     expect(phone.page.locator(".refer-now")).to_contain_text("Very low oxygen")
@@ -61,7 +61,7 @@ def test_a_whole_visit_with_no_network_gives_the_command_lines_readings_and_risk
     phone.finish()
     expect(phone.page.locator(".tiles")).to_contain_text("%")  # The probe's battery.
 
-    [visit], [recording] = phone.pieces("visit"), phone.pieces("recording")
+    [visit], [recording] = phone.records("visit"), phone.records("recording")
     [attempt], answers = visit["oximetry"], visit["answers"]
     assert Revision.of(visit).visit.action == "refer"
     assert attempt["recording"] == hashlib.sha256(recording).hexdigest()
@@ -83,9 +83,9 @@ def test_a_whole_visit_with_no_network_gives_the_command_lines_readings_and_risk
     assert (elsewhere, radio.overlaps) == ([], 0)
 
 
-def test_the_worked_children_get_their_actions(handsets):
+def test_the_worked_children_get_their_actions(new_phone):
     cases = json.loads(shared("clinical/admission/children.json").read_text())
-    phone = handsets().open().set_up()
+    phone = new_phone().open().set_up()
     for case in cases:
         phone.register(case["name"], age=str(case["child"]["age_days"]), unit="age.day")
         phone.tap("next")
@@ -93,17 +93,17 @@ def test_the_worked_children_get_their_actions(handsets):
         phone.page.get_by_role("heading", name="Hospital admission").wait_for()
         assert phone.action() == case["action"], case["name"]
         phone.finish()
-    risks = {visit["child"]["name"]: visit["decision"]["admission_risk"] for visit in phone.pieces("visit")}
+    risks = {visit["child"]["name"]: visit["decision"]["admission_risk"] for visit in phone.records("visit")}
     assert len(risks) == 13
     assert risks == {case["name"]: pytest.approx(case["admission_risk"], abs=1e-3) for case in cases}
 
 
-def test_danger_signs_refer_without_python(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_danger_signs_refer_without_python(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.tap("home.new_visit", "find.new_child", "next")
     phone.sees("child.needs")
     phone.tap("child.emergency")
-    signs = phone.page.locator("main [data-name]").evaluate_all("all => all.map(each => each.dataset.name)")
+    signs = phone.page.locator("main [data-name]").evaluate_all("all => all.map(field => field.dataset.name)")
     assert len(signs) >= 12
     for sign in signs:
         expect(phone.page.locator(".refer-now")).to_have_count(0)
@@ -115,12 +115,12 @@ def test_danger_signs_refer_without_python(handsets):
     phone.page.locator(".refer-now").click()
     expect(phone.page.locator("main")).to_contain_text("Give nothing by mouth")
     phone.finish()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     assert (visit["decision"]["action"], visit["consent"]) == ("refer", False)
 
 
-def test_without_bluetooth_she_types_and_is_held_to_what_can_be(handsets):
-    phone = handsets(permissions=["clipboard-read", "clipboard-write"])
+def test_without_bluetooth_she_types_and_is_held_to_what_can_be(new_phone):
+    phone = new_phone(permissions=["clipboard-read", "clipboard-write"])
     phone.context.add_init_script(
         "for (const way of ['bluetooth', 'serial']) delete Navigator.prototype[way]"
     )
@@ -154,7 +154,7 @@ def test_without_bluetooth_she_types_and_is_held_to_what_can_be(handsets):
 
     assert phone.field("raise").get_by_role("button").all_inner_texts() == ["Review", "Refer now"]
     phone.field("raise").get_by_text("Refer now").click()
-    expect(phone.page.locator(".banner.refer")).to_contain_text(phone.words["result.raised"])
+    expect(phone.page.locator(".banner.refer")).to_contain_text(phone.messages["result.raised"])
     expect(phone.page.locator("main")).to_contain_text("Give the first treatment")
     phone.tap("note.title", "note.share")
     phone.sees("note.copied")
@@ -167,14 +167,14 @@ def test_without_bluetooth_she_types_and_is_held_to_what_can_be(handsets):
     phone.page.emulate_media(media="screen")
     phone.page.go_back()  # The phone's own back button.
     phone.finish()
-    [visit] = phone.pieces("visit")
+    [visit] = phone.records("visit")
     assert (visit["decision"]["action"], visit["raised_to"]) == ("home", "refer")
     assert (visit["sources"]["spo2_pct"], visit["not_measured"]) == ("typed", {})
     assert "cough_days" not in visit["answers"]
 
 
-def test_no_unit_of_age_and_no_doubtful_digit_is_guessed(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_no_unit_of_age_and_no_doubtful_digit_is_guessed(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.tap("home.new_visit", "find.new_child", "child.date_unknown")
     phone.fill("child.name", "Amina")
     phone.fill("child.age", "20")
@@ -192,23 +192,23 @@ def test_no_unit_of_age_and_no_doubtful_digit_is_guessed(handsets):
     expect(phone.page.locator("header")).to_contain_text("20 days")
 
 
-def test_a_visit_opened_by_mistake_leaves_nothing(handsets):
-    phone = handsets(python=False).open().set_up()
+def test_a_visit_opened_by_mistake_leaves_nothing(new_phone):
+    phone = new_phone(python=False).open().set_up()
     phone.tap("home.new_visit", "find.new_child", "back")
     phone.is_home()
-    assert not phone.pieces("draft")
+    assert not phone.records("draft")
 
 
-def test_she_is_asked_to_count_again_even_if_the_probe_ends_after_she_has_gone_on(handsets, radios):
-    phone = handsets()
+def test_she_is_asked_to_count_again_even_if_the_probe_ends_after_she_has_gone_on(new_phone, radios):
+    phone = new_phone()
     radio = radios(phone, probe=VirtualProbe(VirtualChild(State(breaths_per_min=30, breathing_swing=0.25))))
-    radio.lingers = True
+    radio.never_finishes = True
     phone.open().set_up().register("Amina")
     phone.tap("next", "danger.none", "probe.measure", "next")
     phone.breathe(15)  # On every second breath.
     phone.tap("yes")
-    phone.onward()
-    radio.lingers = False
+    phone.next_step()
+    radio.never_finishes = False
     phone.sees("breathing.recount")
     phone.is_at("step.result")
 
@@ -219,13 +219,13 @@ def test_she_is_asked_to_count_again_even_if_the_probe_ends_after_she_has_gone_o
     phone.breathe(30)
     expect(phone.field("rate")).to_contain_text("30")
     phone.tap("yes")
-    phone.onward()
+    phone.next_step()
     phone.action()
     expect(phone.page.get_by_text(phone.text("breathing.recount"))).to_have_count(0)
 
 
-def test_a_minute_is_counted_where_breathing_is_uneven(handsets):
-    phone = handsets()
+def test_a_minute_is_counted_where_breathing_is_uneven(new_phone):
+    phone = new_phone()
     phone.context.clock.install()
     phone.open().set_up().register("Amina")
     phone.tap("next", "danger.none", "probe.could_not", "probe.because.no_probe", "breathing.by_count")
@@ -235,8 +235,8 @@ def test_a_minute_is_counted_where_breathing_is_uneven(handsets):
     expect(phone.field("rate")).to_contain_text("44")
 
 
-def test_practice_needs_no_probe_and_leaves_nothing_behind(handsets):
-    phone = handsets()
+def test_practice_needs_no_probe_and_leaves_nothing_behind(new_phone):
+    phone = new_phone()
     phone.context.clock.install()
     phone.open().set_up()
     phone.tap("practice", "practice.name.pneumonia")

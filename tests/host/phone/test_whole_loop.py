@@ -16,7 +16,7 @@ from oxitriage_signal import CURVES
 from oxitriage_sim.child import named_child
 from oxitriage_sim.chip import Flaws
 from oxitriage_sim.probe import VirtualProbe
-from tests.host.hub.stage import Phone, days_ago, free_port
+from tests.host.hub.clients import Phone, days_ago, free_port
 from tests.host.phone.test_programme import counts, examined, join, measured, model_version, send
 
 
@@ -39,12 +39,12 @@ def others_visits(count):
 
 
 def test_commission_visit_sync_follow_up_recalibrate_sign_and_decide(
-    programmes, handsets, radios, site, cli, tmp_path
+    programmes, new_phone, radios, site, cli, tmp_path
 ):
     probe, passkey = commissioned_clone(tmp_path / "label.svg")
     port = free_port()
     hub = programmes("--url", f"http://localhost:{port}")
-    phone = handsets(f"http://localhost:{port}/app/")
+    phone = new_phone(f"http://localhost:{port}/app/")
     radios(phone, probe=probe).computer.typed_passkey = passkey
     cohort, model, carried = (tmp_path / name for name in ("cohort.csv", "local.json", "other.age"))
 
@@ -85,7 +85,7 @@ def test_commission_visit_sync_follow_up_recalibrate_sign_and_decide(
 
     def log_odds(name):
         [risk] = (
-            v["decision"]["admission_risk"] for v in phone.pieces("visit") if v["child"]["name"] == name
+            v["decision"]["admission_risk"] for v in phone.records("visit") if v["child"]["name"] == name
         )
         return math.log(risk / (1 - risk))
 

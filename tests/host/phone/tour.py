@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.host.phone.app_driver import PhoneApp
 from tests.host.phone.browser import Host, built_site, launched
 from tests.host.phone.caseload import caseload
-from tests.host.phone.handset import Handset
 from tests.host.phone.radio import PASSKEY, Radio
 
 NAMES = ["Amina Diallo", "রহিম উদ্দিন", "Chloé Mbeki", "Tariq Hossain", "Nia Okafor"]
@@ -52,14 +52,14 @@ def invitation_link(**fields):
 
 def tour(phone, radio):
     """Yields a name whenever a screen is ready to be looked at."""
-    yield from _entering(phone)
-    yield from _visiting(phone, radio)
-    yield from _following_up(phone)
-    yield from _keeping(phone)
-    yield from _practising(phone)
+    yield from _setup_screens(phone)
+    yield from _visit_screens(phone, radio)
+    yield from _follow_up_screens(phone)
+    yield from _settings_screens(phone)
+    yield from _practice_screens(phone)
 
 
-def _entering(phone):
+def _setup_screens(phone):
     expect(phone.button("welcome.set_up")).to_be_visible()
     expect(phone.page.locator(".notice")).to_have_count(0)
     yield "welcome"
@@ -73,7 +73,7 @@ def _entering(phone):
     phone.load(caseload(5, days_ago=lambda number: 4 + number // 2, names=NAMES))
 
 
-def _visiting(phone, radio):
+def _visit_screens(phone, radio):
     phone.tap("home.new_visit")
     yield "find"
     phone.tap("find.new_child")
@@ -106,16 +106,16 @@ def _visiting(phone, radio):
     phone.sees("probe.not_paired")
     yield "oximetry-not-paired"
     radio.computer.typed_passkey = PASSKEY
-    radio.lingers = True
+    radio.never_finishes = True
     phone.tap("probe.measure")
     phone.sees("coach.good")
     yield "oximetry-live"
     phone.tap("next")
     yield "breathing"
-    radio.lingers = False
+    radio.never_finishes = False
     phone.sees("probe.ended")
     phone.breathe(62)
-    expect(phone.field("rate")).to_contain_text(phone.figure(62))
+    expect(phone.field("rate")).to_contain_text(phone.local_number(62))
     yield "breathing-compare"
     phone.tap("back")
     yield "oximetry-done"
@@ -123,7 +123,7 @@ def _visiting(phone, radio):
     phone.answer(cough=True, cough_days=4, difficult_breathing=True, diarrhoea=False, irritable=False)
     phone.answer(fever=True, temp_c=39.1, stiff_neck=False, fever_days=2, muac_mm=132)
     yield "questions"
-    phone.onward()
+    phone.next_step()
     phone.action()
     yield "result-refer"
     phone.tap("note.title")
@@ -138,7 +138,7 @@ def _visiting(phone, radio):
     yield "home"
 
 
-def _following_up(phone):
+def _follow_up_screens(phone):
     phone.tap("calls.all")
     yield "calls"
     phone.row(NAMES[1])
@@ -155,20 +155,20 @@ def _following_up(phone):
     phone.tap("erase.offer")
     yield "erase"
     phone.tap("cancel")
-    phone.row(phone.words["action.review"])
+    phone.row(phone.messages["action.review"])
     phone.action()
     yield "record-review"
     phone.tap("record.correct")
     yield "correct"
     phone.tap("cancel", "back", "back")
     phone.row(NAMES[0])
-    phone.row(phone.words["action.home"])
+    phone.row(phone.messages["action.home"])
     phone.action()
     yield "record-home"
     phone.tap("back", "back", "back")
 
 
-def _keeping(phone):
+def _settings_screens(phone):
     phone.tap("settings")
     yield "settings"
     phone.tap("passcode.change")
@@ -195,7 +195,7 @@ def _keeping(phone):
     phone.tap("back")
 
 
-def _practising(phone):
+def _practice_screens(phone):
     phone.tap("practice")
     phone.is_at("practice.choose")
     yield "practice"
@@ -214,7 +214,7 @@ def main(folder, *languages):
     Path(folder).mkdir(parents=True, exist_ok=True)
     with launched() as browser:
         for language in languages or ("en", "fr", "bn"):
-            phone = Handset(browser, host.url, language=language, offline_copy=True, device_scale_factor=2)
+            phone = PhoneApp(browser, host.url, language=language, offline_copy=True, device_scale_factor=2)
             phone.context.add_init_script(
                 "navigator.storage.persist = async () => true"
             )  # As once installed.
@@ -240,8 +240,8 @@ def _side_by_side(paths, gap=32):
     screens = [Image.open(path) for path in paths]
     width, height = screens[0].size
     sheet = Image.new("RGB", (gap + len(screens) * (width + gap), height + 2 * gap), "#14201f")
-    for place, screen in enumerate(screens):
-        sheet.paste(screen, (gap + place * (width + gap), gap))
+    for index, screen in enumerate(screens):
+        sheet.paste(screen, (gap + index * (width + gap), gap))
     return sheet.quantize(128, Image.Quantize.FASTOCTREE)
 
 

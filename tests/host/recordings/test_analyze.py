@@ -14,11 +14,11 @@ VALUES = ("pulse_bpm", "ratio", "spo2_pct", "sqi", "reason")
 
 
 @pytest.mark.parametrize(
-    ("name", "words", "pulse_bpm", "spo2_pct"),
+    ("name", "args", "pulse_bpm", "spo2_pct"),
     [("smartcare-100hz.csv", [], 100, 97), ("max30102-25hz.csv", ["--rate", 25], 65, 99)],
 )
-def test_real_recordings_give_their_known_readings(cli, name, words, pulse_bpm, spo2_pct):
-    result = cli("analyze", shared(f"samples/{name}"), *words, "--curve", "an6845", "--json").json
+def test_real_recordings_give_their_known_readings(cli, name, args, pulse_bpm, spo2_pct):
+    result = cli("analyze", shared(f"samples/{name}"), *args, "--curve", "an6845", "--json").json
     assert result["pulse_bpm"] == pytest.approx(pulse_bpm, abs=3)
     assert result["spo2_pct"] == pytest.approx(spo2_pct, abs=1)
     assert result["reason"] is None
@@ -41,7 +41,7 @@ def clock(t_s, pattern, start=datetime(2026, 12, 31, 23, 59, 50)):
     return (start + timedelta(seconds=t_s)).strftime(pattern)
 
 
-SAVINGS = {
+FILE_VARIANTS = {
     "semicolons": (
         "Zeit und Licht\n\nIR;Time (s);Red",
         lambda t, red, ir: f"{ir:_};{t:.2f};{red:_}".replace(".", ",").replace("_", "."),
@@ -75,20 +75,20 @@ def written(tmp_path, header, lines):
     return path
 
 
-@pytest.mark.parametrize("saving", [*SAVINGS, "xlsx"])
-def test_a_table_gives_the_same_readings_however_it_was_saved(cli, tmp_path, real_rows, saving):
+@pytest.mark.parametrize("variant", [*FILE_VARIANTS, "xlsx"])
+def test_a_table_gives_the_same_readings_however_it_was_saved(cli, tmp_path, real_rows, variant):
     def readings(path):
         result = cli("analyze", path, "--curve", "an6845", "--json").json
         return [result[name] for name in VALUES]
 
     clean = readings(written(tmp_path, "time_s,red,ir", (f"{t},{red},{ir}" for t, red, ir in real_rows)))
-    if saving == "xlsx":
+    if variant == "xlsx":
         book = openpyxl.Workbook()
         for row in [("time_s", "red", "ir"), *real_rows]:
             book.active.append(row)
         book.save(path := tmp_path / "wave.xlsx")
     else:
-        header, line = SAVINGS[saving]
+        header, line = FILE_VARIANTS[variant]
         path = written(tmp_path, header, (line(*row) for row in real_rows))
     assert readings(path) == clean
     assert clean[2] == pytest.approx(97, abs=1)
@@ -175,7 +175,7 @@ def test_one_processed_channel_gives_a_pulse_and_no_spo2(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "words", "cause"),
+    ("content", "args", "cause"),
     [
         (None, [], "no such file"),
         ("", [], "is empty"),
@@ -188,9 +188,9 @@ def test_one_processed_channel_gives_a_pulse_and_no_spo2(cli, tmp_path):
         ("red,ir\n1,2\n", ["--rate", 50, "--plot", "wave.csv"], ".png"),
     ],
 )
-def test_bad_input_gets_one_sentence_and_status_2(cli, tmp_path, content, words, cause):
+def test_bad_input_gets_one_sentence_and_status_2(cli, tmp_path, content, args, cause):
     path = tmp_path / "wave.csv" if content is None else written(tmp_path, content, [])
-    outcome = cli("analyze", path, *words)
+    outcome = cli("analyze", path, *args)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert cause in outcome.err
 

@@ -1,4 +1,4 @@
-"""Files just past each limit, and sound-looking files with anything inside."""
+"""Files just past each limit, and well-formed files with arbitrary contents."""
 
 import contextlib
 import io

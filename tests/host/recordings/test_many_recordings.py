@@ -64,9 +64,12 @@ def test_a_cluster_gives_the_same_table(cli, folder, tmp_path):
 
 
 def test_a_file_travels_to_a_worker_that_cannot_see_it(folder):
-    here, parcel = _analyze({}, (folder / "a.csv", None)), _task_input(folder / "a.csv", send_contents=True)
+    here, task_input = (
+        _analyze({}, (folder / "a.csv", None)),
+        _task_input(folder / "a.csv", send_contents=True),
+    )
     (folder / "a.csv").unlink()
-    assert _analyze({}, parcel) == here
+    assert _analyze({}, task_input) == here
 
 
 def test_an_empty_folder_and_a_plot_of_many_are_refused(cli, folder, tmp_path):

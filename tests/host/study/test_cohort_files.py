@@ -26,9 +26,9 @@ def figures(result):
 
 @pytest.fixture
 def study(cli, tmp_path):
-    def run(children, *, title="", words=WORDS, **how):
+    def run(children, *, title="", args=WORDS, **how):
         (path := tmp_path / "cohort.csv").write_text(title + children.to_csv(index=False, **how))
-        return cli("study", "validate", path, *words)
+        return cli("study", "validate", path, *args)
 
     return run
 
@@ -75,7 +75,7 @@ def with_cell(column, text):
 
 
 @pytest.mark.parametrize(
-    ("children", "told"),
+    ("children", "message"),
     [
         (dated("%m/01/%Y"), "could be 2007-01-12 or 2007-12-01"),
         (with_cell("date", "soon"), "Line 4 of cohort.csv, column 'date': 'soon' is not a date"),
@@ -85,10 +85,10 @@ def with_cell(column, text):
         (CHILDREN.drop(columns="muac_cm"), "no column called 'muac_cm'"),
     ],
 )
-def test_what_cannot_be_read_is_named(study, children, told):
+def test_what_cannot_be_read_is_named(study, children, message):
     result = study(children)
     assert (result.status, result.out) == (2, "")
-    assert told in result.err
+    assert message in result.err
 
 
 def test_blanks_are_counted_as_missing(study):
@@ -98,33 +98,31 @@ def test_blanks_are_counted_as_missing(study):
 
 
 def test_a_models_inputs_can_have_other_names_and_units(study):
-    children, words = outpatients(600), ["--outcome", "admission", "--model", "admission", "--json"]
+    children, args = outpatients(600), ["--outcome", "admission", "--model", "admission", "--json"]
     other = children.assign(age_weeks=children["age_days"] / 7, fever=children["temp_c"] * 1.8 + 32)
-    found = study(
-        other.drop(columns=["age_days", "temp_c"]), words=[*words, "--column", "temp_c=fever:F"]
-    ).json
+    found = study(other.drop(columns=["age_days", "temp_c"]), args=[*args, "--column", "temp_c=fever:F"]).json
     assert found["performance"]["mean_risk"] == pytest.approx(
-        study(children, words=words).json["performance"]["mean_risk"]
+        study(children, args=args).json["performance"]["mean_risk"]
     )
-    assert "'maybe' is not yes or no" in study(children.assign(cough="maybe"), words=words).err
+    assert "'maybe' is not yes or no" in study(children.assign(cough="maybe"), args=args).err
 
 
 def test_without_dates_the_later_patients_are_found_by_their_week(study):
     days = pd.to_datetime(CHILDREN["date"])
     weekly = CHILDREN.drop(columns="date").assign(week=days - pd.to_timedelta(days.dt.day_of_week, unit="D"))
-    words = ["--outcome", "admitted", "--predictors", "temp_c", "--resamples", "0", "--json", "--later-from"]
-    monday = [*words, "2010-03-01"]
-    assert study(weekly, words=monday).json["by_time"] == study(CHILDREN, words=monday).json["by_time"]
-    assert "falls inside a week" in study(weekly, words=[*words, "2010-03-03"]).err
-    numbered = study(weekly.assign(week=days.dt.isocalendar().week), words=[*words, "30"])
+    args = ["--outcome", "admitted", "--predictors", "temp_c", "--resamples", "0", "--json", "--later-from"]
+    monday = [*args, "2010-03-01"]
+    assert study(weekly, args=monday).json["by_time"] == study(CHILDREN, args=monday).json["by_time"]
+    assert "falls inside a week" in study(weekly, args=[*args, "2010-03-03"]).err
+    numbered = study(weekly.assign(week=days.dt.isocalendar().week), args=[*args, "30"])
     assert (numbered.status, "date" in numbered.err) == (2, True)
 
 
 def test_a_title_that_mentions_a_date_is_not_the_header(study):
-    words = ["--outcome", "admitted", "--predictors", "temp_c", "--resamples", "0", "--json"]
+    args = ["--outcome", "admitted", "--predictors", "temp_c", "--resamples", "0", "--json"]
     children = CHILDREN[["admitted", "temp_c", "vomiting"]]
-    titled = study(children, title="Week,52,Date,2027-01-02\n", words=words)
-    assert titled.json["auc"] == study(children, words=words).json["auc"]
+    titled = study(children, title="Week,52,Date,2027-01-02\n", args=args)
+    assert titled.json["auc"] == study(children, args=args).json["auc"]
 
 
 @pytest.mark.parametrize(
@@ -147,12 +145,12 @@ def derive(cli, tmp_path):
     children = frame()[["row", "country", "site", "temp_c", "vomiting", "admitted"]]
     children = children.rename(columns={"row": "Study ID", "temp_c": "Temp (°C)"})
     children.sample(frac=1, random_state=0).to_csv(path := tmp_path / "cohort.csv", index=False)
-    words = ["study", "derive", "raihana", path, "--outcome", "admitted", "--resamples", 0, "--json"]
-    return lambda *more: cli(*words, *more)
+    args = ["study", "derive", "raihana", path, "--outcome", "admitted", "--resamples", 0, "--json"]
+    return lambda *more: cli(*args, *more)
 
 
 def candidates(result):
-    return [own["predictor"] for own in result.json["screening"]]
+    return [candidate["predictor"] for candidate in result.json["screening"]]
 
 
 def test_a_patients_number_is_no_candidate_unless_it_is_named(derive):
@@ -178,8 +176,8 @@ def test_a_derived_model_reads_the_cohort_that_it_came_from(derive, cli, tmp_pat
 def test_a_category_of_negative_numbers_is_read_alike_from_a_file_and_from_memory(cli, tmp_path):
     children = frame()[["site", "temp_c", "admitted"]].assign(site=frame()["site"] - 2)
     children.to_csv(cohort := tmp_path / "cohort.csv", index=False)
-    words = ["--outcome", "admitted", "--predictors", "factor(site),temp_c", "--resamples", 0, "--json"]
-    auc = cli("study", "derive", "raihana", cohort, *words, "--out", tmp_path / "model.json").json["auc"]
+    args = ["--outcome", "admitted", "--predictors", "factor(site),temp_c", "--resamples", 0, "--json"]
+    auc = cli("study", "derive", "raihana", cohort, *args, "--out", tmp_path / "model.json").json["auc"]
     model = load_model((tmp_path / "model.json").read_bytes())
     assert validate(Cohort.of(children, outcome="admitted"), model).auc == pytest.approx(auc, abs=1e-6)
 

@@ -24,8 +24,8 @@ class Report(HTMLParser):
         self.tags, self.addresses, self.text = set(), [], ""
         self.feed(source := path.read_text(encoding="utf-8"))
         self.items = [int(number) for number in re.findall(r"<h3><span>(\d+)", source)]
-        pictures = (own.partition(",")[2] for own in self.addresses if own.startswith("data:"))
-        self.pictures = [ElementTree.fromstring(base64.b64decode(own)) for own in pictures]
+        pictures = (address.partition(",")[2] for address in self.addresses if address.startswith("data:"))
+        self.pictures = [ElementTree.fromstring(base64.b64decode(address)) for address in pictures]
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -41,8 +41,8 @@ def saved(children, folder):
 
 
 def test_validate_prints_its_public_figures_without_loading_a_heavy_library():
-    words = [sys.executable, "-X", "importtime", "-m", "oxitriage", "study", "validate", GEMS, *ADMITTED]
-    run = subprocess.run([*words, "--resamples", "50", "--json"], capture_output=True, text=True, check=True)
+    args = [sys.executable, "-X", "importtime", "-m", "oxitriage", "study", "validate", GEMS, *ADMITTED]
+    run = subprocess.run([*args, "--resamples", "50", "--json"], capture_output=True, text=True, check=True)
     found, theirs = json.loads(run.stdout), expected("r_admission")
     assert found["coefficients"]["temp_c"] == pytest.approx(theirs["glm"]["coefficients"]["temp_c"])
     assert found["auc"] == pytest.approx(theirs["auc_delong_ci"][1])
@@ -58,7 +58,7 @@ def test_the_report_stands_alone_in_tripods_order_and_users_text_stays_text(cli,
     children, name = frame(), "<script>alert(1)</script> $x^ [red]\x1b[2J"
     children.loc[:16, "muac_cm"] = None
     path = saved(children.assign(country=children["country"].replace("Mali", name)), tmp_path)
-    words = [
+    args = [
         "--site",
         "country",
         "--by",
@@ -71,21 +71,21 @@ def test_the_report_stands_alone_in_tripods_order_and_users_text_stays_text(cli,
         41,
     ]
     result = cli(
-        "study", "validate", path, *ADMITTED, *words, "--resamples", 20, "--report", tmp_path / "a.html"
+        "study", "validate", path, *ADMITTED, *args, "--resamples", 20, "--report", tmp_path / "a.html"
     )
     report = Report(tmp_path / "a.html")
     assert report.items == list(range(2, 23))
     assert all(address.startswith(("data:", "#")) for address in report.addresses)
     assert len(report.pictures) == 3
     assert "script" not in report.tags
-    for told in (
+    for message in (
         hashlib.sha256(path.read_bytes()).hexdigest(),
         "seed was 41",
         "muac_cm is missing 17",
         "<script>",
         "site: country",
     ):
-        assert told in report.text
+        assert message in report.text
     assert str(tmp_path) not in report.text
     assert "<script>" in result.out
     assert "\x1b" not in result.out + result.err
@@ -93,8 +93,8 @@ def test_the_report_stands_alone_in_tripods_order_and_users_text_stays_text(cli,
 
 def test_recalibrating_ends_in_a_file_that_score_takes(cli, tmp_path):
     path, out = saved(outpatients(intercept=-1.5), tmp_path), tmp_path / "local.json"
-    words = ["study", "recalibrate", path, "--outcome", "admission", "--sensitivity", "0.8", "--out", out]
-    result = cli(*words, "--report", tmp_path / "a.html")
+    args = ["study", "recalibrate", path, "--outcome", "admission", "--sensitivity", "0.8", "--out", out]
+    result = cli(*args, "--report", tmp_path / "a.html")
     assert "a sensitivity of 80%" in result.out
     assert "The new log odds are -1." in Report(tmp_path / "a.html").text
     assert cli("score", out, path).status == 0
@@ -103,7 +103,7 @@ def test_recalibrating_ends_in_a_file_that_score_takes(cli, tmp_path):
     )
     assert "The risks are not clearly off" in checked.out
     written = out.read_text()
-    assert "already exists" in cli(*words).err
+    assert "already exists" in cli(*args).err
     assert out.read_text() == written
 
 
@@ -116,7 +116,7 @@ def test_a_refused_update_is_reported_but_not_written(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("method", "words", "told"),
+    ("method", "args", "message"),
     [
         ("raihana", [GEMS, *ADMITTED, "--resamples", 5], "BIC chose temp_c, vomiting, blood_in_stool"),
         (
@@ -147,16 +147,16 @@ def test_a_refused_update_is_reported_but_not_written(cli, tmp_path):
         ("taneja", ["--folds", 2, "--trees", 10], "4% to 40%"),
     ],
 )
-def test_each_papers_method_gives_text_a_report_and_a_model_file(cli, tmp_path, method, words, told):
-    words = [saved(fevers(), tmp_path), *words] if method == "taneja" else words
-    words = words if method == "brintz" else [*words, "--cores", 1]
+def test_each_papers_method_gives_text_a_report_and_a_model_file(cli, tmp_path, method, args, message):
+    args = [saved(fevers(), tmp_path), *args] if method == "taneja" else args
+    args = args if method == "brintz" else [*args, "--cores", 1]
     result = cli(
-        "study", "derive", method, *words, "--report", tmp_path / "a.html", "--out", tmp_path / "a.json"
+        "study", "derive", method, *args, "--report", tmp_path / "a.html", "--out", tmp_path / "a.json"
     )
     assert result.status == 0, result.err
     report = Report(tmp_path / "a.html")
-    assert told in " ".join(result.out.split())
-    assert told in report.text
+    assert message in " ".join(result.out.split())
+    assert message in report.text
     assert len(report.pictures) >= 2
     assert load_model((tmp_path / "a.json").read_text()).document["made"]["cohort_sha256"] in report.text
 
@@ -167,7 +167,7 @@ def test_reproduce_prints_each_figure_beside_the_papers(cli):
 
 
 @pytest.mark.parametrize(
-    ("words", "told"),
+    ("args", "message"),
     [
         (["--outcome", "admitted"], "either --predictors or --model"),
         (["--outcome", "admitted", "--model", "admission"], "breaths_per_min, spo2_pct: name one"),
@@ -178,10 +178,10 @@ def test_reproduce_prints_each_figure_beside_the_papers(cli):
         ([*ADMITTED, "--by", "date"], "the limit is 200"),
     ],
 )
-def test_a_mistake_gets_one_sentence(cli, words, told):
-    result = cli("study", "validate", GEMS, *words)
+def test_a_mistake_gets_one_sentence(cli, args, message):
+    result = cli("study", "validate", GEMS, *args)
     assert (result.status, result.out) == (2, "")
-    assert told in result.err
+    assert message in result.err
 
 
 def test_long_work_shows_progress_apart_from_the_result(cli, monkeypatch):
@@ -191,10 +191,10 @@ def test_long_work_shows_progress_apart_from_the_result(cli, monkeypatch):
     assert "Resampling: 0%" in result.err
 
 
-@pytest.mark.parametrize("words", [["validate", "--predictors", "temp_c,lethargic"], ["recalibrate"]])
-def test_validating_and_recalibrating_need_only_the_base_install(tmp_path, words):
+@pytest.mark.parametrize("args", [["validate", "--predictors", "temp_c,lethargic"], ["recalibrate"]])
+def test_validating_and_recalibrating_need_only_the_base_install(tmp_path, args):
     outpatients().to_csv(path := tmp_path / "cohort.csv", index=False)
     absent = ["jinja2", "joblib", "matplotlib", "pandas", "scipy", "sklearn", "threadpoolctl"]
     script = f"import sys; sys.modules |= dict.fromkeys({absent}); import oxitriage.__main__"
-    line = [sys.executable, "-c", script, "study", *words, path, "--outcome", "admission"]
+    line = [sys.executable, "-c", script, "study", *args, path, "--outcome", "admission"]
     assert b"AUC" in subprocess.run(line, capture_output=True, check=True).stdout

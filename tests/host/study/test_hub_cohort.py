@@ -13,10 +13,10 @@ def test_the_hubs_cohort_is_recalibrated_and_published(cli, crowd, hub, tmp_path
     cohort, model, signed = (tmp_path / name for name in ("cohort.csv", "model.json", "pack.json"))
     assert cli("export", "cohort", hub.folder, cohort).status == 0
     found = cli("study", "recalibrate", cohort, "--outcome", "admission", "--out", model, "--json").json
-    assert found["flow"]["rows"] + sum(own["rows"] for own in found["flow"]["dropped"]) == 1200
+    assert found["flow"]["rows"] + sum(loaded["rows"] for loaded in found["flow"]["dropped"]) == 1200
     assert cli("hub", "publish", hub.folder, "--model", model, "--out", signed).status == 0
     pack = load_pack(json.loads(signed.read_text())["payload"])
-    [admission] = (own for own in pack.models if own.name == "admission")
+    [admission] = (loaded for loaded in pack.models if loaded.name == "admission")
     assert admission.document["fits"][0]["intercept"] == found["coefficients"]["original"]["intercept"][1]
     leak = cli(
         "study", "validate", cohort, "--outcome", "admission", "--predictors", "temp_c,admission_or_death"
@@ -26,5 +26,5 @@ def test_the_hubs_cohort_is_recalibrated_and_published(cli, crowd, hub, tmp_path
     derived = cli("study", "derive", "raihana", cohort, "--outcome", "admission", "--resamples", 0, "--json")
     assert "from action on are not known before the decision" in derived.err
     assert not {"action", "recorded_risk", "admitted"} & {
-        own["predictor"] for own in derived.json["screening"]
+        loaded["predictor"] for loaded in derived.json["screening"]
     }

@@ -17,7 +17,7 @@ def nested(depth):
 
 
 @pytest.mark.parametrize(
-    ("command", "document", "told"),
+    ("command", "document", "message"),
     [
         ("assess", "x" * MAX_BYTES, "larger than the limit of 4 MB"),
         ("assess", {f"f{n}": 1 for n in range(MAX_ANSWERS + 1)}, "more than 1000 answers"),
@@ -30,9 +30,9 @@ def nested(depth):
     ],
     ids=["bytes", "answers", "depth", "models"],
 )
-def test_a_json_file(tmp_path, command, document, told):
+def test_a_json_file(tmp_path, command, document, message):
     (path := tmp_path / "file.json").write_text(json.dumps(document))
-    assert told in refusal(*command.split(), path, memory_mb=200, processor_s=5)
+    assert message in refusal(*command.split(), path, memory_mb=200, processor_s=5)
 
 
 def test_a_cohort_of_too_many_rows(tmp_path):

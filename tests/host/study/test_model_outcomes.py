@@ -23,9 +23,9 @@ def assess(cli, tmp_path):
 
 @pytest.fixture
 def fitted(cli, tmp_path):
-    def run(children, *words):
+    def run(children, *args):
         children.to_csv(cohort := tmp_path / "cohort.csv", index=False)
-        outcome = cli("study", *words, cohort, "--out", tmp_path / "model.json")
+        outcome = cli("study", *args, cohort, "--out", tmp_path / "model.json")
         assert outcome.status == 0, outcome.err
         return tmp_path / "model.json", outcome.err
 
@@ -45,11 +45,11 @@ def test_a_risk_of_death_is_never_called_the_risk_of_admission(cli, fitted, asse
     assert 'Predicts\n  The outcome "died"' in cli("models", model).out
 
 
-@pytest.mark.parametrize("words", [["admission"], ["stayed", "--same-outcome"]])
-def test_a_risk_of_admission_keeps_its_name(fitted, assess, words):
-    children = outpatients(intercept=-1).rename(columns={"admission": words[0]})
-    model, _ = fitted(children, "recalibrate", "--outcome", *words)
-    assert json.loads(model.read_text())["made"]["outcome_column"] == words[0]
+@pytest.mark.parametrize("args", [["admission"], ["stayed", "--same-outcome"]])
+def test_a_risk_of_admission_keeps_its_name(fitted, assess, args):
+    children = outpatients(intercept=-1).rename(columns={"admission": args[0]})
+    model, _ = fitted(children, "recalibrate", "--outcome", *args)
+    assert json.loads(model.read_text())["made"]["outcome_column"] == args[0]
     assert "The risk of needing admission is" in assess(SICK, model).out
     assert assess(SICK, model, "--json").json["admission_risk"] > 0
 
@@ -79,8 +79,8 @@ def test_the_parts_of_the_old_outcome_are_not_shown_under_a_new_one():
 
 
 def test_a_network_fitted_to_another_outcome_is_not_the_chance_of_malaria(fitted, assess):
-    words = ["derive", "taneja", "--outcome", "died", "--folds", 2, "--trees", 10, "--cores", 1]
-    model, _ = fitted(fevers().rename(columns={"malaria": "died"}), *words)
+    args = ["derive", "taneja", "--outcome", "died", "--folds", 2, "--trees", 10, "--cores", 1]
+    model, _ = fitted(fevers().rename(columns={"malaria": "died"}), *args)
     text = assess(child(fever=True) | {"vomiting": False}, model).out
     assert ("The risk of “died” is" in text, "chance of malaria" in text) == (True, False)
 
@@ -91,13 +91,13 @@ def test_a_recalibrated_file_that_records_no_outcome_opens_and_claims_none(cli, 
     assert in_a_pack.to_json()["reasons"][0] == "recalibrated risk 42% (11.2% or more)"
     text = " ".join(assess(SICK, path).out.split())
     assert "does not say which outcome" in text
-    assert not any(words in text for words in ("needing admission", "Admission risk", "Hospital admission"))
+    assert not any(args in text for args in ("needing admission", "Admission risk", "Hospital admission"))
     assert "which its file does not record" in cli("models", path).out
 
 
 def test_a_value_beyond_those_that_a_model_was_derived_on_costs_only_its_risk(fitted, assess):
-    children = outpatients(1000).assign(lactate=lambda own: (own["temp_c"] - 33).round(1))
-    words = ["--outcome", "admission", "--predictors", "lactate,lethargic", "--resamples", 0, "--cores", 1]
-    model, _ = fitted(children, "derive", "raihana", *words)
+    children = outpatients(1000).assign(lactate=lambda table: (table["temp_c"] - 33).round(1))
+    args = ["--outcome", "admission", "--predictors", "lactate,lethargic", "--resamples", 0, "--cores", 1]
+    model, _ = fitted(children, "derive", "raihana", *args)
     result = assess(child() | {"lactate": 12}, model, "--json").json
     assert (result["action"], result["models"]["local"]["outside_population"]) == ("home", True)

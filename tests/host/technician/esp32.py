@@ -91,7 +91,7 @@ class Repl:
 
 
 def plug_in(*stages):
-    """The URL of a port on which each stage serves one connection, in turn."""
+    """The URL of a port on which each server in `stages` handles one connection, in turn."""
     server = socket.create_server(("127.0.0.1", 0))
 
     def serve():

@@ -40,9 +40,9 @@ def study(*, subjects=12, noise=1.0, dark_reads_high_by=0.0, lowest=70):
 
 @pytest.fixture
 def calibrate(cli, tmp_path):
-    def run(rows, *words, header="subject,reference_pct,ratio,skin_tone"):
+    def run(rows, *args, header="subject,reference_pct,ratio,skin_tone"):
         return cli(
-            "probe", "calibrate", table(tmp_path, header, rows), "--name", "clip-a", "--out", tmp_path, *words
+            "probe", "calibrate", table(tmp_path, header, rows), "--name", "clip-a", "--out", tmp_path, *args
         )
 
     return run

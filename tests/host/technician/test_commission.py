@@ -19,7 +19,7 @@ HYPOXIC = VirtualChild(State(spo2_pct=72))
 
 
 def by_eye(virtual, label, *, thinking_s=1, blind=False, knocked=False):
-    """Commission as a technician who answers what the virtual board shows."""
+    """Commission with a simulated technician who reports what the virtual board's LEDs show."""
 
     def ask(_):
         if knocked:
@@ -87,29 +87,29 @@ def test_a_fitted_curve_is_stored_without_a_new_passkey(cli, port, tmp_path, mon
 
 
 def test_commissioning_again_keeps_a_fitted_curve(cli, port, tmp_path):
-    words = "probe", "commission", "SIM-0001", "--port", port
-    cli(*words, "--curve", ROOT / "tests/fixtures/curve-v1.json", "--keep-passkey", stdin="y\n")
-    assert cli(*words, "--label", tmp_path / "label.svg", stdin="y\ny\n").status == 0
+    args = "probe", "commission", "SIM-0001", "--port", port
+    cli(*args, "--curve", ROOT / "tests/fixtures/curve-v1.json", "--keep-passkey", stdin="y\n")
+    assert cli(*args, "--label", tmp_path / "label.svg", stdin="y\ny\n").status == 0
     assert cli("probe", "info", "--port", port, "--json").json["coefficients"] == [110, -25]
 
 
 def test_a_new_passkey_for_a_commissioned_probe_needs_consent(cli, port, tmp_path):
-    words = "probe", "commission", "KE-7", "--port", port, "--label", tmp_path / "label.svg"
-    assert (cli(*words, stdin="n\n").status, list(tmp_path.iterdir())) == (1, [])
-    assert cli(*words, stdin="y\n\ny\n").status == 0  # Enter alone is no answer to the LED check
-    assert "already exists" in cli(*words).err
+    args = "probe", "commission", "KE-7", "--port", port, "--label", tmp_path / "label.svg"
+    assert (cli(*args, stdin="n\n").status, list(tmp_path.iterdir())) == (1, [])
+    assert cli(*args, stdin="y\n\ny\n").status == 0  # Enter alone is no answer to the LED check
+    assert "already exists" in cli(*args).err
     assert cli("probe", "info", "--port", port, "--json").json["serial"] == "KE-7"
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"), [(["../x"], "serial number"), (["A", "--curve", "mine"], "an6845")]
+    ("args", "cause"), [(["../x"], "serial number"), (["A", "--curve", "mine"], "an6845")]
 )
-def test_bad_settings_are_refused_before_the_probe_is_opened(cli, words, cause):
-    outcome = cli("probe", "commission", *words, "--simulate", "well")
+def test_bad_settings_are_refused_before_the_probe_is_opened(cli, args, cause):
+    outcome = cli("probe", "commission", *args, "--simulate", "well")
     assert (outcome.status, cause in outcome.err) == (2, True)
 
 
 @pytest.mark.parametrize("link", ["serial", "ble"])
 def test_info_shows_identity_battery_and_counters(cli, link):
-    said = cli("probe", "info", "--simulate", "well", "--link", link).out
-    assert re.search(r"SIM-0001 \(simulated\).*an6845.*Battery +\d+%.*0 I2C errors", said, re.DOTALL)
+    output = cli("probe", "info", "--simulate", "well", "--link", link).out
+    assert re.search(r"SIM-0001 \(simulated\).*an6845.*Battery +\d+%.*0 I2C errors", output, re.DOTALL)

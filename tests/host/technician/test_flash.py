@@ -97,7 +97,7 @@ def test_a_micropython_that_could_not_load_the_firmware_is_left_untouched(tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("content", "words", "cause"),
+    ("content", "args", "cause"),
     [
         (b"<html>Not found</html>", [], "not an ESP32 image"),
         (image(chip=9), [], "another chip"),
@@ -110,7 +110,7 @@ def test_a_micropython_that_could_not_load_the_firmware_is_left_untouched(tmp_pa
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_wrong_image_or_port_is_refused(cli, tmp_path, content, words, cause):
+def test_a_wrong_image_or_port_is_refused(cli, tmp_path, content, args, cause):
     (path := tmp_path / "image.bin").write_bytes(content)
-    outcome = cli("probe", "flash", path, "--port", tmp_path / "no-such-port", *words)
+    outcome = cli("probe", "flash", path, "--port", tmp_path / "no-such-port", *args)
     assert (outcome.status, cause in outcome.err) == (2, True)

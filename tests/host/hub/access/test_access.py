@@ -1,4 +1,4 @@
-"""Who can reach what: every route is walked, so a new one cannot be forgotten."""
+"""Access control. Every route is enumerated, so that a new one cannot be forgotten."""
 
 import re
 import time
@@ -12,8 +12,7 @@ from oxitriage.hub.access import accounts, lockout, phones
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.storage import schema
 from oxitriage_models import default_pack
-from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import (
+from tests.host.hub.clients import (
     PASSWORD,
     Phone,
     Supervisor,
@@ -21,8 +20,9 @@ from tests.host.hub.stage import (
     make_visit,
     publish_a_pack,
     revised,
-    signal,
+    simulated_recording,
 )
+from tests.host.hub.conftest import on_one_database
 
 OPEN = {"/login", "/app/", "/healthz", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
 NAME = "Zzprivate"
@@ -36,10 +36,10 @@ def routes_of(routes):
 
 
 def contents(hub):
-    passing = (schema.failures, schema.sessions, schema.submissions, schema.audit, schema.phones)
+    transient = (schema.failures, schema.sessions, schema.submissions, schema.audit, schema.phones)
     with hub.database.reading() as connection:
         rows = [
-            connection.execute(select(t)).all() for t in schema.metadata.sorted_tables if t not in passing
+            connection.execute(select(t)).all() for t in schema.metadata.sorted_tables if t not in transient
         ]
         return rows, connection.execute(
             select(schema.phones.c.code_digest, schema.phones.c.credential_digest).order_by("id")
@@ -48,12 +48,12 @@ def contents(hub):
 
 @pytest.fixture
 def walk(hub, http, phone):
-    """Calls every closed route on one phone's visit, with these headers and form fields."""
-    data, tried = signal()
-    visit = make_visit(name=NAME, oximetry=[tried])
+    """Calls every protected route for one phone's visit, with the given headers and form fields."""
+    data, reading = simulated_recording()
+    visit = make_visit(name=NAME, oximetry=[reading])
     phone.sync(visit)
     publish_a_pack(hub)
-    values = {"visit_id": visit["id"], "child_id": visit["child"]["id"], "sha256": tried["recording"]}
+    values = {"visit_id": visit["id"], "child_id": visit["child"]["id"], "sha256": reading["recording"]}
     closed = [(method, path) for method, path in routes_of(http.app.routes) if path not in OPEN]
     assert len(closed) >= 29
 
@@ -75,7 +75,7 @@ def walk(hub, http, phone):
     return walk
 
 
-def assert_turned_away(responses):
+def assert_unauthenticated(responses):
     for (_, path), response in responses.items():
         expected = (401, None) if path.startswith("/api/") else (303, "/login")
         assert (response.status_code, response.headers.get("location")) == expected, path
@@ -83,14 +83,16 @@ def assert_turned_away(responses):
 
 
 def test_no_credential_reaches_nothing(http, walk):
-    assert_turned_away(walk(http))
-    assert_turned_away(walk(http, token=Supervisor(http).token()))  # The login page's cookie is no session.
+    assert_unauthenticated(walk(http))
+    assert_unauthenticated(
+        walk(http, token=Supervisor(http).token())
+    )  # The login page's cookie is no session.
 
 
 def test_a_revoked_credential_reaches_nothing(hub, http, phone, walk):
     with hub.database.writing() as connection:
         phones.revoke(connection, phones.by_worker(connection, "Worker A"), by="test")
-    assert_turned_away(walk(http, phone.headers))
+    assert_unauthenticated(walk(http, phone.headers))
 
 
 def test_another_phone_gets_the_pack_and_nothing_of_this_one(hub, http, walk):
@@ -102,7 +104,7 @@ def test_another_phone_gets_the_pack_and_nothing_of_this_one(hub, http, walk):
     assert NAME not in str(receipt)
     assert responses.pop(("PUT", "/api/v1/visits/{visit_id}/recordings/{sha256}")).status_code == 404
     assert responses.pop(("GET", "/api/v1/pack")).status_code == 200
-    assert_turned_away(responses)
+    assert_unauthenticated(responses)
 
 
 def test_another_phone_cannot_take_a_visit_by_giving_it_a_child_of_its_own(hub, http, phone):

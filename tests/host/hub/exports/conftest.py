@@ -1,7 +1,7 @@
 import pytest
 
+from tests.host.hub.clients import make_visit, outcome, real_visits, revised, simulated_recording
 from tests.host.hub.conftest import database_url, http, hub, phone  # noqa: F401
-from tests.host.hub.stage import make_visit, outcome, real_visits, revised, signal
 
 NAMES = {
     "name": "=Zzname()",
@@ -14,14 +14,14 @@ NAMES = {
 @pytest.fixture
 def named(phone):  # noqa: F811
     """A hypoxaemic child with every identifier and a waveform, who was admitted and died."""
-    data, tried = signal(85)
+    data, reading = simulated_recording(85)
     found = {
-        "spo2_pct": tried["spo2_pct"],
-        "pulse_bpm": tried["pulse_bpm"],
+        "spo2_pct": reading["spo2_pct"],
+        "pulse_bpm": reading["pulse_bpm"],
         "weight_kg": 9.5,
         "sex": "female",
     }
-    visit = make_visit(ago=40, found=found, oximetry=[tried], sources={"spo2_pct": "probe"})
+    visit = make_visit(ago=40, found=found, oximetry=[reading], sources={"spo2_pct": "probe"})
     visit["child"] |= NAMES | {"born_on": "2025-11-17"}
     visit = revised(
         visit, outcome=outcome(visit, admitted="at_once", stayed_over_24h=True, died=True, died_on=3)
@@ -33,7 +33,7 @@ def named(phone):  # noqa: F811
 
 @pytest.fixture
 def crowd(phone):  # noqa: F811
-    """Sends so many visits, and gives them."""
+    """A function that syncs `count` visits and returns them."""
 
     def send(count, days=30):
         made = real_visits(count, days)

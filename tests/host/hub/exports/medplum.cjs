@@ -47,7 +47,7 @@ async function load(bundles) {
     const request = { ...makeSimpleRequest("POST", "/", bundle), config: { transactions: true } };
     const [outcome, reply] = await router.handleRequest(request, repository);
     const outcomes = [outcome, ...(reply?.entry ?? []).map(({ response }) => response.outcome)];
-    errors.push(...outcomes.filter((each) => !core.isOk(each)).map(core.operationOutcomeToString));
+    errors.push(...outcomes.filter((result) => !core.isOk(result)).map(core.operationOutcomeToString));
   }
   for (const resourceType of ["Patient", "Encounter", "Observation", "RiskAssessment"]) {
     resources.push(...(await repository.searchResources({ resourceType })));

@@ -25,7 +25,7 @@ RESERVED = re.findall(
 )
 
 
-class StandIn:
+class FakeRedcap:
     def __init__(self, dictionary):
         rows = list(csv.reader(io.StringIO(dictionary)))[1:]
         self.fields = {row[0]: row for row in rows}
@@ -33,7 +33,7 @@ class StandIn:
         assert not self.fields.keys() & {*RESERVED, *(f"{row[1]}_complete" for row in rows)}
         self.records, self.sizes = {}, []
         self.scripted = []
-        """Replies to give first, in turn. None is an honest one, and "drop" imports and then hangs up."""
+        """Scripted replies, used first. None means a normal reply; "drop" imports and then disconnects."""
 
     def is_valid(self, name, value):
         _, _, _, kind, _, choices, _, validation, *_ = self.fields[name]

@@ -10,9 +10,9 @@ import pytest
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import SHIPPED, default_pack, load_pack
+from tests.host.hub.clients import Phone, days_ago, make_visit
 from tests.host.hub.conftest import on_one_database
 from tests.host.hub.exports.conftest import NAMES
-from tests.host.hub.stage import Phone, days_ago, make_visit
 
 
 def table(text):
@@ -23,19 +23,19 @@ def table(text):
 def export(hub, cli, tmp_path):
     numbers = itertools.count()
 
-    def run(*words):
+    def run(*args):
         run.path = tmp_path / f"cohort{next(numbers)}.csv"
-        run.result = cli("export", "cohort", hub.folder, run.path, *words)
+        run.result = cli("export", "cohort", hub.folder, run.path, *args)
         assert run.result.status == 0, run.result.err
         return table(run.path.read_text(encoding="utf-8"))
 
     return run
 
 
-@pytest.mark.parametrize("words", [[], ["--identifiers"]])
-def test_score_reads_it_as_it_is_and_gives_the_phones_risks(crowd, export, cli, words):
+@pytest.mark.parametrize("args", [[], ["--identifiers"]])
+def test_score_reads_it_as_it_is_and_gives_the_phones_risks(crowd, export, cli, args):
     sent = {visit["id"]: visit for visit in crowd(60)}
-    assert len(export(*words)) == 60
+    assert len(export(*args)) == 60
     for model in SHIPPED:
         result = cli("score", model, export.path)
         assert result.status == 0, result.err

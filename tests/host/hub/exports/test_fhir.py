@@ -11,8 +11,8 @@ from fhir.resources.R4B.bundle import Bundle
 from oxitriage.hub.patients import follow_up
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import default_pack
+from tests.host.hub.clients import attempt, make_visit, outcome, revised
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import attempt, make_visit, outcome, revised
 from tests.toolchain import node, npm
 
 # Neither validator looks at these, so they are checked against the specification's own lists.
@@ -28,9 +28,9 @@ STATUSES = {
 def export(hub, cli, tmp_path):
     numbers = itertools.count()
 
-    def run(*words):
+    def run(*args):
         folder = tmp_path / f"fhir{next(numbers)}"
-        assert cli("export", "fhir", hub.folder, folder, *words).status == 0
+        assert cli("export", "fhir", hub.folder, folder, *args).status == 0
         return [json.loads(path.read_bytes()) for path in sorted(folder.iterdir())]
 
     return run
@@ -58,7 +58,7 @@ def sent(bundles):
 
 def of_kind(resources, kind, code=None):
     found = [resource for resource in resources if resource["resourceType"] == kind]
-    return [one for one in found if code is None or code in json.dumps(one["code"])]
+    return [item for item in found if code is None or code in json.dumps(item["code"])]
 
 
 @on_one_database
@@ -89,14 +89,14 @@ def test_both_validators_pass_every_bundle(named, crowd, phone, export):
         assert {resource["status"] for resource in of_kind(server, kind)} <= statuses
     for code, unit in UNITS.items():
         assert {
-            one["valueQuantity"]["code"]
-            for one in of_kind(server, "Observation", code)
-            if "valueQuantity" in one
+            item["valueQuantity"]["code"]
+            for item in of_kind(server, "Observation", code)
+            if "valueQuantity" in item
         } == {unit}
     reasons = [
-        one["dataAbsentReason"]["coding"][0]["code"]
-        for one in of_kind(server, "Observation", "2708-6")
-        if "dataAbsentReason" in one
+        item["dataAbsentReason"]["coding"][0]["code"]
+        for item in of_kind(server, "Observation", "2708-6")
+        if "dataAbsentReason" in item
     ]
     assert set(reasons) == {"error", "not-performed"}
 
@@ -105,9 +105,11 @@ def test_both_validators_pass_every_bundle(named, crowd, phone, export):
 def test_medplum_takes_a_default_export_and_each_visit_finds_its_child(crowd, export):
     visits, bundles = crowd(65), export()
     server = loaded(bundles)
-    children = {f"Patient/{one['id']}": one["identifier"][0]["value"] for one in of_kind(server, "Patient")}
+    children = {
+        f"Patient/{item['id']}": item["identifier"][0]["value"] for item in of_kind(server, "Patient")
+    }
     assert len(server) == 65 * 9
-    assert {one["id"]: children[one["subject"]["reference"]] for one in of_kind(server, "Encounter")} == {
+    assert {item["id"]: children[item["subject"]["reference"]] for item in of_kind(server, "Encounter")} == {
         visit["id"]: f"urn:uuid:{visit['child']['id']}" for visit in visits
     }
     seven_visits = [
@@ -125,8 +127,8 @@ def test_sending_twice_doubles_nothing_and_a_correction_overwrites(named, phone,
     phone.sync(corrected, revised(corrected, correction=None))
     server = loaded([*first, *first, *export()])
     assert (len(server), of_kind(server, "Patient")[0]["deceasedBoolean"]) == (1 + 2 * 8, True)
-    assert not any("valueQuantity" in one for one in of_kind(server, "Observation", "29463-7"))
-    assert [one["status"] for one in of_kind(server, "RiskAssessment")] == ["amended", "final"]
+    assert not any("valueQuantity" in item for item in of_kind(server, "Observation", "29463-7"))
+    assert [item["status"] for item in of_kind(server, "RiskAssessment")] == ["amended", "final"]
 
 
 def test_an_export_without_identifiers_keeps_the_servers_patient_and_still_reports_a_death(
@@ -159,7 +161,7 @@ def test_an_export_without_identifiers_keeps_the_servers_patient_and_still_repor
         [*earlier, {"resourceType": "Bundle", "type": "transaction", "entry": [entry]}, *export()]
     )
     patients = of_kind(server, "Patient")
-    assert sorted((one["name"][0]["text"], one.get("deceasedBoolean")) for one in patients) == [
+    assert sorted((item["name"][0]["text"], item.get("deceasedBoolean")) for item in patients) == [
         ("A", True),
         ("B", False),
         ("C", False),
@@ -172,8 +174,13 @@ def test_an_export_without_identifiers_keeps_the_servers_patient_and_still_repor
 def test_only_a_dated_vital_sign_claims_or_implies_the_profile(phone, export):
     phone.sync(make_visit(), make_visit(started_at="1970-01-01T00:00:00Z"))
     found = {
-        ("effectiveDateTime" in one, "meta" in one, "coding" in one["code"], one["valueQuantity"]["value"])
-        for one in of_kind(sent(export()), "Observation", "Breathing rate")
+        (
+            "effectiveDateTime" in item,
+            "meta" in item,
+            "coding" in item["code"],
+            item["valueQuantity"]["value"],
+        )
+        for item in of_kind(sent(export()), "Observation", "Breathing rate")
     }
     assert found == {(True, True, True, 33), (False, False, False, 33)}
 

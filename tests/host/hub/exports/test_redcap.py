@@ -8,9 +8,9 @@ from oxitriage.hub.exports import redcap
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import default_pack, load_pack
+from tests.host.hub.clients import make_visit, revised
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.exports.redcap_stand_in import RESERVED, TOKEN, StandIn
-from tests.host.hub.stage import make_visit, revised
+from tests.host.hub.exports.redcap_stand_in import RESERVED, TOKEN, FakeRedcap
 
 
 @pytest.fixture
@@ -20,11 +20,11 @@ def project(hub, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
     assert cli("export", "redcap-dictionary", hub.folder, "dictionary.csv").status == 0
-    stand_in = StandIn((tmp_path / "dictionary.csv").read_text())
+    stand_in = FakeRedcap((tmp_path / "dictionary.csv").read_text())
     stand_in.waits = []
     monkeypatch.setattr(redcap, "sleep", stand_in.waits.append)
     with stand_in.serving() as url:
-        stand_in.send = lambda *words: cli("export", "redcap", hub.folder, url, *words)
+        stand_in.send = lambda *args: cli("export", "redcap", hub.folder, url, *args)
         yield stand_in
 
 

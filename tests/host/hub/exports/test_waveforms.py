@@ -7,7 +7,7 @@ import wfdb
 
 from oxitriage.links.events import Cause, Gap, LedStep, Samples
 from oxitriage.measuring.recording_format import Decoder, Encoder
-from tests.host.hub.stage import attempt, make_visit, signal
+from tests.host.hub.clients import attempt, make_visit, simulated_recording
 
 
 def index_of(folder):
@@ -25,7 +25,7 @@ def test_analyze_reads_the_csv_to_the_phones_own_result(hub, named, cli, tmp_pat
 
 @pytest.mark.filterwarnings("ignore:rdrecord is deprecated")  # It is the reader that every version has.
 def test_physionets_reader_gets_every_count_and_gap_back(hub, phone, cli, tmp_path):
-    encoder = Encoder(Decoder(signal()[0]).device, started="")
+    encoder = Encoder(Decoder(simulated_recording()[0]).device, started="")
     events = [
         Samples(0, (0, 262143), (1, 131072)),
         Gap(2, 2, Cause("link")),

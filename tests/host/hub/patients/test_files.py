@@ -14,15 +14,24 @@ from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones
 from oxitriage.hub.patients import erasure, intake
 from oxitriage.hub.storage import schema
+from tests.host.hub.clients import (
+    DHAKA,
+    b64,
+    count,
+    make_visit,
+    publish_a_pack,
+    revised,
+    simulated_recording,
+    unb64,
+)
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import DHAKA, b64, count, make_visit, publish_a_pack, revised, signal, unb64
 
 DATA_TABLES = ("visits", "revisions", "attempts", "recordings", "corrections")
 
 
 def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, phone, cli, tmp_path):
-    data, tried = signal()
-    visit, unconsented = make_visit(name="Zzprivate", oximetry=[tried]), make_visit(consent=False)
+    data, reading = simulated_recording()
+    visit, unconsented = make_visit(name="Zzprivate", oximetry=[reading]), make_visit(consent=False)
     publish_a_pack(hub)
     (path := tmp_path / "a.age").write_bytes(
         phone.file(visit, unconsented, recordings=[(visit, data), (visit, b"x")])
@@ -35,7 +44,7 @@ def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, pho
         receipt = phone.open(text)
         assert receipt["for"] == hashlib.sha256(phone.credential.encode()).hexdigest()
         assert [stored["id"] for stored in receipt["stored"]] == [visit["id"]]
-        assert receipt["recordings"] == [{"visit": visit["id"], "sha256": tried["recording"]}]
+        assert receipt["recordings"] == [{"visit": visit["id"], "sha256": reading["recording"]}]
         assert phone.open(receipt["pack"])["version"] == 1
         assert [count(hub, table) for table in DATA_TABLES] == [1, 1, 1, 1, 0]
     assert "Zzprivate" not in text
@@ -45,8 +54,8 @@ def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, pho
 
 
 def test_a_file_larger_than_a_message_goes_in_whole(hub, phone):
-    one = make_visit()
-    many = [one | {"id": f"{one['id'][:-4]}{number:04}"} for number in range(450)]
+    template = make_visit()
+    many = [template | {"id": f"{template['id'][:-4]}{number:04}"} for number in range(450)]
     _, receipt, _ = intake.receive_file(hub, phone.file(*many), by="test")
     assert len(receipt.stored) == count(hub, "visits") == 450
 
@@ -73,10 +82,10 @@ def test_a_bad_file_is_named_with_its_cause_and_the_others_go_in(hub, phone, cli
         "not a file from a phone": b"",
         "another programme": pyrage.encrypt(b"{}", [pyrage.x25519.Identity.generate().to_public()]),
         "cut short or damaged": good[:-1],
-        "not enrolled": phone.seal(json.dumps(stranger).encode()),
-        "which phone": phone.seal(json.dumps(phone.message()).encode()),
-        "recover with it": phone.seal(b"ABCD-EFGH"),
-        "nested deeper": phone.seal(b'{"format": "oxitriage-sync", "phone":' * 4000 + b"0" + b"}" * 4000),
+        "not enrolled": phone.encrypt(json.dumps(stranger).encode()),
+        "which phone": phone.encrypt(json.dumps(phone.message()).encode()),
+        "recover with it": phone.encrypt(b"ABCD-EFGH"),
+        "nested deeper": phone.encrypt(b'{"format": "oxitriage-sync", "phone":' * 4000 + b"0" + b"}" * 4000),
         "limit of 10,000 visits": phone.file(*[0] * 10_001),
         "larger than the limit": bytes(200_001),
     }
@@ -92,9 +101,12 @@ def test_a_bad_file_is_named_with_its_cause_and_the_others_go_in(hub, phone, cli
 
 @on_one_database
 def test_a_file_that_is_cut_or_changed_at_any_byte_stores_nothing(hub, phone):
-    sealed = phone.file(make_visit(answers={}, decision={"action": "review"}))
-    for place in range(len(sealed)):
-        for damaged in (sealed[:place], sealed[:place] + bytes([sealed[place] ^ 1]) + sealed[place + 1 :]):
+    encrypted = phone.file(make_visit(answers={}, decision={"action": "review"}))
+    for offset in range(len(encrypted)):
+        for damaged in (
+            encrypted[:offset],
+            encrypted[:offset] + bytes([encrypted[offset] ^ 1]) + encrypted[offset + 1 :],
+        ):
             with pytest.raises(BadInput):
                 intake.receive_file(hub, damaged, by="test")
     assert count(hub, "visits") == 0
@@ -104,10 +116,10 @@ def test_a_revoked_phones_file_is_refused_until_a_supervisor_vouches_for_its_vis
     hub, phone, cli, tmp_path
 ):
     phone.sync(earlier := make_visit())
-    (tmp_path / "last.age").write_bytes(sealed := phone.file(make_visit(), erase=[earlier["child"]["id"]]))
+    (tmp_path / "last.age").write_bytes(encrypted := phone.file(make_visit(), erase=[earlier["child"]["id"]]))
     assert cli("hub", "revoke", hub.folder, "WORKER A").status == 0
     with pytest.raises(BadInput, match="not enrolled"):
-        intake.receive_file(hub, sealed, by="test")
+        intake.receive_file(hub, encrypted, by="test")
     assert cli("hub", "salvage", hub.folder, tmp_path / "last.age", "--worker", "Worker A").status == 0
     assert (count(hub, "visits"), phone.post(phone.message()).status_code) == (2, 401)
 
@@ -121,7 +133,7 @@ def test_the_dashboard_imports_a_file_and_offers_its_receipt(hub, phone, supervi
 
 def test_the_programmes_key_recovers_a_phone(hub, phone, supervisor, cli, tmp_path):
     code = "7K3M-Q9TX-2B4D-8HNP-R5VW-C6YZ"
-    (path := tmp_path / "recovery.age").write_bytes(phone.seal(code.encode()))
+    (path := tmp_path / "recovery.age").write_bytes(phone.encrypt(code.encode()))
     assert "no recovery code" in cli("hub", "recover", hub.folder, "Worker A").err
     assert cli("hub", "recover", hub.folder, path).out == code + "\n"
     assert code in supervisor.post("/files/recover", {"file": path.read_bytes()}).text
@@ -142,11 +154,11 @@ def test_the_programmes_key_recovers_a_phone(hub, phone, supervisor, cli, tmp_pa
 
 @pytest.mark.parametrize("way", ["command", "dashboard", "phone"])
 def test_an_erased_child_is_gone_and_no_import_brings_her_back(hub, phone, supervisor, cli, way):
-    data, tried = signal()
-    visit = make_visit(name="Zzprivate", oximetry=[tried])
+    data, reading = simulated_recording()
+    visit = make_visit(name="Zzprivate", oximetry=[reading])
     child_id = visit["child"]["id"]
-    sealed = phone.file(visit, revised(visit), make_visit(child_id=child_id), recordings=[(visit, data)])
-    intake.receive_file(hub, sealed, by="test")
+    encrypted = phone.file(visit, revised(visit), make_visit(child_id=child_id), recordings=[(visit, data)])
+    intake.receive_file(hub, encrypted, by="test")
     supervisor.post(f"/visits/{visit['id']}/outcome", malaria_lab="positive")
     assert [count(hub, table) for table in DATA_TABLES] == [2, 3, 1, 1, 1]
     if way == "command":
@@ -161,7 +173,7 @@ def test_an_erased_child_is_gone_and_no_import_brings_her_back(hub, phone, super
     for path in hub.folder.iterdir():
         assert b"zprivate" not in path.read_bytes(), path.name
         assert data[200:260] not in path.read_bytes(), path.name
-    assert intake.receive_file(hub, sealed, by="test")[1].erased == [child_id]
+    assert intake.receive_file(hub, encrypted, by="test")[1].erased == [child_id]
     assert phone.sync(revised(revised(visit)), make_visit(child_id=child_id))["erased"] == [child_id]
     assert phone.put(visit, data).status_code == 404
     assert [count(hub, table) for table in DATA_TABLES] == [0] * 5
@@ -173,10 +185,10 @@ def test_an_erased_child_is_gone_and_no_import_brings_her_back(hub, phone, super
 
 def test_a_child_erased_while_her_file_is_on_the_road_never_comes_in(hub, phone):
     by_supervisor, by_phone = make_visit(), make_visit()
-    sealed = phone.file(by_supervisor, by_phone)
+    encrypted = phone.file(by_supervisor, by_phone)
     assert erasure.erase_child(hub.database, by_supervisor["child"]["id"], by="test") == []
     phone.sync(erase=[by_phone["child"]["id"]])
-    assert len(intake.receive_file(hub, sealed, by="test")[1].erased) == 2
+    assert len(intake.receive_file(hub, encrypted, by="test")[1].erased) == 2
     assert count(hub, "visits") == 0
 
 

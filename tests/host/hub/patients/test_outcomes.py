@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oxitriage.hub.formats.records import Outcome, Visit
 from oxitriage.hub.patients import visits
 from oxitriage.hub.patients.outcomes import Labels, merged
-from tests.host.hub.stage import days_ago, make_visit, outcome, revised
+from tests.host.hub.clients import days_ago, make_visit, outcome, revised
 
 VISIT = make_visit(ago=200)
 GAVE_UP = [{"at": VISIT["started_at"], "result": "unreachable"}]
@@ -128,7 +128,7 @@ def test_the_phones_later_news_overrules_a_correction_and_its_earlier_news_does_
 
 
 def test_a_supervisor_enters_and_corrects_an_outcome_and_a_resend_does_not_undo_it(hub, phone, supervisor):
-    def standing():
+    def current_labels():
         with hub.database.reading() as connection:
             case = visits.case(connection, visit["id"])
         assert (case.summary.admission, case.summary.follow_up) == (
@@ -141,7 +141,7 @@ def test_a_supervisor_enters_and_corrects_an_outcome_and_a_resend_does_not_undo_
     address, day_4 = f"/visits/{visit['id']}/outcome", str(days_ago(6).date())
     supervisor.post(address, stool_lab="viral")
     phone.sync(called := revised(visit, outcome=outcome(visit, admitted="no")))
-    assert standing() == (False, True)
+    assert current_labels() == (False, True)
     supervisor.post(
         address,
         admitted="at_once",
@@ -151,9 +151,9 @@ def test_a_supervisor_enters_and_corrects_an_outcome_and_a_resend_does_not_undo_
         was_known_on=day_4,
     )
     phone.sync(revised(called))
-    assert standing() == (True, True)
+    assert current_labels() == (True, True)
     supervisor.post(address, stool_lab="", was_stool_lab="viral")
-    assert standing() == (True, None)
+    assert current_labels() == (True, None)
     assert supervisor.words(f"/visits/{visit['id']}").count("Outcome, by admin") == 3
 
 

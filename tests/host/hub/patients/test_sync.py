@@ -13,8 +13,8 @@ from oxitriage.hub.patients import recordings, visits
 from oxitriage.hub.web import api
 from oxitriage.links.events import Cause, Gap
 from oxitriage.measuring.recording_format import Decoder, Encoder
+from tests.host.hub.clients import DHAKA, Phone, attempt, count, make_visit, revised, simulated_recording
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import DHAKA, Phone, attempt, count, make_visit, revised, signal
 
 
 def current(hub, visit):
@@ -74,8 +74,8 @@ def test_the_highest_revision_is_current_in_whatever_order_they_come(hub, phone)
         first = make_visit(oximetry=[attempt(reason="motion")])
         second = revised(first, raised_to="review")
         chain = [first, second, revised(second, raised_to="refer", oximetry=[attempt(), attempt()])]
-        for place in order:
-            phone.sync(chain[place])
+        for index in order:
+            phone.sync(chain[index])
         assert (current(hub, first).visit.revision, current(hub, first).summary.action) == (3, "refer")
     assert (count(hub, "visits"), count(hub, "revisions"), count(hub, "attempts")) == (6, 18, 12)
 
@@ -122,11 +122,11 @@ def test_a_bad_visit_is_refused_by_itself_with_its_cause_and_without_its_content
     assert row_of(hub).refused == len(bad)
 
 
-def places(document, path=()):
+def json_paths(document, path=()):
     yield path
     if isinstance(document, dict | list):
         for key in document if isinstance(document, dict) else range(len(document)):
-            yield from places(document[key], (*path, key))
+            yield from json_paths(document[key], (*path, key))
 
 
 ODD = st.sampled_from(
@@ -149,17 +149,17 @@ def test_no_odd_value_anywhere_in_a_visit_breaks_the_sync_or_a_page(hub, phone, 
     full["answers"] = {name: full["answers"][name] for name in ("age_days", "spo2_pct", "cough")}
     full["decision"]["models"]["admission"] = {"version": "1", "risk": 0.2}
     full["decision"]["advice"] = []
-    changes = st.lists(st.tuples(st.sampled_from(list(places(full))[1:]), ODD), min_size=10, max_size=10)
+    changes = st.lists(st.tuples(st.sampled_from(list(json_paths(full))[1:]), ODD), min_size=10, max_size=10)
 
     @settings(max_examples=25, suppress_health_check=list(HealthCheck))
     @given(changes)
     def check(changes):
         batch = []
         for (*path, key), value in changes:
-            batch.append(place := json.loads(json.dumps(full)) | {"id": make_visit()["id"]})
+            batch.append(node := json.loads(json.dumps(full)) | {"id": make_visit()["id"]})
             for step in path:
-                place = place[step]
-            place[key] = value
+                node = node[step]
+            node[key] = value
         receipt = phone.sync(*batch)
         assert len(receipt["stored"]) + len(receipt["refused"]) == len(batch)
         for stored in receipt["stored"]:
@@ -215,34 +215,34 @@ def test_a_phone_that_asks_too_often_is_told_to_wait(phone, monkeypatch):
 
 
 def test_a_visit_that_is_sent_again_need_not_bring_its_recording(phone):
-    data, tried = signal()
-    visit = make_visit(oximetry=[tried])
+    data, reading = simulated_recording()
+    visit = make_visit(oximetry=[reading])
     assert phone.sync(visit)["recordings"] == []
     phone.put(visit, data)
-    assert phone.sync(visit)["recordings"] == [{"visit": visit["id"], "sha256": tried["recording"]}]
+    assert phone.sync(visit)["recordings"] == [{"visit": visit["id"], "sha256": reading["recording"]}]
 
 
 def test_a_recording_follows_its_visit_and_is_stored_once(hub, phone):
-    data, tried = signal()
-    visit = make_visit(oximetry=[tried])
+    data, reading = simulated_recording()
+    visit = make_visit(oximetry=[reading])
     phone.sync()
     assert phone.put(visit, data).status_code == 404
     phone.sync(visit)
     assert [phone.put(visit, data).status_code for _ in range(2)] == [204, 204]
     with hub.database.reading() as connection:
-        assert recordings.find(connection, visit["id"], tried["recording"]) == data
+        assert recordings.find(connection, visit["id"], reading["recording"]) == data
 
     encoder = Encoder(Decoder(data).device, started="")
     endless = encoder.begin() + encoder.feed([Gap(0, 5_000_000, Cause("link"))])
     refusals = [
         phone.put(visit, bad).json()["detail"]
-        for bad in (b"rubbish", signal(80)[0], endless, bytes(4_000_001))
+        for bad in (b"rubbish", simulated_recording(80)[0], endless, bytes(4_000_001))
     ]
     for refusal, cause in zip(
         refusals, ["not an oxitriage", "names no", "1,000,000 samples", "4 MB"], strict=True
     ):
         assert cause in refusal
-    address = f"/api/v1/visits/{visit['id']}/recordings/{tried['recording']}"
+    address = f"/api/v1/visits/{visit['id']}/recordings/{reading['recording']}"
     assert phone.http.put(address, content=data[:-50], headers=phone.headers).status_code == 422
     assert count(hub, "recordings") == 1
 

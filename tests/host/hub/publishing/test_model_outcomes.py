@@ -5,8 +5,8 @@ import json
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import load_model
+from tests.host.hub.clients import make_visit
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import make_visit
 from tests.models.children import FIXTURES
 
 

@@ -11,8 +11,8 @@ from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.publishing.pack_checks import large_changes
 from oxitriage.hub.storage import schema
 from oxitriage_models import default_pack, load_pack
+from tests.host.hub.clients import count, hidden_fields, make_visit, publish_a_pack, text_of
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import count, hidden_fields, make_visit, publish_a_pack, words_of
 
 pytestmark = on_one_database
 
@@ -24,8 +24,8 @@ SPO2_50 = (
 
 @pytest.fixture
 def publish(hub, cli):
-    def run(*words):
-        result = cli("hub", "publish", hub.folder, *words)
+    def run(*args):
+        result = cli("hub", "publish", hub.folder, *args)
         return result.status, " ".join(result.err.split())
 
     return run
@@ -47,18 +47,18 @@ def test_limits_that_contradict_each_other_are_refused_even_when_confirmed(hub, 
         ("--limit", "hypothermia=38", "refer when temperature is under 38 °C (hypothermia), and review"),
         ("--limit", "wasting=112", "MUAC is under 112 mm (wasting) from 183 days of age"),
     ]:
-        status, said = publish(option, value, "--yes")
-        assert (status, "contradict" in said, cause in said) == (2, True, True), said
+        status, output = publish(option, value, "--yes")
+        assert (status, "contradict" in output, cause in output) == (2, True, True), output
     for form, cause in [({"hypoxaemia": "96"}, oxygen), ({"refer": "0.25"}, risk)]:
         response = supervisor.post("/packs", **form)
-        assert (response.status_code, cause in words_of(response.text)) == (422, True)
+        assert (response.status_code, cause in text_of(response.text)) == (422, True)
     assert count(hub, "packs") == 0
     assert publish("--limit", "hypoxaemia=92", "--limit", "low_oxygen=92")[0] == 0  # No band for review.
 
 
 def test_a_far_limit_is_put_in_words_and_needs_yes_once(hub, publish):
-    status, said = publish("--limit", "hypoxaemia=50")
-    assert (status, SPO2_50 in said, "--yes" in said, count(hub, "packs")) == (2, True, True, 0)
+    status, output = publish("--limit", "hypoxaemia=50")
+    assert (status, SPO2_50 in output, "--yes" in output, count(hub, "packs")) == (2, True, True, 0)
     assert publish("--limit", "hypoxaemia=50", "--yes")[0] == publish("--hide-score")[0] == 0
     assert publish("--back-to", "0")[0] == 0
     assert SPO2_50 in publish("--back-to", "1")[1]
@@ -71,7 +71,7 @@ def test_a_far_limit_is_put_in_words_and_needs_yes_once(hub, publish):
 def test_the_page_asks_first_and_then_signs_what_it_showed(hub, supervisor):
     edited = json.dumps(PackChange(limits={"hypoxaemia": 50})(default_pack()).document)
     page = supervisor.post("/packs", {"file": ("pack.json", edited)}, note="A trial").text
-    assert (SPO2_50 in words_of(page), count(hub, "packs")) == (True, 0)
+    assert (SPO2_50 in text_of(page), count(hub, "packs")) == (True, 0)
     form = hidden_fields(page, "/packs/confirmed")
     assert "tick the box" in supervisor.post("/packs/confirmed", **form).text
     assert supervisor.post("/packs/confirmed", **form, sure="on").status_code == 303
@@ -105,7 +105,7 @@ def test_the_page_asks_first_and_then_signs_what_it_showed(hub, supervisor):
 )
 def test_what_counts_as_far(database_url, change, effect):
     effects = large_changes(PackChange(**change)(default_pack()), default_pack())
-    assert [effect in said for said in effects] == ([True] if effect else []), effects
+    assert [effect in output for output in effects] == ([True] if effect else []), effects
 
 
 def test_an_edited_pack_file_is_held_to_the_shipped_rules_too(database_url):
@@ -131,9 +131,9 @@ def test_a_pack_with_no_change_is_not_published(hub, publish, supervisor):
             ["--limit", "low_oxygen=94"],
             ["--set", "admission.thresholds.refer=0.25"],
         ]
-        for words in [*same, ["--back-to", count(hub, "packs")]]:
-            status, said = publish(*words)
-            assert (status, "same as the pack in force" in said) == (2, True), words
+        for args in [*same, ["--back-to", count(hub, "packs")]]:
+            status, output = publish(*args)
+            assert (status, "same as the pack in force" in output) == (2, True), args
         assert "same as the pack in force" in supervisor.post("/packs", note="Only a note").text
         version = publish_a_pack(hub)
     assert version == 2

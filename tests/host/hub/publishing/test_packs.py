@@ -10,8 +10,8 @@ from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.publishing.weather import read_weather
 from oxitriage_models import consult, default_pack, load_model, load_pack
+from tests.host.hub.clients import WELL, count, make_visit, publish_a_pack
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import WELL, count, make_visit, publish_a_pack
 from tests.toolchain import node
 
 WEBCRYPTO = """
@@ -42,8 +42,8 @@ def risks(pack):
 def publish(hub, phone, cli):
     phone.sync()
 
-    def run(*words):
-        result = cli("hub", "publish", hub.folder, *words)
+    def run(*args):
+        result = cli("hub", "publish", hub.folder, *args)
         assert result.status == 0, result.err
         assert phone.sync()["pack_version"] == fetched(phone).version == int(result.out)
         return fetched(phone)
@@ -114,7 +114,7 @@ def test_a_pack_that_a_phone_would_refuse_is_not_published(hub, cli, tmp_path):
     wrong = json.loads(json.dumps(load_model("admission").document))
     wrong["examples"][0]["risk"] += 0.01
     (path := tmp_path / "model.json").write_text(json.dumps(wrong))
-    for words, cause in [
+    for args, cause in [
         ([path], "example 1 should give"),
         (["--limit", "hypoxia=87"], "not a rule"),
         (["--limit", "hypoxaemia"], "NAME=VALUE"),
@@ -127,7 +127,7 @@ def test_a_pack_that_a_phone_would_refuse_is_not_published(hub, cli, tmp_path):
         (["--back-to", "7"], "no pack 7"),
         (["--back-to", "0", "--hide-score"], "as it was"),
     ]:
-        result = cli("hub", "publish", hub.folder, *words)
+        result = cli("hub", "publish", hub.folder, *args)
         assert (result.status, cause in result.err) == (2, True), (cause, result.err)
     assert count(hub, "packs") == 0
     assert cli("hub", "publish", hub.folder, "--hide-score").out == "1\n"

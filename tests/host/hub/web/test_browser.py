@@ -4,8 +4,8 @@ import csv
 import json
 
 from oxitriage.hub import demo
+from tests.host.hub.clients import PASSWORD, Phone, days_ago, make_visit, serving, simulated_recording
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import PASSWORD, Phone, days_ago, make_visit, serving, signal
 from tests.host.phone.browser import launched
 from tests.toolchain import npm
 
@@ -18,10 +18,11 @@ def test_a_supervisors_day(hub, tmp_path):
     axe = (npm("axe-core@4.14.1") / "axe-core" / "axe.min.js").read_text(encoding="utf-8")
     demo.fill(hub, 10)
     with serving("serve", hub.folder, "--no-app") as (_, url), launched() as browser:
-        page, asked, complaints = browser.new_page(base_url=url), [], []
+        page, asked, console_errors = browser.new_page(base_url=url), [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on(
-            "console", lambda message: complaints.append(message.text) if message.type == "error" else None
+            "console",
+            lambda message: console_errors.append(message.text) if message.type == "error" else None,
         )
 
         def check():
@@ -51,8 +52,8 @@ def test_a_supervisors_day(hub, tmp_path):
         page.goto("/packs")
         page.get_by_label("Refer when SpO₂").fill("88")
         page.get_by_role("button", name="Sign and publish").click()
-        data, tried = signal(85)
-        visit = make_visit(name="Zzfound", found={"spo2_pct": 85}, oximetry=[tried])
+        data, reading = simulated_recording(85)
+        visit = make_visit(name="Zzfound", found={"spo2_pct": 85}, oximetry=[reading])
         (tmp_path / "z.age").write_bytes(phone.file(visit, recordings=[(visit, data)]))
         page.goto("/files")
         page.get_by_label("Phones' files").set_input_files(tmp_path / "z.age")
@@ -85,4 +86,4 @@ def test_a_supervisors_day(hub, tmp_path):
         page.get_by_text("oxitriage-sync").first.wait_for()
         assert page.locator(".errors-wrapper").count() == 0
     assert [address for address in asked if not address.startswith((url, "data:"))] == []
-    assert complaints == []
+    assert console_errors == []

@@ -9,8 +9,7 @@ from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.web.charts import Timeline, Trace
 from oxitriage.links.events import Cause, Gap, Samples
 from oxitriage.measuring.recording_format import Decoder, Encoder
-from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import (
+from tests.host.hub.clients import (
     DHAKA,
     Phone,
     attempt,
@@ -19,9 +18,10 @@ from tests.host.hub.stage import (
     outcome,
     publish_a_pack,
     revised,
-    signal,
-    words_of,
+    simulated_recording,
+    text_of,
 )
+from tests.host.hub.conftest import on_one_database
 
 MARKUP = '<img src=x onerror="alert(1)">'
 
@@ -125,10 +125,10 @@ def test_the_call_list_counts_tries_and_a_child_who_is_given_up_is_lost(phone, s
 
 
 def test_the_list_is_paged_with_no_visit_missed(phone, supervisor):
-    one = make_visit()
+    template = make_visit()
     phone.sync(
         *(
-            one | {"id": f"{one['id'][:-2]}{n:02}", "child": one["child"] | {"name": str(n)}}
+            template | {"id": f"{template['id'][:-2]}{n:02}", "child": template["child"] | {"name": str(n)}}
             for n in range(60)
         )
     )
@@ -149,9 +149,9 @@ def test_the_fleet_shows_silence_a_wrong_clock_an_old_pack_and_refusals(hub, htt
         earlier = schema.phones.c.code_expires_s - 9 * 86400
         connection.execute(update(schema.phones).values(code_expires_s=earlier))
     assert "Phones to check 2 of 2" in supervisor.words("/")
-    sound = Phone(link, http)
-    sound.state = {"pack_version": 1}
-    sound.sync()
+    healthy = Phone(link, http)
+    healthy.state = {"pack_version": 1}
+    healthy.sync()
     fleet = supervisor.words("/phones")
     assert (
         "Worker A North Enrolled 9 days ago 3 days fast 0.1.0 P-1 0.1.0 shipped, not the newest 12 1" in fleet
@@ -160,13 +160,15 @@ def test_the_fleet_shows_silence_a_wrong_clock_an_old_pack_and_refusals(hub, htt
     assert "Phones to check 1 of 2" in supervisor.words("/")
     assert "without consent" in supervisor.words("/phones/1")
     supervisor.post("/phones/2/revoke")
-    assert sound.post(sound.message()).status_code == 401
+    assert healthy.post(healthy.message()).status_code == 401
 
 
 def test_a_visit_shows_its_reasons_waveform_and_corrections_and_its_viewing_is_logged(hub, phone, supervisor):
-    data, tried = signal(85)
+    data, reading = simulated_recording(85)
     visit = make_visit(
-        name="Zzprivate", found={"spo2_pct": 85, "fever": True, "malaria_test": "negative"}, oximetry=[tried]
+        name="Zzprivate",
+        found={"spo2_pct": 85, "fever": True, "malaria_test": "negative"},
+        oximetry=[reading],
     )
     phone.sync(
         visit, revised(visit, answers=visit["answers"] | {"muac_mm": 154}, correction="Digits swapped")
@@ -174,8 +176,8 @@ def test_a_visit_shows_its_reasons_waveform_and_corrections_and_its_viewing_is_l
     assert "still on the phone" in supervisor.page(f"/visits/{visit['id']}")
     phone.put(visit, data)
     page = supervisor.page(f"/visits/{visit['id']}")
-    for said in ("very low oxygen: SpO2 85% (under 90%)", "muac mm: 145 → 154", "Digits swapped"):
-        assert said in words_of(page)
+    for message in ("very low oxygen: SpO2 85% (under 90%)", "muac mm: 145 → 154", "Digits swapped"):
+        assert message in text_of(page)
     assert "36%" not in page  # the model's background rate of malaria, which a test has outdated
     assert sum(path.count("L") + 1 for path in re.findall(r'<path d="(M[^"]*)"', page)) == 20 * 75 + 1
 
@@ -239,7 +241,7 @@ def test_a_timeline_holds_every_visit_once_under_an_axis_that_covers_it(days, pe
 
 
 def test_a_waveform_breaks_at_a_gap_and_a_long_one_is_cut_short():
-    encoder = Encoder(Decoder(signal()[0]).device, started="")
+    encoder = Encoder(Decoder(simulated_recording()[0]).device, started="")
     flat = (100_000,) * 150
     events = [
         Samples(0, flat, flat),

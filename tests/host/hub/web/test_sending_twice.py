@@ -16,8 +16,7 @@ from oxitriage.hub.storage.programme import open_hub
 from oxitriage.hub.web import submissions
 from oxitriage.hub.web.application import create_app
 from tests.host.hub.access.test_access import routes_of
-from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import (
+from tests.host.hub.clients import (
     PASSWORD,
     Phone,
     b64,
@@ -27,10 +26,11 @@ from tests.host.hub.stage import (
     publish_a_pack,
     serving,
 )
+from tests.host.hub.conftest import on_one_database
 from tests.host.phone.browser import launched
 
 
-def deeds(hub):
+def audit_actions(hub):
     with hub.database.reading() as connection:
         return list(connection.scalars(select(schema.audit.c.deed).order_by("id")))
 
@@ -40,7 +40,7 @@ def code_on(page):
 
 
 def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, http, phone, supervisor):
-    phone.state = {"recovery": b64(phone.seal(b"ABCD-1234"))}
+    phone.state = {"recovery": b64(phone.encrypt(b"ABCD-1234"))}
     phone.sync(visit := make_visit())
     publish_a_pack(hub)
     far = hidden_fields(supervisor.post("/packs", hypoxaemia="50").text, "/packs/confirmed")
@@ -52,7 +52,7 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
         "/visits/{visit_id}/calls": ({}, None, "noted a call"),
         "/visits/{visit_id}/outcome": ({"stool_lab": "viral"}, None, "corrected an outcome"),
         "/files/import": ({}, {"files": ("a.age", phone.file(make_visit()))}, "imported a file"),
-        "/files/recover": ({}, {"file": ("a", phone.seal(b"ABCD-1234"))}, "read a recovery code"),
+        "/files/recover": ({}, {"file": ("a", phone.encrypt(b"ABCD-1234"))}, "read a recovery code"),
         "/children/{child_id}/erase": ({"sure": "on"}, None, "erased a child"),
         "/phones": ({"worker": "Worker B"}, None, "made an enrolment code"),
         "/phones/{number}/recover": ({}, None, "read a recovery code"),
@@ -66,7 +66,7 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
     cookies = dict(http.cookies)
     with open_hub(hub.folder) as second, ThreadPoolExecutor(2) as pool:
         apps = http.app, create_app(second)  # As two of the server's processes.
-        for path, (fields, files, deed) in forms.items():
+        for path, (fields, files, action) in forms.items():
             sent = {
                 "url": path.format(**values),
                 "data": fields | {"token": supervisor.token()},
@@ -77,9 +77,13 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
                 reply = TestClient(app, cookies=cookies, follow_redirects=False).post(**sent)
                 return reply.status_code, dict(reply.headers), reply.text
 
-            before = deeds(hub)
+            before = audit_actions(hub)
             first, *repeats = *pool.map(send, apps), send(apps[0])
-            assert (first[0] in (200, 303), repeats, deeds(hub)) == (True, [first] * 2, [*before, deed]), path
+            assert (first[0] in (200, 303), repeats, audit_actions(hub)) == (
+                True,
+                [first] * 2,
+                [*before, action],
+            ), path
 
 
 @on_one_database
@@ -113,7 +117,7 @@ def test_a_login_sent_again_after_its_cookie_came_is_no_error_and_a_wrong_one_co
     assert {http.post("/login", data=form).status_code for _ in range(7)} == {401}
     form["password"] = PASSWORD
     assert [http.post("/login", data=form).headers["location"] for _ in range(2)] == ["/", "/"]
-    assert deeds(hub)[-2:] == ["gave a wrong password", "logged in"]
+    assert audit_actions(hub)[-2:] == ["gave a wrong password", "logged in"]
 
 
 @on_one_database
@@ -187,4 +191,4 @@ def test_a_double_click_in_chromium_acts_once(hub, http, phone, latency_ms):
         double_click("Give up")  # The next child's button takes its place.
         page.get_by_role("option", name="Lost (1)").wait_for(state="attached")
     assert posts.count(f"{url}/phones") == 2 or not latency_ms
-    assert (count(hub, "packs"), count(hub, "calls"), deeds(hub).count("logged in")) == (2, 1, 1)
+    assert (count(hub, "packs"), count(hub, "calls"), audit_actions(hub).count("logged in")) == (2, 1, 1)

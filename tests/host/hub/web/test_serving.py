@@ -14,9 +14,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.host.hub.clients import Phone, Supervisor, count, make_visit, serving
 from tests.host.hub.conftest import on_one_database
 from tests.host.hub.kills import kill_loop
-from tests.host.hub.stage import Phone, Supervisor, count, make_visit, serving
 
 
 def test_killing_the_hub_in_mid_upload_loses_and_doubles_nothing(hub):
@@ -47,7 +47,7 @@ def test_an_upload_broken_at_any_byte_stores_nothing_and_then_goes_through_once(
             send(length)
         phone.sync()
         assert count(hub, "visits") == 0
-        send(len(request))  # Whole, with nobody left to hear the answer.
+        send(len(request))  # The whole request, but the client disconnects before the reply.
         assert len(phone.post(body.encode()).json()["stored"]) == count(hub, "revisions") == 1
     assert capfd.readouterr().err.count("\n") == 1
 
@@ -90,9 +90,9 @@ def test_it_serves_the_app_over_https_and_nothing_beside_it(hub, tmp_path):
     (site / "engine.wasm").write_bytes(b"\0asm")
     certificate, key = self_signed(tmp_path)
     trust = ssl.create_default_context(cafile=certificate)
-    words = "serve", hub.folder, "--app", site, "--certificate", certificate, "--key", key
+    args = "serve", hub.folder, "--app", site, "--certificate", certificate, "--key", key
     with (
-        serving(*words, verify=trust) as (_, url),
+        serving(*args, verify=trust) as (_, url),
         httpx.Client(base_url=url, verify=trust, trust_env=False) as http,
     ):
         assert http.get("/app", follow_redirects=True).text == "the app"
@@ -105,12 +105,12 @@ def test_it_says_why_it_cannot_serve(hub, cli, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "already in use" in cli("hub", "serve", hub.folder, "--port", port).err
-    for words, cause in [
+    for args, cause in [
         (["--workers", 2], "one writer"),
         (["--app", tmp_path], "not a build"),
         (["--certificate", hub.folder / "hub.json"], "PEM"),
     ]:
-        result = cli("hub", "serve", hub.folder, "--port", port, *words)
+        result = cli("hub", "serve", hub.folder, "--port", port, *args)
         assert (result.status, cause in result.err) == (2, True)
 
 
@@ -124,5 +124,5 @@ def test_the_demo_is_marked_as_simulated_and_leaves_nothing_behind(tmp_path, mon
         supervisor.log_in("demo", process.stdout.readline().split()[-1])
         assert "every visit here is simulated" in supervisor.words("/")
         assert "by 8 workers" in supervisor.words("/?days=0")
-        assert len(list(tmp_path.iterdir())) == 1
+        assert sum(path.is_dir() for path in tmp_path.iterdir()) == 1  # Its lock file lies beside it.
     assert list(tmp_path.iterdir()) == []

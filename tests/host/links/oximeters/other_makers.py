@@ -19,9 +19,9 @@ def real_pleth(rate_hz, top, *, seconds=30, speed=2):
 
 def nonin(pleth, *, spo2=93, pulse=150, status=0, data_format=2, others=0x55):
     frames = []
-    for place, value in enumerate(pleth):
-        slot = {0: pulse >> 7, 1: pulse & 0x7F, 2: spo2}.get(place % 25, others)
-        flags = 0x80 | status | (place % 25 == 0)
+    for index, value in enumerate(pleth):
+        slot = {0: pulse >> 7, 1: pulse & 0x7F, 2: spo2}.get(index % 25, others)
+        flags = 0x80 | status | (index % 25 == 0)
         head = [1, flags, value, slot] if data_format == 2 else [flags, value >> 8, value & 0xFF, slot]
         frames.append(bytes([*head, sum(head) % 256]))
     return b"".join(frames)

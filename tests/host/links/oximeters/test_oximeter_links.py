@@ -51,8 +51,8 @@ def test_a_nonin_in_another_format_is_asked_for_format_2_and_its_spo2_decides(cl
     assert "Nonin (format 2)" in outcome.out
 
 
-class Scripted:
-    """A transport with a clock of its own, which gives one chunk a third of a second."""
+class ScriptedTransport:
+    """A scripted transport with a virtual clock, which gives one chunk every third of a second."""
 
     name = "a script"
 
@@ -74,7 +74,7 @@ def test_a_silence_clears_the_numbers_becomes_a_gap_and_at_last_a_fault():
     pleth, pulse = real_pleth(75, 255)
     packets = [nonin(pleth[at : at + 25], pulse=pulse) for at in range(0, len(pleth), 25)]
     packets[45:60] = [b""] * 15
-    oximeter = WaveformConnection(Scripted(packets), NoninDecoder(), "Nonin")
+    oximeter = WaveformConnection(ScriptedTransport(packets), NoninDecoder(), "Nonin")
     meter, shown = Meter(oximeter.device), {}
     while oximeter.now_s() < 30:
         meter.feed(oximeter.read())
@@ -88,12 +88,12 @@ def test_a_silence_clears_the_numbers_becomes_a_gap_and_at_last_a_fault():
 
 def test_a_port_that_speaks_something_else_is_a_fault():
     with pytest.raises(Fault, match="Nothing in Nonin"):
-        WaveformConnection(Scripted([bci([50] * 33)] * 99), NoninDecoder(), "Nonin")
+        WaveformConnection(ScriptedTransport([bci([50] * 33)] * 99), NoninDecoder(), "Nonin")
 
 
 @pytest.fixture
 def switch_on(monkeypatch):
-    """Puts an oximeter on the simulator's air, which stands in for this computer's Bluetooth and clock."""
+    """Adds an oximeter to the simulated radio, which replaces this computer's Bluetooth and clock."""
     with VirtualProbe(VirtualChild(), commissioning=None) as room:
         air, tasks = room.air, []
         monkeypatch.setattr(
@@ -182,19 +182,19 @@ def test_an_oximeter_that_goes_away_is_a_fault_and_its_recording_is_kept(cli, sw
 
 
 @pytest.mark.parametrize(
-    ("words", "status", "said"),
+    ("args", "status", "message"),
     [([], 2, "Several"), (["--port", "bed 2"], 0, "82%"), (["--port", "Bed 3"], 2, "in range")],
 )
-def test_with_two_oximeters_in_range_it_must_be_told_which(cli, switch_on, tmp_path, words, status, said):
+def test_with_two_oximeters_in_range_it_must_be_told_which(cli, switch_on, tmp_path, args, status, message):
     switch_on("Bed 1", *RUNNING, [plx(99)] * 12, 1)
     switch_on("Bed 2", *RUNNING, [plx(82)] * 12, 1)
-    outcome = cli("record", tmp_path / "plx.oxi", "--oximeter", "plx", "--seconds", 10, *words)
-    assert (outcome.status, said in outcome.out + outcome.err) == (status, True)
+    outcome = cli("record", tmp_path / "plx.oxi", "--oximeter", "plx", "--seconds", 10, *args)
+    assert (outcome.status, message in outcome.out + outcome.err) == (status, True)
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"), [(["nonin"], "--port"), (["nonin", "--link", "ble"], "--link serial")]
+    ("args", "cause"), [(["nonin"], "--port"), (["nonin", "--link", "ble"], "--link serial")]
 )
-def test_an_oximeter_needs_its_own_kind_of_link(cli, tmp_path, words, cause):
-    outcome = cli("record", tmp_path / "x.oxi", "--oximeter", *words)
+def test_an_oximeter_needs_its_own_kind_of_link(cli, tmp_path, args, cause):
+    outcome = cli("record", tmp_path / "x.oxi", "--oximeter", *args)
     assert (outcome.status, cause in outcome.err) == (2, True)

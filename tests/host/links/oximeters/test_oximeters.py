@@ -115,7 +115,7 @@ def test_bci_frames_agree_with_two_other_decoders(peer, frame):
 @settings(max_examples=60)
 @given(st.booleans(), st.integers(0, 15), st.binary(min_size=19, max_size=19))
 def test_plx_layout_agrees_with_the_bluetooth_sig_package(peer, spot_check, flags, body):
-    """Its numbers are no oracle: it takes the exponent as offset by 8, not as two's complement."""
+    """Its values are not a reference: it reads the exponent as offset by 8, not as two's complement."""
     body = b"\x61\x80\x78\x80" + (b"\xeb\x07\x01\x02\x09\x1e\x00" if spot_check else b"") + body
     value = bytes([flags]) + body[: 18 if spot_check else 19]
     name = "PLXSpotCheckMeasurementCharacteristic" if spot_check else "PLXContinuousMeasurementCharacteristic"

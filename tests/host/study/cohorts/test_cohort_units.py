@@ -50,7 +50,7 @@ def test_an_age_is_found_by_any_spelling_of_its_unit(viral, header):
 
 
 @pytest.mark.parametrize(
-    ("header", "unit", "told"),
+    ("header", "unit", "message"),
     [
         ("Age (hours)", "", "is in hours"),
         ("Age (years/months)", "", "mentions years and months"),
@@ -60,10 +60,10 @@ def test_an_age_is_found_by_any_spelling_of_its_unit(viral, header):
         ("Age (months)", ":days", "says months, and --column says days"),
     ],
 )
-def test_a_unit_that_is_unclear_or_cannot_be_converted_is_refused(viral, header, unit, told):
+def test_a_unit_that_is_unclear_or_cannot_be_converted_is_refused(viral, header, unit, message):
     outcome = viral(header, "36", "--column", f"age_days={header}{unit}")
     assert (outcome.status, outcome.out) == (2, "")
-    assert told in outcome.err
+    assert message in outcome.err
 
 
 def test_the_unit_after_the_colon_settles_an_unclear_header(viral):
@@ -130,11 +130,11 @@ def test_two_measurements_agree_only_within_rounding(score):  # noqa: F811
 
 @pytest.fixture
 def study(cli, tmp_path):
-    def run(words, ages):
+    def run(args, ages):
         children = outpatients(1500).assign(muac_mm=140, blood_in_stool=0, vomiting_3_a_day=0, breastfed=1)
         months = children.pop("age_days") / 30.4375
         children.assign(**ages(months)).to_csv(path := tmp_path / "cohort.csv", index=False)
-        return cli("study", *words, path, "--outcome", "admission", "--json")
+        return cli("study", *args, path, "--outcome", "admission", "--json")
 
     return run
 
@@ -152,21 +152,21 @@ PREDICTOR_COMMANDS = [
 ]
 
 
-@pytest.mark.parametrize("words", MODEL_COMMANDS + PREDICTOR_COMMANDS)
-def test_every_study_refuses_years_beside_months(study, words):
-    outcome = study(words, lambda months: {"Age (years)": months // 12, "Age (months)": months % 12 // 1})
+@pytest.mark.parametrize("args", MODEL_COMMANDS + PREDICTOR_COMMANDS)
+def test_every_study_refuses_years_beside_months(study, args):
+    outcome = study(args, lambda months: {"Age (years)": months // 12, "Age (months)": months % 12 // 1})
     assert (outcome.status, outcome.out) == (2, "")
     assert all(part in outcome.err for part in ("Line 2", "'Age (years)'", "'Age (months)'", "disagree"))
 
 
-@pytest.mark.parametrize("words", MODEL_COMMANDS)
-def test_every_study_refuses_a_unit_that_it_cannot_convert(study, words):
-    outcome = study([*words, "--column", "age_days=Age (h)"], lambda months: {"Age (h)": months})
+@pytest.mark.parametrize("args", MODEL_COMMANDS)
+def test_every_study_refuses_a_unit_that_it_cannot_convert(study, args):
+    outcome = study([*args, "--column", "age_days=Age (h)"], lambda months: {"Age (h)": months})
     assert (outcome.status, "is in hours" in outcome.err) == (2, True)
 
 
 def test_a_study_converts_by_the_header(study):
-    header, words = "Âge à l'admission (mois)", ["validate", "--model", "admission"]
-    mapped = study([*words, "--column", f"age_days={header}"], lambda months: {header: months})
-    plain = study(words, lambda months: {"age_days": months * 30.4375})
+    header, args = "Âge à l'admission (mois)", ["validate", "--model", "admission"]
+    mapped = study([*args, "--column", f"age_days={header}"], lambda months: {header: months})
+    plain = study(args, lambda months: {"age_days": months * 30.4375})
     assert mapped.json["performance"]["mean_risk"] == pytest.approx(plain.json["performance"]["mean_risk"])

@@ -118,7 +118,7 @@ def test_columns_and_units_are_mapped(score, header, options):
 
 
 @pytest.mark.parametrize(
-    ("options", "told"),
+    ("options", "message"),
     [
         ([], "no column for muac_mm: name one with --column muac_mm=COLUMN"),
         (["--column", "muac=arm"], "once for any of muac_mm"),
@@ -129,10 +129,10 @@ def test_columns_and_units_are_mapped(score, header, options):
         (["--site", "mali"], 'no setting "site"'),
     ],
 )
-def test_a_request_that_cannot_work_is_refused_before_any_output(score, options, told):
+def test_a_request_that_cannot_work_is_refused_before_any_output(score, options, message):
     outcome = score(MORTALITY, "arm,breaths_per_min\n11,50\n", *options)
     assert (outcome.status, outcome.out) == (2, "")
-    assert told in outcome.err
+    assert message in outcome.err
 
 
 def test_the_options_reach_the_model(score):

@@ -21,9 +21,9 @@ from tests.host.chain import PROBE
 EMPTY = VirtualChild(State(finger=False))
 
 
-@pytest.mark.parametrize("words", [["--link", "serial"], ["--link", "ble", "--quick"]])
-def test_a_sound_probe_passes_and_gets_a_dated_sheet_that_says_what_was_simulated(cli, tmp_path, words):
-    outcome = cli("bench", *words, "--out", tmp_path / "sheet.html", "--json")
+@pytest.mark.parametrize("args", [["--link", "serial"], ["--link", "ble", "--quick"]])
+def test_a_sound_probe_passes_and_gets_a_dated_sheet_that_says_what_was_simulated(cli, tmp_path, args):
+    outcome = cli("bench", *args, "--out", tmp_path / "sheet.html", "--json")
     result, page = outcome.json, (tmp_path / "sheet.html").read_text(encoding="utf-8")
     assert result["passed"]
     assert {case["sweep"] for case in result["cases"]} == {case.sweep for case in CASES}
@@ -73,7 +73,7 @@ def test_refusals_are_scored_as_well_as_errors(duty, spo2_pct, pulse_bpm, failur
 
 
 def with_a_technician(*, tester=False, finger=False, takes_s=(), meddle=lambda virtual: None, **options):
-    """The procedure for a real probe, with somebody who does as it asks."""
+    """Run the real-probe procedure with a simulated technician who follows the prompts."""
     delays_s = iter(takes_s)
 
     def present(child):

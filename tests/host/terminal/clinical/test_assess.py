@@ -29,7 +29,9 @@ def test_the_thirteen_worked_children(cli, saved):
 @pytest.mark.parametrize(("no", "yes"), [(0, 1), (0.0, 1.0), ("no", "Yes"), ("FALSE", "TRUE")])
 def test_yes_and_no_may_be_written_as_other_programs_do(cli, saved, no, yes):
     answers = child(stridor=True, cough_days=1)
-    spelt = {name: (no, yes)[own] if isinstance(own, bool) else own for name, own in answers.items()}
+    spelt = {
+        name: (no, yes)[answer] if isinstance(answer, bool) else answer for name, answer in answers.items()
+    }
     assert cli("assess", saved(spelt), "--json").json == cli("assess", saved(answers), "--json").json
 
 
@@ -56,7 +58,7 @@ def test_the_text_gives_the_action_then_reasons_then_each_model(cli, saved):
 
 
 @pytest.mark.parametrize(
-    ("text", "told"),
+    ("text", "message"),
     [
         ("", "child.json: The file is empty."),
         ("{'cough': True}", "not valid JSON at line 1"),
@@ -68,10 +70,10 @@ def test_the_text_gives_the_action_then_reasons_then_each_model(cli, saved):
         ('{"muac_mm": 13.5, "unconscious": true}', "Refer now (unconscious)"),
     ],
 )
-def test_bad_input_gets_one_line_and_status_2(cli, saved, text, told):
+def test_bad_input_gets_one_line_and_status_2(cli, saved, text, message):
     status, out, err = vars(cli("assess", saved(text), "--json")).values()
     assert (status, out, err.count("\n")) == (2, "", 1)
-    assert told in err
+    assert message in err
 
 
 def test_a_missing_file_or_a_folder_is_bad_input(cli, tmp_path):

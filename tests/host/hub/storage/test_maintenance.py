@@ -1,4 +1,4 @@
-"""Making a hub, migrating it, and getting it back from a backup."""
+"""Creating, migrating, backing up and restoring a hub."""
 
 import json
 import shutil
@@ -25,8 +25,16 @@ from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.programme import open_hub
 from oxitriage.hub.web.application import create_app
 from tests.host.hub import postgres
+from tests.host.hub.clients import (
+    PASSWORD,
+    Phone,
+    Supervisor,
+    count,
+    make_visit,
+    publish_a_pack,
+    simulated_recording,
+)
 from tests.host.hub.conftest import on_one_database
-from tests.host.hub.stage import PASSWORD, Phone, Supervisor, count, make_visit, publish_a_pack, signal
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
 RELEASED_BACKUP = FIXTURES / "hub-v2-with-pack.backup"
@@ -63,14 +71,14 @@ def test_init_makes_a_closed_hub_and_never_overwrites_one(cli, tmp_path, databas
 
 def test_an_init_that_fails_leaves_nothing_in_the_way(cli, tmp_path, monkeypatch):
     folder = tmp_path / "hub"
-    for words, cause in [
+    for args, cause in [
         (["--url", "http://hub.example.org"], "https://"),
         (["--url", "https://example.org/hub"], "no path"),
         (["--database", "mysql://me@localhost/hub"], "postgresql://"),
         (["--database", f"postgresql://me:Secret@/hub?host={tmp_path}"], "database failed"),
         (["--user", " "], "plain text"),
     ]:
-        result = cli("hub", "init", folder, *words)
+        result = cli("hub", "init", folder, *args)
         assert (result.status > 0, cause in result.err, "Secret" in result.err) == (True, True, False), (
             result.err
         )
@@ -92,8 +100,8 @@ def test_a_files_only_programme_sends_phones_to_the_apps_own_host(cli, tmp_path)
 
 
 def test_logins_are_added_as_callers_and_a_supervisor_always_remains(hub, http, cli):
-    def user(*words):
-        return cli("hub", "user", hub.folder, *words)
+    def user(*args):
+        return cli("hub", "user", hub.folder, *args)
 
     assert user("=second").out == user("admin").out == user().out == "=second: caller\nadmin: supervisor\n"
     assert "only supervisor" in user("admin", "--remove").err
@@ -153,8 +161,8 @@ def rows(hub, *names):
 def test_a_backup_restores_onto_the_other_database_and_phones_carry_on(
     hub, phone, supervisor, cli, tmp_path, database_url
 ):
-    data, tried = signal()
-    before = phone.sync(visit := make_visit(name="Zzprivate", oximetry=[tried]))
+    data, reading = simulated_recording()
+    before = phone.sync(visit := make_visit(name="Zzprivate", oximetry=[reading]))
     phone.put(visit, data)
     supervisor.post(f"/visits/{visit['id']}/outcome", stool_lab="viral")
     supervisor.post(f"/visits/{visit['id']}/calls")
@@ -186,7 +194,7 @@ def test_a_restore_after_the_old_hub_undoes_no_erasure_or_revocation(
     phone.sync(early := make_visit(), make_visit())
     cli("hub", "backup", hub.folder, tmp_path / "file")
     newcomer = Phone.invited(hub, http, "Worker B")
-    intake.receive_file(hub, sealed := newcomer.file(late := make_visit()), by="test")
+    intake.receive_file(hub, encrypted := newcomer.file(late := make_visit()), by="test")
     for visit in (early, late):
         erasure.erase_child(hub.database, visit["child"]["id"], by="test")
     cli("hub", "revoke", hub.folder, "Worker A")
@@ -199,7 +207,7 @@ def test_a_restore_after_the_old_hub_undoes_no_erasure_or_revocation(
         cli("hub", "restore", tmp_path / "file", tmp_path / "new", "--after", hub.folder, *target).status == 0
     )
     with open_hub(tmp_path / "new") as new:
-        assert intake.receive_file(new, sealed, by="test")[1].erased == [late["child"]["id"]]
+        assert intake.receive_file(new, encrypted, by="test")[1].erased == [late["child"]["id"]]
         assert count(new, "visits") == 1
         with pytest.raises(BadInput, match="not enrolled"):
             intake.receive_file(new, phone.file(early), by="test")
@@ -245,10 +253,10 @@ def test_after_a_lost_hub_no_old_login_or_code_works_and_phones_erase_again(hub,
 
 def test_a_database_that_the_first_release_made_is_upgraded_in_place(cli, tmp_path):
     with RELEASED_BACKUP.open("rb") as file:  # It holds that release's SQLite file.
-        held = backup_file.read_secrets(file, PASSWORD, "backup")
-        backup_file.read_tables(file, held, tmp_path / "hub.sqlite3", "backup")
-    (tmp_path / "hub.json").write_text(held.settings.model_dump_json())
-    (tmp_path / "keys.json").write_text(held.keys.model_dump_json())
+        contents = backup_file.read_secrets(file, PASSWORD, "backup")
+        backup_file.read_tables(file, contents, tmp_path / "hub.sqlite3", "backup")
+    (tmp_path / "hub.json").write_text(contents.settings.model_dump_json())
+    (tmp_path / "keys.json").write_text(contents.keys.model_dump_json())
     with closing(Database.in_file(tmp_path / "hub.sqlite3")) as database, database.reading() as connection:
         assert migrations.revision_of(connection) == "0002"
     assert "hub upgrade" in cli("hub", "user", tmp_path).err

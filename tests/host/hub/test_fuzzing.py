@@ -1,4 +1,4 @@
-"""Rubbish in every form, message and file is refused in words, and whatever is taken can be shown again."""
+"""Fuzzes every form, message and file: bad input gets a clear error, and accepted input displays."""
 
 import json
 import re
@@ -18,9 +18,9 @@ from oxitriage.hub.publishing.weather import read_weather
 from oxitriage.hub.storage import backup_file
 from tests.capped import refusal
 from tests.host.hub.access.test_access import routes_of
+from tests.host.hub.clients import PASSWORD, make_visit, simulated_recording
 from tests.host.hub.conftest import on_one_database
 from tests.host.hub.publishing.test_packs import weather_text
-from tests.host.hub.stage import PASSWORD, make_visit, signal
 
 BACKUP = (Path(__file__).parents[2] / "fixtures" / "hub-v2.backup").read_bytes()
 FIELDS = [
@@ -59,7 +59,7 @@ WORDS = st.sampled_from(EDGES) | st.text(max_size=80) | st.dates().map(str) | st
 EXAMPLES = 60
 
 
-def quickly(share=1.0):
+def few_examples(share=1.0):
     return settings(max_examples=round(EXAMPLES * share), suppress_health_check=list(HealthCheck))
 
 
@@ -82,7 +82,7 @@ def test_no_form_or_address_breaks_a_page(http, phone, supervisor):
     fields, token = st.dictionaries(st.sampled_from(FIELDS), WORDS, max_size=8), supervisor.token()
     files = st.dictionaries(st.sampled_from(["file", "files", "weather"]), st.binary(max_size=20), max_size=1)
 
-    @quickly()
+    @few_examples()
     @given(st.sampled_from(sorted(routes)), fields, files)
     def check(route, fields, files):
         method, path = route
@@ -103,12 +103,12 @@ def test_a_damaged_message_is_refused_or_answered_by_http_and_by_file(hub, phone
     parts = {"erase": [make_visit()["id"]], "recordings": [{"visit": visit["id"], "data": "abcd"}]}
     text = json.dumps(phone.message(visit, credential=phone.credential, **parts)).encode()
 
-    @quickly()
+    @few_examples()
     @given(damaged(text))
     def check(text):
         assert phone.post(text).status_code in (200, 422)
         with suppress(BadInput):
-            assert phone.open(intake.receive_file(hub, phone.seal(text), by="test")[2])["epoch"]
+            assert phone.open(intake.receive_file(hub, phone.encrypt(text), by="test")[2])["epoch"]
 
     check()
     supervisor.page("/phones")
@@ -116,12 +116,12 @@ def test_a_damaged_message_is_refused_or_answered_by_http_and_by_file(hub, phone
 
 @on_one_database
 def test_a_damaged_recording_is_refused_or_can_be_shown_and_exported(hub, phone, supervisor, cli, tmp_path):
-    data, tried = signal()
+    data, reading = simulated_recording()
 
-    @quickly(0.4)
+    @few_examples(0.4)
     @given(damaged(data[:1200]))
     def check(data):
-        phone.sync(visit := make_visit(oximetry=[tried | {"recording": sha256(data).hexdigest()}]))
+        phone.sync(visit := make_visit(oximetry=[reading | {"recording": sha256(data).hexdigest()}]))
         assert phone.put(visit, data).status_code in (204, 422)
         supervisor.page(f"/visits/{visit['id']}")
 
@@ -129,7 +129,7 @@ def test_a_damaged_recording_is_refused_or_can_be_shown_and_exported(hub, phone,
     assert cli("export", "waveforms", hub.folder, tmp_path / "out", "--format", "wfdb").status == 0
 
 
-@quickly()
+@few_examples()
 @given(damaged(weather_text(days=4).encode()))
 def test_damaged_weather_is_refused_or_has_each_day_once(tmp_path, text):
     (path := tmp_path / "weather.csv").write_bytes(text)
@@ -138,14 +138,14 @@ def test_damaged_weather_is_refused_or_has_each_day_once(tmp_path, text):
         assert len(set(days)) == len(days) > 0
 
 
-@quickly(0.1)
+@few_examples(0.1)
 @given(damaged(BACKUP[:1500]).filter(lambda start: start != BACKUP[:1500]))
 def test_a_damaged_backup_gives_no_other_tables(tmp_path, start):
     (path := tmp_path / "backup").write_bytes(start + BACKUP[1500:])
     with path.open("rb") as file, suppress(BadInput):
-        held = backup_file.read_secrets(file, PASSWORD, "backup")
-        backup_file.read_tables(file, held, tmp_path / "tables", "backup")
-        assert (held.settings.name, (tmp_path / "tables").read_bytes()[:6]) == ("Fixture", b"SQLite")
+        contents = backup_file.read_secrets(file, PASSWORD, "backup")
+        backup_file.read_tables(file, contents, tmp_path / "tables", "backup")
+        assert (contents.settings.name, (tmp_path / "tables").read_bytes()[:6]) == ("Fixture", b"SQLite")
 
 
 @on_one_database
@@ -159,5 +159,5 @@ def test_a_damaged_backup_gives_no_other_tables(tmp_path, start):
 )
 def test_a_phones_file_past_a_limit_is_refused_within_the_caps(hub, phone, tmp_path, piece, times, cause):
     text = b'{"format": "oxitriage-sync", "visits": [' + piece * times + b"[]]}"
-    (path := tmp_path / "phone.age").write_bytes(phone.seal(text))
+    (path := tmp_path / "phone.age").write_bytes(phone.encrypt(text))
     assert cause in refusal("hub", "import", hub.folder, path, memory_mb=600)

@@ -1,4 +1,4 @@
-"""Runs the command line in a process of its own, to which something really happens."""
+"""Runs the command line in a subprocess, with a real full disk or a real signal injected."""
 
 import subprocess
 import sys
@@ -28,21 +28,21 @@ console()
 """
 
 
-def _run(script, words, stdout=subprocess.PIPE, **options):
-    line = [sys.executable, "-c", script, *map(str, words)]
+def _run(script, args, stdout=subprocess.PIPE, **options):
+    line = [sys.executable, "-c", script, *map(str, args)]
     return subprocess.run(
         line, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8", check=False, **options
     )
 
 
-def with_room_for(size, *words, **options):
+def with_file_size_limit(size, *args, **options):
     """No file can grow past `size` bytes."""
-    return _run(_FULL_DISK, [size, *words], **options)
+    return _run(_FULL_DISK, [size, *args], **options)
 
 
-def signalled(number, after, *words):
+def signalled(number, after, *args):
     """The process gets the signal as soon as the function `after`, given by its dotted name, has run."""
-    return _run(_SIGNALLED, [int(number), *after.rsplit(".", 1), *words])
+    return _run(_SIGNALLED, [int(number), *after.rsplit(".", 1), *args])
 
 
 def contents(folder):

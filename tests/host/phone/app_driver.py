@@ -1,4 +1,4 @@
-"""The app as a health worker uses it. Buttons are found by their words, in whichever language is on."""
+"""A page object for the phone app. Buttons are found by their text, in the current language."""
 
 import json
 import re
@@ -9,18 +9,18 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from oxitriage.phone.toolchain import WEB
-from tests.host.phone import sealed
+from tests.host.phone import encrypted_storage
 from tests.host.phone.browser import SMALL_PHONE
 
 PASSCODE = "mango tree"
-PATIENCE_MS = 60_000  # CI shares two cores.
+TIMEOUT_MS = 60_000  # CI has two shared cores.
 BENGALI_DIGITS = str.maketrans("0123456789", "০১২৩৪৫৬৭৮৯")
 NO_PYTHON = "window.Worker = class { postMessage() {} terminate() {} }"
 
-expect.set_options(timeout=PATIENCE_MS)
+expect.set_options(timeout=TIMEOUT_MS)
 
-# The app ignores a tap that comes too soon to be meant. Stamping each a second late saves waiting that long.
-_UNHURRIED = """addEventListener("pointerdown", (event) => {
+# The app's tap guard ignores taps that come too soon. Stamping each a second late avoids waiting.
+_DELAY_TAP_TIMESTAMPS = """addEventListener("pointerdown", (event) => {
   if (event.isTrusted && !window.hurried)
     Object.defineProperty(event, "timeStamp", { value: event.timeStamp + 1000 });
 }, true)"""
@@ -30,21 +30,21 @@ _STORAGE = """async () => {
   const database = await done(indexedDB.open("oxitriage"));
   const all = database.transaction(["sealed", "locks"]);
   const store = all.objectStore("sealed");
-  const [names, pieces, locks] = await Promise.all(
+  const [names, records, locks] = await Promise.all(
     [store.getAllKeys(), store.getAll(), all.objectStore("locks").get("locks")].map(done));
   database.close();
-  return { locks, pieces: Object.fromEntries(names.map((name, at) => [name, pieces[at].toBase64()])) };
+  return { locks, records: Object.fromEntries(names.map((name, at) => [name, records[at].toBase64()])) };
 }"""
 
-_STORE = """([name, piece]) => new Promise((stored) => {
+_STORE = """([name, record]) => new Promise((stored) => {
   indexedDB.open("oxitriage").onsuccess = ({ target: { result: database } }) => {
     const writing = database.transaction("sealed", "readwrite");
-    writing.objectStore("sealed").put(Uint8Array.fromBase64(piece), name);
+    writing.objectStore("sealed").put(Uint8Array.fromBase64(record), name);
     writing.oncomplete = () => stored(database.close());
   };
 })"""
 
-# A touch's time is stamped when the event is made, so making it on time is all that a steady hand needs.
+# Synthetic taps with exact timestamps, so that the rate does not depend on the machine's speed.
 _TAPS = """async ([count, gapMs]) => {
   const began = performance.now() + 1000;
   for (let tap = 0; tap < count; tap++) {
@@ -55,16 +55,16 @@ _TAPS = """async ([count, gapMs]) => {
 }"""
 
 
-class Handset:
+class PhoneApp:
     def __init__(self, browser, url, *, language="en", python=True, offline_copy=False, **options):
         """Without `python` the worker never answers. `offline_copy` lets the service worker run."""
         workers = "allow" if offline_copy else "block"
         self.context = browser.new_context(**SMALL_PHONE, locale=language, service_workers=workers, **options)
-        self.context.set_default_timeout(PATIENCE_MS)
+        self.context.set_default_timeout(TIMEOUT_MS)
         self.url, self.passcode, self.errors, self.page = url, PASSCODE, [], None
         self.language = language
-        self.words = json.loads((WEB / f"messages/app.{language}.json").read_bytes())
-        self.context.add_init_script(_UNHURRIED)
+        self.messages = json.loads((WEB / f"messages/app.{language}.json").read_bytes())
+        self.context.add_init_script(_DELAY_TAP_TIMESTAMPS)
         if not python:
             self.context.add_init_script(NO_PYTHON)
 
@@ -81,14 +81,14 @@ class Handset:
 
     def text(self, key, **values):
         """A pattern for a message. A value that is not given may be anything."""
-        parts = re.split(r"\{(\w+)\}", self.words[key])
+        parts = re.split(r"\{(\w+)\}", self.messages[key])
         parts[::2] = (re.sub(r"\\?\s", r"\\s", re.escape(part)).replace("/", r"\/") for part in parts[::2])
         parts[1::2] = (
-            re.escape(self.figure(values[name])) if name in values else ".+" for name in parts[1::2]
+            re.escape(self.local_number(values[name])) if name in values else ".+" for name in parts[1::2]
         )
         return re.compile("".join(parts))
 
-    def figure(self, number):
+    def local_number(self, number):
         return str(number).translate(BENGALI_DIGITS if self.language == "bn" else {})
 
     def button(self, key, **values):
@@ -108,19 +108,19 @@ class Handset:
         self.press(self.page.locator(".row", has_text=text).first)
 
     def fill(self, key, text):
-        self.page.get_by_label(self.words[key], exact=True).fill(text)
+        self.page.get_by_label(self.messages[key], exact=True).fill(text)
 
     def sees(self, key, **values):
         expect(self.page.get_by_text(self.text(key, **values)).first).to_be_visible()
 
     def waits_for(self, condition):
-        deadline = time.monotonic() + PATIENCE_MS / 1000
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
         while not condition():
             assert time.monotonic() < deadline
             self.page.wait_for_timeout(100)
 
     def is_at(self, key):
-        expect(self.page.locator("h1")).to_have_text(self.words[key])
+        expect(self.page.locator("h1")).to_have_text(self.messages[key])
 
     def is_home(self):
         expect(self.button("home.lock")).to_be_visible()
@@ -166,7 +166,7 @@ class Handset:
         expect(self.page.locator(".tap-target")).to_be_visible()
         self.page.evaluate(_TAPS, [taps, 60_000 / per_min])
 
-    def onward(self):
+    def next_step(self):
         """The footer's last button: "Next", or "Skip" where answers are missing."""
         title = self.page.locator("h1").inner_text()
         self.press(self.page.locator("footer .button").last)
@@ -182,17 +182,17 @@ class Handset:
 
         self.is_at("step.danger")
         answer_all()
-        self.onward()
+        self.next_step()
         self.tap("probe.type")
         answer_all()
-        self.onward()
+        self.next_step()
         self.tap("breathing.type")
         answer_all()
-        self.onward()
+        self.next_step()
         while left:  # Some questions appear only once Python has seen the answers that call for them.
             self.page.locator(", ".join(f'[data-name="{name}"]' for name in left)).first.wait_for()
             answer_all()
-        self.onward()
+        self.next_step()
 
     def action(self):
         expect(self.page.locator(".banner")).to_be_visible()
@@ -222,7 +222,7 @@ class Handset:
             {"name": "file", "mimeType": "application/octet-stream", "buffer": data}
         )
 
-    def restore(self, data, secret=sealed.BACKUP_CODE):
+    def restore(self, data, secret=encrypted_storage.BACKUP_CODE):
         self.choose_file(data)
         self.fill("backup.secret", secret)
         self.tap("backup.go")
@@ -234,21 +234,23 @@ class Handset:
 
     def load(self, visits, recording=b""):
         self.tap("settings", "backup.title")
-        self.restore(sealed.backup_of(visits, recording=recording))
+        self.restore(encrypted_storage.backup_of(visits, recording=recording))
         self.sees("backup.restored", count=len(visits))
         self.tap("back", "back")
 
     def stored(self):
         found = self.page.evaluate(_STORAGE)
-        key = sealed.data_key(found["locks"]["passcode"], self.passcode)
-        return sealed.opened(key, {name: b64decode(text) for name, text in found["pieces"].items()})
+        key = encrypted_storage.data_key(found["locks"]["passcode"], self.passcode)
+        return encrypted_storage.decrypted(
+            key, {name: b64decode(text) for name, text in found["records"].items()}
+        )
 
-    def remember(self, visits):
-        """Gives the phone a long past, quickly: only the cards of these visits, as sent."""
-        key = sealed.data_key(self.page.evaluate(_STORAGE)["locks"]["passcode"], self.passcode)
-        for name, piece in sealed.drawers(key, visits, "sent").items():
-            self.page.evaluate(_STORE, [name, b64encode(piece).decode()])
+    def add_history(self, visits):
+        """Add a long history quickly, by storing only these visits' cards, marked as sent."""
+        key = encrypted_storage.data_key(self.page.evaluate(_STORAGE)["locks"]["passcode"], self.passcode)
+        for name, record in encrypted_storage.card_shards(key, visits, "sent").items():
+            self.page.evaluate(_STORE, [name, b64encode(record).decode()])
         self.restart()
 
-    def pieces(self, kind):
+    def records(self, kind):
         return [value for name, value in self.stored().items() if name.startswith(f"{kind}/")]

@@ -1,4 +1,4 @@
-"""A phone and a supervisor to test a hub with. They know the documented protocol, and not the hub's code."""
+"""A phone client and a dashboard client for hub tests, written from the documented protocol."""
 
 import base64
 import copy
@@ -82,8 +82,8 @@ def real_visits(count, days):
     made = [clinic.followed_up(clinic.visit(days_ago(5 + number % days))) for number in range(count)]
     for visit in made:
         visit["simulated"] = False
-        for tried in visit["oximetry"]:
-            tried["device"]["simulated"] = False
+        for reading in visit["oximetry"]:
+            reading["device"]["simulated"] = False
     return made
 
 
@@ -104,12 +104,12 @@ def attempt(serial="P-1", reason=None, **parts):
 
 
 @cache
-def signal(spo2_pct=95):
-    """A recording's bytes, and the try that names it."""
-    data, tried = record(
+def simulated_recording(spo2_pct=95):
+    """A simulated recording's bytes, and the oximetry attempt that refers to it."""
+    data, reading = record(
         SimulatedWorker().device, State(spo2_pct=spo2_pct), datetime(2027, 1, 1, tzinfo=DHAKA)
     )
-    return data, tried | {"device": tried["device"] | {"simulated": False}}
+    return data, reading | {"device": reading["device"] | {"simulated": False}}
 
 
 def count(hub, table):
@@ -118,7 +118,7 @@ def count(hub, table):
 
 
 def publish_a_pack(hub):
-    """One that differs from the last, and decides as the shipped pack does."""
+    """Publish a pack that differs from the last, but decides as the shipped pack does."""
     change = PackChange(settings={"malaria.costs.test": 0.5 + count(hub, "packs") / 100})
     return packs.publish(hub, change, note="", by="test")
 
@@ -143,8 +143,8 @@ class Phone:
             "app_version": "0.1.0",
             "pack_version": 0,
         } | self.state
-        heading = {"format": "oxitriage-sync", "format_version": 1, "code": self.code, "phone": state}
-        return heading | {"visits": list(visits)} | parts
+        header = {"format": "oxitriage-sync", "format_version": 1, "code": self.code, "phone": state}
+        return header | {"visits": list(visits)} | parts
 
     def post(self, body):
         content = body if isinstance(body, bytes) else json.dumps(body)
@@ -160,12 +160,12 @@ class Phone:
         address = f"/api/v1/visits/{visit['id']}/recordings/{hashlib.sha256(data).hexdigest()}"
         return self.http.put(address, content=data, headers=self.headers)
 
-    def seal(self, data):
+    def encrypt(self, data):
         return pyrage.encrypt(data, [pyrage.x25519.Recipient.from_str(self.invitation["recipient"])])
 
     def file(self, *visits, recordings=(), **parts):
         parts["recordings"] = [{"visit": visit["id"], "data": b64(data)} for visit, data in recordings]
-        return self.seal(json.dumps(self.message(*visits, credential=self.credential, **parts)).encode())
+        return self.encrypt(json.dumps(self.message(*visits, credential=self.credential, **parts)).encode())
 
     def open(self, envelope):
         """The payload of a signed file. Raises if it is not the programme's."""
@@ -200,11 +200,11 @@ class Supervisor:
         return response.text
 
     def words(self, address):
-        return words_of(self.page(address))
+        return text_of(self.page(address))
 
 
 def hidden_fields(page, action):
-    """What a browser sends of a page's form besides what is typed."""
+    """The hidden fields of the page's form with this action."""
     form = re.search(rf'<form[^>]* action="{re.escape(action)}".*?</form>', page, re.DOTALL)[0]
     return {
         name: html.unescape(value)
@@ -212,7 +212,7 @@ def hidden_fields(page, action):
     }
 
 
-def words_of(page):
+def text_of(page):
     return " ".join(re.sub(r"<[^>]*>", " ", page).split())
 
 
@@ -232,11 +232,11 @@ def wait_for(url, is_alive, verify=False):
 
 
 @contextmanager
-def serving(*words, verify=False, quiet=False, **options):
+def serving(*args, verify=False, quiet=False, **options):
     """`oxitriage hub ...` as a process of its own, and its address."""
     port = free_port()
     url = f"{'https' if verify else 'http'}://127.0.0.1:{port}"
-    command = [sys.executable, "-m", "oxitriage", "hub", *map(str, words), "--port", str(port)]
+    command = [sys.executable, "-m", "oxitriage", "hub", *map(str, args), "--port", str(port)]
     with subprocess.Popen(
         command, text=True, stderr=subprocess.DEVNULL if quiet else None, **options
     ) as process:

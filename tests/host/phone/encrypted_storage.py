@@ -1,0 +1,85 @@
+"""The phone's encrypted storage and backup file, implemented from docs/engineer/phone.md."""
+
+import hashlib
+import io
+import json
+import os
+from base64 import b64decode, b64encode
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+CARDS_PER_SHARD = 250
+BACKUP_CODE = "ABCD2345EFGH"
+
+
+def _decrypt(key, name, ciphertext):
+    return AESGCM(key).decrypt(ciphertext[:12], ciphertext[12:], name.encode())
+
+
+def _encrypt(key, name, plain):
+    nonce = os.urandom(12)
+    return nonce + AESGCM(key).encrypt(nonce, plain, name.encode())
+
+
+def data_key(lock, secret):
+    wrapping_key = hashlib.pbkdf2_hmac("sha256", secret.encode(), b64decode(lock["salt"]), lock["rounds"])
+    return _decrypt(wrapping_key, "key", b64decode(lock["key"]))
+
+
+def decrypted(key, records):
+    """Decrypt the records: a recording to bytes, and the others to parsed JSON."""
+    plain = {name: _decrypt(key, name, ciphertext) for name, ciphertext in records.items()}
+    return {
+        name: data if name.startswith(("recording/", "partial/")) else json.loads(data)
+        for name, data in plain.items()
+    }
+
+
+def card_shards(key, visits, delivery="unsent"):
+    cards = [
+        {name: visit[name] for name in ("id", "child", "started_at", "consent")}
+        | {"action": visit["decision"]["action"], "follow_up": "known", "calls": 1}
+        | {"revisions": [{"revision": 1, "saved_at": visit["saved_at"], "delivery": delivery}]}
+        | {
+            "recordings": [
+                {"sha256": attempt["recording"], "delivery": delivery} for attempt in visit["oximetry"]
+            ]
+        }
+        for visit in visits
+    ]
+    named = {f"cards/{at}": cards[at : at + CARDS_PER_SHARD] for at in range(0, len(cards), CARDS_PER_SHARD)}
+    return {name: _encrypt(key, name, json.dumps(shard).encode()) for name, shard in named.items()}
+
+
+def backup_of(visits, *, recording=b"", version=2):
+    """`recording` stands for each one that the visits name."""
+    key, salt, rounds = os.urandom(32), os.urandom(16), 1000
+    wrapping_key = hashlib.pbkdf2_hmac("sha256", BACKUP_CODE.encode(), salt, rounds)
+    lock = {
+        "rounds": rounds,
+        "salt": b64encode(salt).decode(),
+        "key": b64encode(_encrypt(wrapping_key, "key", key)).decode(),
+    }
+    plain = {}
+    for visit in reversed(visits):
+        plain |= {
+            f"recording/{visit['id']}/{attempt['recording']}": recording for attempt in visit["oximetry"]
+        }
+        plain[f"visit/{visit['id']}/1"] = json.dumps(visit).encode()
+    records = card_shards(key, visits) | {name: _encrypt(key, name, data) for name, data in plain.items()}
+    header = {"format": "oxitriage-backup", "format_version": version, "locks": {"backup": lock}}
+    return bundled(
+        header | {"entries": [[name, len(record)] for name, record in records.items()]}, records.values()
+    )
+
+
+def bundled(header, records):
+    index = json.dumps(header).encode()
+    return b"".join([len(index).to_bytes(4, "little"), index, *records])
+
+
+def unbundled(backup):
+    """A backup's header, and its encrypted records by name."""
+    file = io.BytesIO(backup)
+    header = json.loads(file.read(int.from_bytes(file.read(4), "little")))
+    return header, {name: file.read(length) for name, length in header["entries"]}
