@@ -56,7 +56,8 @@ class Max30102:
         self.room_light = False
         self.data = bytearray(_DEPTH * SAMPLE_BYTES)
         # A view for each number of samples, so that reading allocates no slice.
-        self._views = [memoryview(self.data)[: count * SAMPLE_BYTES] for count in range(_DEPTH + 1)]
+        whole = memoryview(self.data)
+        self._views = [whole[: count * SAMPLE_BYTES] for count in range(_DEPTH + 1)]
         self._i2c = i2c
         self._byte = bytearray(1)
         self._status_registers = bytearray(_FIFO_DATA)  # One byte more would pop a sample.

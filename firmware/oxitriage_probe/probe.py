@@ -1,13 +1,13 @@
-"""Pin assignments, the main loop, and the commands."""
+"""The probe's parts joined together, one turn of the main loop, and the commands."""
 
 import os
-from time import sleep_ms
 
 import machine
 from micropython import const
 
 from . import settings, wire
 from .battery import Battery
+from .boards import BOARDS, chip_of
 from .max30102 import Max30102
 from .outbox import Outbox
 from .radio import Radio
@@ -15,14 +15,10 @@ from .reports import Reports
 from .sampler import Sampler
 from .usb import Usb
 
-_SDA_PIN = const(21)
-_SCL_PIN = const(22)
-_LED_PIN = const(2)
-_BATTERY_PIN = const(35)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
-_LOOP_MS = const(60)
-_WATCHDOG_MS = const(4000)
-_WATCHDOG_AT_PROMPT_MS = const(3_600_000)
 _USB_TIMEOUT_S = const(60)
 _IDLE_S = const(300)
 _PACKETS_PER_S = const(25)
@@ -35,17 +31,20 @@ _BLINK_FAULT = const(0b0011_0011_0011_0011_0011_0011)
 
 
 class Probe:
-    def __init__(self) -> None:
+    def __init__(self, keep_fault: "Callable[[Exception], str]", last_fault: "Callable[[], str]") -> None:
+        sda, scl, led, battery, self._own_usb = BOARDS[chip_of(os.uname().machine)]
+        self._keep_fault = keep_fault
+        self._last_fault = last_fault
         self._settings = stored = settings.load()
         # Start the radio first: it needs memory that the heap would otherwise grow into, and the ESP32's
         # random number generator has entropy only while the radio is on.
         self._radio = Radio(None if isinstance(stored, str) else stored)
         self._outbox = Outbox(int.from_bytes(os.urandom(3), "big"))
-        self._usb = Usb()
-        bus = machine.I2C(0, sda=machine.Pin(_SDA_PIN), scl=machine.Pin(_SCL_PIN), freq=400_000)
-        self._sampler = Sampler(Max30102(bus), self._outbox)
-        self._battery = Battery(machine.ADC(machine.Pin(_BATTERY_PIN), atten=machine.ADC.ATTN_11DB))
-        self._led = machine.Pin(_LED_PIN, machine.Pin.OUT)
+        self._usb = Usb(self._own_usb)
+        bus = machine.I2C(0, sda=machine.Pin(sda), scl=machine.Pin(scl), freq=400_000)
+        self._sampler = Sampler(Max30102(bus), self._outbox, settings.load_empty())
+        self._battery = Battery(machine.ADC(machine.Pin(battery), atten=machine.ADC.ATTN_11DB))
+        self._led = machine.Pin(led, machine.Pin.OUT)
         flags = wire.WATCHDOG_RESET if machine.reset_cause() == machine.WDT_RESET else 0
         self._reports = Reports(self._outbox, self._sampler, self._radio, self._battery, flags)
         self._radio_commands = wire.CommandFinder()
@@ -53,25 +52,11 @@ class Probe:
         self._condition = wire.STARTING
 
         self._battery.measure()
-        self._outbox.listen(self._outbox.usb, True)
+        self._outbox.listen(self._outbox.usb, not self._own_usb)
         self._reports.identity(stored)
-        self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)
 
-    def run(self) -> None:
-        """Any other exception ends in a traceback on USB, and then the watchdog restarts the board."""
-        try:
-            while True:
-                self._step()
-                sleep_ms(_LOOP_MS)
-        except KeyboardInterrupt:
-            # The watchdog cannot be disabled. Lengthen it, so that it does not interrupt mpremote.
-            machine.WDT(timeout=_WATCHDOG_AT_PROMPT_MS)
-            self._stop()
-            raise
-
-    def _step(self) -> None:
+    def step(self) -> None:
         outbox, radio = self._outbox, self._radio
-        self._watchdog.feed()
         self._sampler.poll()
         self._poll_commands()
         second = outbox.number // _PACKETS_PER_S
@@ -105,6 +90,9 @@ class Probe:
                     self._execute(*command)
 
     def _each_second(self) -> None:
+        if self._radio.error:
+            self._keep_fault(self._radio.error)
+            self._radio.error = None
         self._battery.measure()
         self._radio.each_second(self._battery.pct)
         self._reports.status()
@@ -112,8 +100,10 @@ class Probe:
             self._outbox.listen(self._outbox.usb, False)
         if self._radio.authenticated:
             self._last_active_s = self._second
-        elif self._second - self._last_active_s > _IDLE_S:
-            self._stop()
+        elif self._second - self._last_active_s > _IDLE_S and not (
+            self._own_usb and self._battery.pct == wire.NO_BATTERY  # It runs from a port that would vanish.
+        ):
+            self.stop()
             machine.deepsleep()
 
     def _blink_pattern(self) -> int:
@@ -124,7 +114,7 @@ class Probe:
         active = self._last_active_s and self._second - self._last_active_s < 10
         return _BLINK_CONNECTED if active else _BLINK_IDLE
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         self._sampler.stop()
         self._radio.stop()
         self._led.value(0)
@@ -139,11 +129,25 @@ class Probe:
         elif words in (["red", "on"], ["red", "off"]):
             self._sampler.red_check(words[1] == "on")
             self._reports.status()
+        elif words == ["log"]:
+            self._usb.print("Last fault: " + (self._last_fault() or "none\n"))
+        elif words[0] == "empty":
+            result = self._store_empty(words[1:])
         elif words[0] == "store" and len(words) == 6:
             result = self._store(words[1:])
         else:
             result = wire.UNKNOWN_COMMAND
         self._reports.reply(tag, result)
+
+    def _store_empty(self, values: "list[str]") -> int:
+        try:
+            settings.save_empty(settings.parse_empty(values))
+        except ValueError:
+            return wire.BAD_VALUE
+        except OSError:
+            return wire.NOT_STORED
+        self._sampler.leds.empty = settings.load_empty()
+        return wire.DONE
 
     def _store(self, values: "list[str]") -> int:
         if values[1] == "-" and not isinstance(self._settings, str):

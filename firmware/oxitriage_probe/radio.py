@@ -57,6 +57,7 @@ class Radio:
     def __init__(self, settings: "Settings | None") -> None:
         self.authenticated = False
         self.send_errors = 0
+        self.error: Exception | None = None  # The event handler's latest, for the main loop to keep.
         self.writes: list[bytes] = []
         self._settings = settings
         self._bonds = Bonds(settings.passkey if settings else "")
@@ -175,6 +176,15 @@ class Radio:
                 self._backoff_s = 1
 
     def _on_event(self, event: int, data: "Any") -> "Any":
+        try:
+            return self._handle(event, data)
+        except Exception as error:  # MicroPython would remove the handler until the next boot.
+            self.error = error
+            self.authenticated = False
+            self._timeout_s = 1  # The connection's state is unknown, so drop it.
+            return None
+
+    def _handle(self, event: int, data: "Any") -> "Any":
         # The stack may report the MTU or encryption before the connection, so a disconnection resets them.
         if event == _CONNECT:
             self._central = data[0]

@@ -7,9 +7,11 @@ again. The condition reports the fault until then.
 import errno
 from time import ticks_diff, ticks_us
 
+from micropython import const
+
 from . import wire
 from .chip_clock import SECOND, ChipClock
-from .led_control import DEFAULT_CURRENT, LedControl
+from .led_control import LedControl
 from .max30102 import MAX_OVERFLOW, SAMPLE_BYTES, SensorFault
 from .resampler import Resampler
 
@@ -21,17 +23,17 @@ if TYPE_CHECKING:
 _RETRY = SECOND // 5
 _RED_CHECK = SECOND * 120
 _ROOM_LIGHT_HOLD = SECOND // 4  # Reading the FIFO may clear the flag (datasheet p. 13).
-_NEARLY_FULL = 28
-_MAX_READ_US = 10_000  # A full FIFO takes 4.5 ms.
+_NEARLY_FULL = const(28)
+_MAX_READ_US = const(10_000)  # A full FIFO takes 4.5 ms.
 
 
 class Sampler:
-    def __init__(self, chip: "Max30102", outbox: "Outbox") -> None:
+    def __init__(self, chip: "Max30102", outbox: "Outbox", empty: "tuple[int, int]") -> None:
         self.condition = wire.STARTING
         self.lost = self.bus_errors = self.restarts = 0
         self.chip = chip
         self.clock = ChipClock()
-        self.leds = LedControl()
+        self.leds = LedControl(empty)
         self._outbox = outbox
         self._resampler = Resampler(outbox)
         self._last_tick_us = ticks_us()
@@ -63,7 +65,7 @@ class Sampler:
         self.condition = wire.STARTING
         if on:
             try:
-                self.chip.start(DEFAULT_CURRENT * 2, 0, True)
+                self.chip.start(wire.DEFAULT_CURRENT * 2, 0, True)
             except (SensorFault, OSError):
                 return  # The next poll reports the fault.
             self._start_in = _RED_CHECK
@@ -130,7 +132,7 @@ class Sampler:
         """Resample the samples just read, if their period is known, and adjust the LED currents."""
         data, resampler = self.chip.data, self._resampler
         batch_mark = wire.ROOM_LIGHT if self._room_light_hold else wire.GOOD
-        peak1 = peak2 = good = offset = 0
+        peak1 = peak2 = total = good = offset = 0
         for _ in range(count):
             led1 = (data[offset] & 3) << 16 | data[offset + 1] << 8 | data[offset + 2]
             led2 = (data[offset + 3] & 3) << 16 | data[offset + 4] << 8 | data[offset + 5]
@@ -141,6 +143,7 @@ class Sampler:
                 mark = wire.SETTLING
             elif not mark:
                 good += 1
+                total += led1 + led2
                 if led1 > peak1:
                     peak1 = led1
                 if led2 > peak2:
@@ -149,7 +152,7 @@ class Sampler:
                 resampler.put(period, led1, led2, mark)
         self.clock.lag -= count * period
         leds = self.leds
-        if good and leds.update(peak1, peak2, good):
+        if good and leds.update(peak1, peak2, total, good):
             self._outbox.steps += 1
             # Those in the FIFO, the one being averaged, and one spare: no settling time is specified.
             self._settling = self.chip.set_currents(leds.led1, leds.led2) + 2

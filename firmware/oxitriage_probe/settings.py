@@ -3,6 +3,7 @@
 from . import flash, wire
 
 _FORMAT = "1"
+MAX_EMPTY_COUNTS = 20_000  # A sixth of a typical finger's light. More than this would distort SpO2.
 _DIGITS = "0123456789"
 _CAPITALS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -19,27 +20,29 @@ def _is_number(text: str) -> bool:
 
 
 class Settings:
-    """The curve's coefficients stay text: the ESP32's floats would round them to seven digits."""
+    """Raises ValueError with the name of a bad field.
+
+    The curve's coefficients stay text: the ESP32's floats would round them to seven digits.
+    """
 
     def __init__(self, serial: str, passkey: str, swapped: str, curve_name: str, coefficients: str) -> None:
         if not _matches(serial, _CAPITALS + _DIGITS + "-", 12):
-            raise ValueError("A serial number is 1 to 12 capital letters, digits and hyphens.")
+            raise ValueError("serial")
         if len(passkey) != 6 or not _matches(passkey, _DIGITS, 6):
-            raise ValueError("A passkey is six digits.")
+            raise ValueError("passkey")
         if swapped not in ("0", "1"):
-            raise ValueError("The channels are swapped (1) or not (0).")
+            raise ValueError("swapped")
         if not _matches(curve_name, _CAPITALS + _CAPITALS.lower() + _DIGITS + "._+-", 32):
-            raise ValueError("A curve's name is 1 to 32 letters, digits and the signs . _ + -")
+            raise ValueError("curve_name")
         terms = coefficients.split(",")
         if not 2 <= len(terms) <= 4 or not all(_is_number(term) for term in terms):
-            raise ValueError("A curve has 2 to 4 coefficients, each under a million.")
+            raise ValueError("coefficients")
         self.serial = serial
         self.passkey = passkey
         self.public = " ".join((serial, swapped, curve_name, coefficients))
-        self._record = " ".join((_FORMAT, serial, passkey, swapped, curve_name, coefficients))
 
     def save(self) -> None:
-        flash.save("settings", self._record)
+        flash.save("settings", " ".join([_FORMAT, self.serial, self.passkey] + self.public.split(" ")[1:]))
 
 
 def load() -> "Settings | str":
@@ -52,3 +55,24 @@ def load() -> "Settings | str":
         return Settings(*words[1:]) if words[0] == _FORMAT else wire.NEWER
     except (flash.Damaged, ValueError, TypeError):
         return wire.DAMAGED
+
+
+def parse_empty(words: "list[str]") -> "tuple[int, int]":
+    """The counts that LED 1 and LED 2 give with nothing on the sensor, at the default current."""
+    led1, led2 = map(int, words)
+    if min(led1, led2) < 0 or max(led1, led2) > MAX_EMPTY_COUNTS:
+        raise ValueError
+    return led1, led2
+
+
+def save_empty(empty: "tuple[int, int]") -> None:
+    flash.save("empty", f"{_FORMAT} {empty[0]} {empty[1]}")
+
+
+def load_empty() -> "tuple[int, int]":
+    """Zeros, as for a bare sensor, if the level was never measured."""
+    try:
+        words = (flash.load("empty") or "").split(" ")
+        return parse_empty(words[1:]) if words[0] == _FORMAT else (0, 0)
+    except (flash.Damaged, ValueError):
+        return 0, 0

@@ -11,12 +11,14 @@ The code that the probe runs for each sample never allocates, and stays within 3
 """
 
 import struct
+import sys
 from array import array
 
 VERSION = 1
 RATE_HZ = 75
 FULL_SCALE = 0x3FFFF
 BAUD = 115200
+DEFAULT_CURRENT = 35  # Of an LED: 7 mA, in the chip's steps of 0.2 mA.
 
 NAME_PREFIX = "oxitriage "
 SERVICE_UUID = "b7a50001-6f78-4c1d-9a3e-75c0de5a7e02"
@@ -90,7 +92,7 @@ def _crc_table_entry(byte: int) -> int:
     return value
 
 
-_CRC_TABLE = array("i", (_crc_table_entry(byte) for byte in range(256)))
+_CRC_TABLE = array("i", [_crc_table_entry(byte) for byte in range(256)])
 
 
 def crc(data: "bytes | bytearray | memoryview", seed: int = SEED) -> int:
@@ -237,3 +239,7 @@ class CommandFinder:
         if len(words) < 2 or not words[0].isdigit():
             return None
         return int(words[0]) & 0xFFFF, words[1:]
+
+
+if sys.implementation.name == "micropython":  # The probe never receives packets, and needs the heap.
+    del _crc_table_entry, PacketFinder, read_samples, command_line

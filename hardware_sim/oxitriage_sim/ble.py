@@ -5,11 +5,16 @@ This is the API that the firmware calls. It does not import bumble, so a probe o
 """
 
 import errno
+import itertools
 import uuid
 from collections.abc import Callable, Sequence
+from ctypes import sizeof
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from oxitriage_sim.bond_record import Record, ShortRecord
+
+RESOLVING_LIST_PEERS = 3
 DEFAULT_BUFFER_BYTES = 20
 ADVERTISEMENT_BYTES = 31
 ENOTCONN = 128  # The ESP32's value.
@@ -49,6 +54,11 @@ class Ble:
     """Bluetooth state, created anew at each boot."""
 
     random_bytes: Callable[[int], bytes]
+    print_exception: Callable[[Exception], None]
+    record_type: type[Record | ShortRecord]
+    controller_resolves: bool
+    resolving_list: dict[bytes, bytes] = field(default_factory=dict)  # Each identity address's IRK.
+    start_error: int | None = None  # Switching the radio on fails with this errno.
     stack: Stack | None = None
     on: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
@@ -58,15 +68,39 @@ class Ble:
     handler: Callable[[int, tuple[Any, ...]], Any] | None = None
 
     def raise_event(self, event: int, *data: Any) -> Any:
-        return self.handler(event, data) if self.on and self.handler else None
+        """An exception that the handler does not catch removes it until the next boot."""
+        try:
+            return self.handler(event, data) if self.on and self.handler else None
+        except Exception as error:
+            self.print_exception(error)
+            self.handler = None
+            return None
+
+    def read_bond(self, kind: int, index: int, address: bytes | None) -> Record | ShortRecord | None:
+        """A record of another size, which another version wrote, is rejected."""
+        secret = self.raise_event(GET_SECRET, kind, index, address)
+        if secret and len(secret) == sizeof(self.record_type):
+            return self.record_type.from_buffer_copy(secret)
+        return None
+
+    def add_to_resolving_list(self, record: Record | ShortRecord) -> None:
+        if record.irk_present and len(self.resolving_list) < RESOLVING_LIST_PEERS:
+            self.resolving_list[bytes(record.peer_addr)] = bytes(record.irk)
 
     def irq(self, handler: Callable[[int, tuple[Any, ...]], Any]) -> None:
         self.handler = handler
 
     def active(self, on: bool) -> None:
+        if on and self.start_error is not None:
+            raise OSError(self.start_error, errno.errorcode[self.start_error])
         self.on = on
         if on and not self.raise_event(GET_SECRET, OUR_IDENTITY, 0, b"irk"):
             self.raise_event(SET_SECRET, OUR_IDENTITY, b"irk", self.random_bytes(16))
+        if on and self.controller_resolves:  # The original ESP32 resolves only phones paired since its boot.
+            records = (self.read_bond(PEER_KEYS, index, None) for index in itertools.count())
+            for record in itertools.takewhile(bool, records):
+                assert record
+                self.add_to_resolving_list(record)
         self._refresh()
 
     def config(self, **settings: Any) -> None:

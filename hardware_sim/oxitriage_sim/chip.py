@@ -25,6 +25,7 @@ MAX_CANCELLED_NA = 200_000  # Ambient light cancellation removes up to this (p. 
 ROOM_LEAK = 10 ** (-70 / 20)
 NOISE_NA = 0.17  # RMS in one conversion: about 8 counts after averaging two. Not a datasheet figure.
 RESET_S = 0.001  # The datasheet gives none.
+COUNTS_PER_SHARE = 7e6 * 2**18 / 4096  # At 7 mA, in the 4096 nA range.
 BLOCK = 400  # Conversions computed at once.
 
 
@@ -35,6 +36,7 @@ class Flaws:
     rate_factor: float = 1.0  # Delivers this share of the rate that its register shows.
     highest_rate_hz: int | None = None  # Stores this rate when asked for a higher one.
     part_id: int = 0x15
+    cover_counts: float = 0  # What a cover reflects with or without a finger, at 7 mA in the 4096 nA range.
 
 
 class Chip:
@@ -146,7 +148,9 @@ class Chip:
     def _precompute(self) -> None:
         t_s = self._next_s + self._period_s * np.arange(BLOCK + 1)
         light = self._light.light(t_s[:-1] - self._light_start_s)
-        shares = (light.ir, light.red) if self.flaws.swapped else (light.red, light.ir)
+        cover = self.flaws.cover_counts / COUNTS_PER_SHARE
+        red, ir = light.red + cover, light.ir + cover
+        shares = (ir, red) if self.flaws.swapped else (red, ir)
         room_na = light.room_na * ROOM_LEAK + np.maximum(light.room_na - MAX_CANCELLED_NA, 0)
         stray_na = room_na + self._rng.normal(0, NOISE_NA, (2, BLOCK))
         columns = (t_s[1:], *shares, *stray_na, light.room_na > MAX_CANCELLED_NA)

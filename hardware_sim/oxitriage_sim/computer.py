@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 from bleak.assigned_numbers import gatt_char_props_to_strs
+from bleak.backends.adapter import BaseBleakAdapter
 from bleak.backends.characteristic import BleakGATTCharacteristic
 from bleak.backends.client import BaseBleakClient, NotifyCallback
+from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, BaseBleakScanner
 from bleak.backends.service import BleakGATTService, BleakGATTServiceCollection
 from bleak.exc import BleakError, BleakGATTProtocolError
@@ -21,7 +23,10 @@ from oxitriage_sim.medium import Medium, Transceiver
 
 
 class Computer(PairingDelegate):
-    """Its user types `typed_passkey` when asked, or cancels if that is None."""
+    """Its user types `typed_passkey` when asked, or cancels if that is None.
+
+    Like a phone, it connects from a new private address each time, and reveals its identity in pairing.
+    """
 
     def __init__(self, medium: Medium, address: str, typed_passkey: int | None) -> None:
         super().__init__(PairingDelegate.IoCapability.DISPLAY_OUTPUT_AND_KEYBOARD_INPUT)
@@ -30,12 +35,25 @@ class Computer(PairingDelegate):
         self.mtu = 247  # Requested on each new connection. At 23 there is no exchange.
         self.transceiver = Transceiver(medium, address)
         self.device = self.transceiver.device
+        self.device.irk = bytes(hci.Address(address)).ljust(16, b"\x5a")
+        self.names: dict[str, str | None] = {}  # By address, as they were advertised.
+        self.peers: dict[str, Peer] = {}  # The system's connections, which its programs share.
         self.device.keystore = self.keys = MemoryKeyStore()
         self.device.pairing_config_factory = lambda _: PairingConfig(
             delegate=self, identity_address_type=PairingConfig.AddressType.RANDOM
         )
         self.scanner_backend: type[BaseBleakScanner] = type("Scanner", (Scanner,), {"computer": self})
+        self.adapter_backend: type[BaseBleakAdapter] = type("Adapter", (Adapter,), {"computer": self})
         self.client_backend: type[BaseBleakClient] = type("Client", (Client,), {"computer": self})
+
+    async def connect(self, address: str, timeout_s: float) -> Peer:
+        if address not in self.peers:
+            private = hci.Address.generate_private_address(self.device.irk)
+            self.device.random_address = self.transceiver.random_address = private
+            connection = await self.device.connect(hci.Address(address), timeout=timeout_s)
+            connection.on(connection.EVENT_DISCONNECTION, lambda _: self.peers.pop(address, None))
+            self.peers[address] = Peer(connection)
+        return self.peers[address]
 
     async def get_number(self) -> int | None:
         self.prompts += 1
@@ -45,6 +63,21 @@ class Computer(PairingDelegate):
 def _uuid_string(uuid: UUID) -> str:
     digits = uuid.to_bytes(force_128=True)[::-1].hex()
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
+
+
+class Adapter(BaseBleakAdapter):
+    computer: Computer
+
+    @classmethod
+    async def get(cls, **kwargs: Any) -> Self:
+        return cls()
+
+    async def get_connected_devices(self, service_uuids: frozenset[str]) -> list[BLEDevice]:
+        return [
+            BLEDevice(address, self.computer.names.get(address), None)
+            for address, peer in self.computer.peers.items()
+            if any(_uuid_string(service.uuid) in service_uuids for service in peer.services)
+        ]
 
 
 class Scanner(BaseBleakScanner):
@@ -68,6 +101,7 @@ class Scanner(BaseBleakScanner):
         if self.is_allowed_uuid(uuids):
             data = AdvertisementData(name, {}, {}, uuids, None, advertisement.rssi, ())
             address = str(advertisement.address)
+            self.computer.names[address] = name
             self.call_detection_callbacks(
                 self.create_or_update_device(address, address, name, None, data), data
             )
@@ -89,13 +123,13 @@ class Client(BaseBleakClient):
 
     async def connect(self, pair: bool, **kwargs: Any) -> None:
         try:
-            connection = await self.computer.device.connect(hci.Address(self.address), timeout=self._timeout)
+            self._peer = await self.computer.connect(self.address, self._timeout)
         except BaseBumbleError as error:
             raise TimeoutError from error
-        self._peer = Peer(connection)
+        connection = self._peer.connection
         connection.on(connection.EVENT_DISCONNECTION, self._on_disconnection)
         async with self._operation() as peer:
-            if self.computer.mtu > att.ATT_DEFAULT_MTU:
+            if self.computer.mtu > connection.att_mtu:
                 await peer.request_mtu(self.computer.mtu)
             self.services = BleakGATTServiceCollection()
             for discovered in await peer.discover_services():

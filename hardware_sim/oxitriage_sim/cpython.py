@@ -12,7 +12,7 @@ from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 import oxitriage_probe
-from oxitriage_sim.board import Modules
+from oxitriage_sim.board import Modules, traceback_text
 
 FIRMWARE = Path(oxitriage_probe.__file__).parent
 
@@ -27,20 +27,30 @@ def _compiled(name: str) -> CodeType:
     return compile(path.read_bytes(), path, "exec")
 
 
+def _aes(key: bytes, mode: int) -> SimpleNamespace:
+    """MicroPython's `cryptolib.aes`, in ECB mode. Only the radio needs it, and bumble brings the library."""
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    return SimpleNamespace(encrypt=Cipher(algorithms.AES(key), {1: modes.ECB}[mode]()).encryptor().update)
+
+
 class CPython:
     def __init__(self, modules: Modules) -> None:
         modules["time"].sleep_ms = self._sleep_ms
-        self._modules = modules | {"micropython": SimpleNamespace(const=int)}
+        modules["sys"].print_exception = lambda error, file: file.write(traceback_text(error))
+        self._modules = modules | {
+            "cryptolib": SimpleNamespace(aes=_aes),
+            "gc": SimpleNamespace(threshold=lambda _: None),
+            "micropython": SimpleNamespace(const=int),
+        }
         self._builtins = vars(builtins) | vars(modules["builtins"]) | {"__import__": self._import}
         self._loaded: dict[str, ModuleType] = {}
-        self._probe: Any = None
         self._interrupt = False
 
     def resume(self, interrupt: bool) -> int | None:
         self._interrupt = interrupt
-        self._probe = self._probe or self._load("probe").Probe()
         try:
-            self._probe.run()
+            self._load("main").run()  # The first time, loading it runs it.
         except Asleep as asleep:
             return int(asleep.args[0])
         except KeyboardInterrupt:
@@ -49,7 +59,7 @@ class CPython:
         return None
 
     def close(self) -> None:
-        self._probe = None
+        self._loaded.clear()
 
     def _sleep_ms(self, milliseconds: int) -> None:
         raise KeyboardInterrupt if self._interrupt else Asleep(milliseconds)
@@ -64,6 +74,8 @@ class CPython:
     def _import(
         self, name: str, _: Any = None, __: Any = None, names: Sequence[str] = (), level: int = 0
     ) -> Any:
+        if name.startswith("oxitriage_probe."):
+            return self._load(name.partition(".")[2])
         if not level:
             return self._modules.get(name) or __import__(name)
         module = self._load(name or "__init__")

@@ -21,7 +21,6 @@ from oxitriage_sim.medium import Medium, Transceiver
 
 ADDRESS = "F0:0D:00:00:00:01"
 DISPLAY = 3
-SECRET_BYTES = 80  # About the size of NimBLE's record.
 
 Permission = att.Attribute.Permissions
 PERMISSIONS = {
@@ -41,29 +40,48 @@ class FirmwareKeyStore(KeyStore):
         self._board = board
 
     def find(self, name: str) -> PairingKeys | None:
-        secret = self._board.ble.raise_event(ble.GET_SECRET, ble.OUR_KEYS, 0, self._key(name))
-        if not secret or len(secret) != SECRET_BYTES:
+        record = self._board.ble.read_bond(ble.OUR_KEYS, 0, self._key(name))
+        if not record or not record.ltk_present or record.key_size != 16:
             return None
-        return PairingKeys(ltk=PairingKeys.Key(secret[:16], authenticated=bool(secret[16])))
+        return PairingKeys(ltk=PairingKeys.Key(bytes(record.ltk), authenticated=bool(record.authenticated)))
 
     async def get(self, name: str) -> PairingKeys | None:
         return self.find(name)
 
+    async def get_resolving_keys(self) -> list[tuple[bytes, hci.Address]]:
+        return self.resolving_keys()
+
+    def resolving_keys(self) -> list[tuple[bytes, hci.Address]]:
+        return [
+            (irk, hci.Address(address[1:], hci.AddressType(address[0])))
+            for address, irk in self._board.ble.resolving_list.items()
+        ]
+
     async def update(self, name: str, keys: PairingKeys) -> None:
         if key := keys.ltk or keys.ltk_peripheral:
-            self._set(name, (key.value + bytes([key.authenticated])).ljust(SECRET_BYTES, b"\0"))
+            stack, address = self._board.ble, self._key(name)
+            record = stack.record_type(
+                peer_addr=tuple(address),
+                key_size=16,
+                ltk=tuple(key.value),
+                ltk_present=1,
+                authenticated=key.authenticated,
+                sc=keys.ltk is not None,
+            )
+            stack.raise_event(ble.SET_SECRET, ble.OUR_KEYS, address, bytes(record))
+            if keys.irk:
+                record.irk, record.irk_present = tuple(keys.irk.value), 1
+            stack.raise_event(ble.SET_SECRET, ble.PEER_KEYS, address, bytes(record))
+            stack.add_to_resolving_list(record)
 
     async def delete(self, name: str) -> None:
-        self._set(name, None)
-
-    def _set(self, name: str, secret: bytes | None) -> None:
         for kind in (ble.OUR_KEYS, ble.PEER_KEYS):
-            self._board.ble.raise_event(ble.SET_SECRET, kind, self._key(name), secret)
+            self._board.ble.raise_event(ble.SET_SECRET, kind, self._key(name), None)
 
     @staticmethod
     def _key(name: str) -> bytes:
         address = hci.Address(name)
-        return bytes([address.address_type]) + bytes(address)
+        return bytes([not address.is_public]) + bytes(address)
 
 
 class PasskeyDisplay(PairingDelegate):
@@ -87,6 +105,7 @@ class PasskeyDisplay(PairingDelegate):
 class Peripheral:
     def __init__(self, board: Board, medium: Medium, on_radio_lost: Callable[[], None]) -> None:
         self.notify_error: int | None = None  # Every notification fails with this errno.
+        self.passkey_error: int | None = None  # `gap_passkey` fails with this errno.
         self.transceiver = Transceiver(medium, ADDRESS)
         self._board = board
         self._on_radio_lost = on_radio_lost
@@ -109,6 +128,7 @@ class Peripheral:
             await self._changed.wait()
             self._changed.clear()
             self._register()
+            self._device.address_resolver = smp.AddressResolver(self._key_store.resolving_keys())
             if self._ble.on and self._ble.advertisement:
                 interval_us, data, response = self._ble.advertisement
                 await self._device.start_advertising(
@@ -154,6 +174,8 @@ class Peripheral:
         return connection is not None
 
     def passkey(self, central: int, passkey: int) -> None:
+        if self.passkey_error is not None:
+            raise OSError(self.passkey_error, errno.errorcode.get(self.passkey_error, ""))
         if self._display:
             self._display.passkey.set_result(passkey)
 
@@ -217,7 +239,8 @@ class Peripheral:
             encrypted = connection.is_encrypted
             connection.authenticated = authenticated and encrypted
             state = (encrypted, connection.authenticated, keys is not None, 16 * encrypted)
-            self._raise_event(connection, ble.ENCRYPTION_UPDATE, *state)
+            if not session or session.completed:  # In pairing, NimBLE stores the keys and then reports.
+                self._raise_event(connection, ble.ENCRYPTION_UPDATE, *state)
 
         connection.on(connection.EVENT_DISCONNECTION, on_disconnection)
         connection.on(connection.EVENT_CONNECTION_ENCRYPTION_CHANGE, on_security)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,6 +16,7 @@ from oxitriage_sim.board import Board
 from oxitriage_sim.child import LightSource
 from oxitriage_sim.chip import Chip, Flaws
 from oxitriage_sim.cpython import CPython
+from oxitriage_sim.processors import PROCESSORS
 from oxitriage_sim.protocol_sim import url_of
 from oxitriage_sim.unix_port import MicroPython
 
@@ -55,13 +57,13 @@ class VirtualProbe:
         flaws: Flaws = FLAWLESS,
         clock_error: float = 0.0,
         micropython: Path | None = None,
+        board: str = "esp32",
     ) -> None:
         chip_rng, board_rng, self._air_rng = np.random.default_rng(seed).spawn(3)
         self.chip = Chip(light, flaws, chip_rng)
         interpreter = partial(MicroPython, micropython) if micropython else CPython
-        self.board = Board(self.chip, interpreter, board_rng, clock_error)
+        self.board = Board(self.chip, interpreter, board_rng, clock_error, PROCESSORS[board])
         self.url = url_of(self)
-        self._passkey = commissioning.passkey if commissioning else None
         self._started_s = time.monotonic() if real_time else None
         if commissioning:
             self.board.flash.files |= dict.fromkeys(("settings.a", "settings.b"), commissioning.record())
@@ -85,7 +87,9 @@ class VirtualProbe:
         """The radio and a computer in range of it. Built on first use, since bumble is slow to import."""
         from oxitriage_sim.air import Air
 
-        return Air(self.board, self._advance, self._air_rng, self._passkey)
+        # Its user types the passkey on the label, which is the one in the settings.
+        label = re.match(rb"1 \S+ (\d{6}) ", self.board.flash.files.get("settings.a", b""))
+        return Air(self.board, self._advance, self._air_rng, int(label[1]) if label else None)
 
     def show(self, light: LightSource) -> None:
         """Replace the light source. The new one's time starts at zero."""

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import serial
 
 from oxitriage_sim.board import Board
+from oxitriage_sim.processors import UsbPort
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -40,7 +41,7 @@ class Serial(serial.SerialBase):
     @property
     def _probe(self) -> SerialDevice:
         probe = _probes.get(self.port or "")
-        if probe is None or not probe.board.uart.plugged:
+        if probe is None or not probe.board.port_exists:
             raise serial.SerialException(errno.ENOENT, f"could not open port {self.port}")
         return probe
 
@@ -49,9 +50,11 @@ class Serial(serial.SerialBase):
         board.uart.take()
         if board.uart.resets_on_open:
             board.reset()
-        self.is_open = True
+        self.is_open = board.uart.host_open = True
 
     def close(self) -> None:
+        if self.is_open and (probe := _probes.get(self.port or "")):
+            probe.board.uart.host_open = False
         self.is_open = False
 
     @property
@@ -64,7 +67,7 @@ class Serial(serial.SerialBase):
         return self._probe.board.uart.take(size)
 
     def write(self, data: ReadableBuffer, /) -> int:
-        self._probe.board.uart.give(bytes(data))
+        self._probe.board.receive(bytes(data))
         return len(bytes(data))
 
     def reset_input_buffer(self) -> None:
@@ -74,12 +77,16 @@ class Serial(serial.SerialBase):
         pass
 
     def _update_rts_state(self) -> None:
-        """A development board's auto-reset circuit: RTS without DTR holds the ESP32 in reset."""
-        held = self.rts and not self.dtr
-        if held:
-            self._probe.board.power_off()
+        """RTS without DTR holds the chip in reset. To TinyUSB, clearing RTS next asks for the loader."""
+        board, held = self._probe.board, self.rts and not self.dtr
+        if board.processor.usb is UsbPort.TINYUSB:
+            if self._held_in_reset and not (self.rts or self.dtr):
+                board.power_off()
+                board.in_loader = True
+        elif held:
+            board.power_off()
         elif self._held_in_reset:
-            self._probe.board.reset()
+            board.reset()
         self._held_in_reset = held
 
     _update_dtr_state = _update_rts_state

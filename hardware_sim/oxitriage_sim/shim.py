@@ -48,6 +48,8 @@ def request(*message: "Any") -> "Any":
         kind, *rest = json.loads(line)
         if kind == "error":
             raise OSError(rest[0])
+        if kind == "invalid":
+            raise ValueError(rest[0])
         if kind == "interrupt":
             raise KeyboardInterrupt
         if kind == "result":
@@ -86,6 +88,7 @@ def main() -> None:
             builtins.open = module.open
         else:
             sys.modules[name] = module
+    sys.modules["sys"].print_exception = sys.print_exception  # type: ignore[attr-defined]
     try:
         __import__("oxitriage_probe.main")
     except KeyboardInterrupt:

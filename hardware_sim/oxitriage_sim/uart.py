@@ -4,11 +4,15 @@ from collections.abc import Callable
 
 INPUT_BYTES = 260  # MicroPython's buffer. The excess is dropped.
 OUTPUT_BYTES = 1 << 16  # The receive buffer of the host's operating system.
-CTRL_C = 3
+OWN_USB_OUTPUT_BYTES = 4096  # Beyond this the host stops taking data from a chip's own USB port.
+CTRL_C, CTRL_D = 3, 4
 
 
 class Uart:
-    def __init__(self) -> None:
+    def __init__(self, hold: Callable[[], object] | None = None) -> None:
+        """A chip's own USB port calls `hold` to delay a write that nobody reads, and then drops it."""
+        self._hold = hold
+        self.host_open = False
         self.plugged = True
         self.resets_on_open = False
         self.noise: Callable[[bytes], bytes] | None = None  # Applied to each write towards the host.
@@ -31,7 +35,9 @@ class Uart:
     # The rest is the firmware's end: `sys.stdin.buffer`, `sys.stdout.buffer`, and a poller of the first.
 
     def write(self, data: bytes) -> int:
-        if self.plugged and len(self.output) < OUTPUT_BYTES:
+        if self._hold and not (self.plugged and self.host_open and len(self.output) < OWN_USB_OUTPUT_BYTES):
+            self._hold()
+        elif self.plugged and len(self.output) < OUTPUT_BYTES:
             self.output += self.noise(bytes(data)) if self.noise else data
         return len(data)
 

@@ -73,6 +73,8 @@ class MicroPython:
             result = function(*args, **{name: self._unpack(value) for name, value in kwargs.items()})
         except OSError as error:
             self._send("error", error.errno)
+        except ValueError as error:
+            self._send("invalid", str(error))
         else:
             filled = [
                 (position, arg.hex())

@@ -20,7 +20,7 @@ import micropython
 
 folder, mode = sys.argv[1:3]
 os.chdir(folder)
-sys.path.insert(0, folder)
+sys.path.insert(0, "")  # Relative, as on a board: each module keeps its path on the heap.
 tape = open("tape", "rb")  # noqa: PTH123, SIM115
 usb = open("usb", "wb")  # noqa: PTH123, SIM115
 if mode == "timed":  # Without the system calls.
@@ -39,6 +39,8 @@ class MockHardware:
     """One mock for every module and device."""
 
     OUT = ATTN_11DB = POLLIN = WDT_RESET = 1
+    machine = "ESP32"
+    name, version = "micropython", (1, 29)
     loops = 0
     locked = False
     notified = 0
@@ -62,6 +64,9 @@ class MockHardware:
 
     def ticks_diff(self, end, start):
         return (end - start) & 0x3FFFFFFF
+
+    def print_exception(self, error, file):
+        raise error
 
     def feed(self):
         pass
@@ -122,7 +127,7 @@ try:
     __import__("oxitriage_probe.main")
 except MemoryError as error:
     hardware.lock(False)  # Or the WebAssembly build hangs in reporting it.
-    raise AssertionError(f"{error} in loop {hardware.turns}") from None
+    raise AssertionError(f"{error} in loop {hardware.loops}") from None
 except EOFError:
     print("microseconds", ticks_diff(ticks_us(), started_us))
     print("notified", hardware.notified)

@@ -100,3 +100,4 @@ def rig(light=None, *, link="serial", before=None, warm_up_s=3, **options):
         with connect(link, simulated=virtual) as probe:
             yield virtual, Timeline(probe).run(warm_up_s)
         assert link == "serial" or not virtual.air.errors
+        assert "fault.txt" not in virtual.board.flash.files

@@ -19,7 +19,7 @@ WASM = "@micropython/micropython-webassembly-pyscript"
 
 
 def compile_firmware(folder):
-    """Compile to .mpy with the ESP32's options."""
+    """Compile to .mpy as `probe flash` does."""
     (folder / FIRMWARE.name).mkdir()
     for source in FIRMWARE.glob("*.py"):
         _compile(source, folder / FIRMWARE.name)
@@ -28,7 +28,7 @@ def compile_firmware(folder):
 
 def _compile(source, folder):
     target = folder / f"{source.stem}.mpy"
-    assert mpy_cross.run("-march=xtensawin", "-s", source.name, "-o", target, source).wait() == 0
+    assert mpy_cross.run("-s", source.name, "-o", target, source).wait() == 0
 
 
 def record(folder, light, seconds, *, stalls_s=(), clock_error=0.015):
@@ -73,6 +73,7 @@ def record(folder, light, seconds, *, stalls_s=(), clock_error=0.015):
                 board.stall(stalls_s[second // 10])
             virtual.run(1)
             sent += board.uart.take()
+    assert "fault.txt" not in board.flash.files
     (folder / "tape").write_bytes(tape)
     (folder / "settings.a").write_bytes(Commissioning().record())
     return bytes(sent)

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from oxitriage.links.events import FULL_SCALE, Gap, Identity, LedStep, Samples
+from oxitriage.links.events import FULL_SCALE, Gap, Identity, LedStep, Samples, Status
+from oxitriage_probe import VERSION
 from oxitriage_signal import analyze
 from oxitriage_sim.child import State, VirtualChild
 from oxitriage_sim.chip import Flaws
@@ -264,6 +265,40 @@ def test_with_no_finger_the_leds_go_back_to_their_default_current():
         assert timeline.run(6).probe.status.ir_ma == 7
 
 
+def currents_ma(timeline):
+    return np.array([max(status.red_ma, status.ir_ma) for status in timeline.only(Status)])
+
+
+@pytest.mark.parametrize("cover_counts", [2500, 8000, 19_000])
+def test_an_empty_sensor_under_a_shiny_cover_idles_and_still_reads_a_dark_finger(cover_counts):
+    child = (
+        VirtualChild(State(finger=False, transmission=0.06)).change(8, finger=True).change(25, finger=False)
+    )
+    with rig(child, flaws=Flaws(cover_counts=cover_counts), warm_up_s=0) as (virtual, timeline):
+        timeline.probe.store_empty_level(cover_counts + 900, cover_counts + 900)
+        virtual.board.reset()
+        timeline.run(34)
+    readings = readings_of(timeline)
+    assert (readings.reason[6], readings.reason[-1]) == ("no_finger", "no_finger")
+    assert readings.pulse_bpm[20] == pytest.approx(110, abs=4)
+    assert currents_ma(timeline)[-6:].max() <= 7
+
+
+def test_a_high_current_is_not_held_with_no_pulse_and_returns_with_one():
+    still = VirtualChild(State(transmission=0.05, perfusion_pct=0)).change(95, perfusion_pct=1)
+    with rig(still, warm_up_s=94) as (_, timeline):
+        assert 0.2 < np.mean(currents_ma(timeline) > 7) < 0.4
+        assert timeline.probe.status.ir_ma == 7
+        assert timeline.run(3).probe.status.ir_ma == 51
+
+
+@pytest.mark.parametrize("pulse_bpm", [30, 240])
+def test_the_weakest_pulse_in_the_darkest_finger_keeps_its_current(pulse_bpm):
+    state = State(transmission=0.05, perfusion_pct=0.05, pulse_bpm=pulse_bpm, damping=1, breathing_swing=0)
+    with rig(VirtualChild(state), warm_up_s=40) as (_, timeline):
+        assert currents_ma(timeline)[-35:].min() == 51
+
+
 def test_samples_swamped_by_room_light_are_withheld_with_the_reason():
     child = VirtualChild(State(perfusion_pct=1)).change(5, room_na=2e7).change(8, room_na=2000)
     with rig(child, warm_up_s=11) as (_, timeline):
@@ -287,7 +322,7 @@ def test_the_red_check_shows_swapped_leds_and_commissioning_corrects_them(swappe
         curve = Commissioning().coefficients
         probe.commission(serial="A-1", passkey=7, swapped=swapped, curve_name="an6845", coefficients=curve)
         timeline.run(20)
-    assert timeline.only(Identity)[-1] == Identity("0.1.0", "A-1", swapped, "an6845", curve)
+    assert timeline.only(Identity)[-1] == Identity(VERSION, "A-1", swapped, "an6845", curve)
     assert readings_of(timeline).spo2_pct[-1] == pytest.approx(72, abs=1)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxitriage.commands.options.output import JsonOption
+from oxitriage.commands.options.sources import BoardOption, KeepOption
 from oxitriage.errors import BadInput, reporting_state
 from oxitriage.files.output import Output
 from oxitriage.links.source import Link
@@ -50,6 +51,8 @@ def bench(
     out: Annotated[
         Path | None, typer.Option(help="The sheet. The default is named by probe and time.")
     ] = None,
+    keep: KeepOption = None,
+    board: BoardOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Test the whole chain against known conditions, and write a pass or fail sheet. Exits 1 on a fail."""
@@ -58,13 +61,15 @@ def bench(
     from oxitriage.technician.bench.cases import CASES, TESTER_CASES
     from oxitriage.technician.bench.procedure import Plan, Run, run_bench
     from oxitriage.technician.bench.sheet import scope, sheet
+    from oxitriage.terminal.simulated_board import simulated_board
+    from oxitriage_probe.boards import chip_of
     from oxitriage_sim.child import State, VirtualChild
     from oxitriage_sim.chip import Flaws
-    from oxitriage_sim.probe import VirtualProbe
 
-    if (port is None and (no_finger or tester)) or (port is not None and fault):
+    if (port is None and (no_finger or tester)) or (port is not None and (fault or keep or board)):
         raise BadInput(
-            "--no-finger and --tester are for a real probe, named with --port; --fault for a simulated one."
+            "--no-finger and --tester are for a real probe, named with --port; "
+            "--fault, --keep and --board for a simulated one."
         )
     if out:
         Output(out)  # Validate the output path before the run.
@@ -77,14 +82,15 @@ def bench(
             )
             empty, clock_error = VirtualChild(State(finger=False)), 0.05 if fault is Breakage.CLOCK else 0
             virtual = stack.enter_context(
-                VirtualProbe(empty, seed=seed, flaws=flaws, clock_error=clock_error)
+                simulated_board(empty, keep, board, seed=seed, flaws=flaws, clock_error=clock_error)
             )
             plan = Plan(cases, lambda _, child: virtual.show(child), seed=seed)
         else:
             plan = Plan(cases, _ask_for_setting, None if no_finger else _ask_for_finger)
             print("Leave the sensor empty for the first 20 seconds.", file=sys.stderr)
         probe = stack.enter_context(connect(link.value, port, virtual))
-        run = Run(Device.of_probe(probe.identity, simulated=port is None), link.value, quick, fault)
+        chip = chip_of(virtual.board.processor.machine) if virtual else None
+        run = Run(Device.of_probe(probe.identity, simulated=port is None), link.value, quick, fault, chip)
         run_bench(probe, run, plan, lambda step: _show(step, f"{len(run.scores)}/{len(cases)}"))
 
     out = out or Path(f"bench-{run.device.serial or 'probe'}-{link}-{run.started:%Y-%m-%d-%H%M%S}.html")

@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.sources import LinkOption, OximeterOption, PortOption, SimulateOption
+from oxitriage.commands.options.sources import (
+    BoardOption,
+    KeepOption,
+    LinkOption,
+    OximeterOption,
+    PortOption,
+    SimulateOption,
+)
 from oxitriage.errors import BadInput, Fault
 from oxitriage.files.output import Output
 from oxitriage.links.source import Source
@@ -28,6 +35,8 @@ def record(
     link: LinkOption = None,
     simulate: SimulateOption = None,
     oximeter: OximeterOption = None,
+    keep: KeepOption = None,
+    board: BoardOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the live waveform, coloured by quality, and save it as it comes."""
@@ -45,7 +54,7 @@ def record(
     Output(file)  # Validate the output path before connecting to the probe.
     # Run the simulator at full speed only if there is a time limit and no live view.
     speed = None if seconds and not sys.stderr.isatty() else 1
-    with open_feed(Source(port, link, simulate, oximeter)) as feed:
+    with open_feed(Source(port, link, simulate, oximeter, keep, board)) as feed:
         meter = Meter(feed.device)
         try:
             with suppress(KeyboardInterrupt):

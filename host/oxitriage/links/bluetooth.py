@@ -10,7 +10,8 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from bleak import BleakClient, BleakScanner
+from bleak import BleakAdapter, BleakClient, BleakScanner
+from bleak.backends.adapter import BaseBleakAdapter
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData
 from bleak.exc import (
@@ -43,6 +44,14 @@ def cause_of(error: BaseException) -> str:
     """bleak's reason for an error, to embed in a message."""
     reason = error.args[0] if isinstance(error, BleakBluetoothNotAvailableError) else str(error)
     return reason.rstrip(".") or "no answer"
+
+
+async def connected_devices(
+    service_uuid: str, backend: type[BaseBleakAdapter] | None = None
+) -> list[BLEDevice]:
+    """Those that the system is already connected to, as after pairing in its settings. No scan finds them."""
+    adapter = await BleakAdapter.get(backend=backend)
+    return await adapter.get_connected_devices([service_uuid])
 
 
 class StaleBond(BleakError):
@@ -140,8 +149,9 @@ class BluetoothLine:
         found: dict[str, tuple[str, BLEDevice]] = {}
         discovered = asyncio.Event()
 
-        def on_advertisement(device: BLEDevice, advertisement: AdvertisementData) -> None:
-            name = ascii(advertisement.local_name or "")[1:-1]  # Escape it: an advertised name is untrusted.
+        def consider(device: BLEDevice, advertisement: AdvertisementData | None = None) -> None:
+            advertised = advertisement.local_name if advertisement else device.name
+            name = ascii(advertised or "")[1:-1]  # Escape it: an advertised name is untrusted.
             if self._address:
                 wanted = device.address == self._address  # Commissioning may have renamed it.
             else:
@@ -150,8 +160,13 @@ class BluetoothLine:
                 found[device.address] = (name or self.name, device)
                 discovered.set()
 
-        backend = self._air.computer.scanner_backend if self._air else None
-        async with BleakScanner(on_advertisement, [wire.SERVICE_UUID], backend=backend):
+        computer = self._air.computer if self._air else None
+        backend = computer.scanner_backend if computer else None
+        async with BleakScanner(consider, [wire.SERVICE_UUID], backend=backend):
+            for device in await connected_devices(
+                wire.SERVICE_UUID, computer.adapter_backend if computer else None
+            ):
+                consider(device)
             with suppress(TimeoutError):
                 await asyncio.wait_for(discovered.wait(), SCAN_S)
             if found and not self.name:

@@ -10,6 +10,7 @@ from statistics import linear_regression
 from typing import TYPE_CHECKING
 
 from oxitriage.errors import BadInput, Fault
+from oxitriage.links.board_text import crash_in
 from oxitriage.links.events import Event, Identity, Status
 from oxitriage.links.line import Clock, Line, WallClock
 from oxitriage.links.receiver import Receiver
@@ -23,18 +24,43 @@ WAKE_AT_FIRST_S = 3.0
 WAKE_LATER_S = 6.0  # Longer than the probe's watchdog timeout, so that it can recover first.
 ANSWER_WITHIN_S = 10.0
 REPEAT_EVERY_S = 1.5
+KEPT_TEXT_BYTES = 8192
 
 REFUSALS = {
     wire.UNKNOWN_COMMAND: "The probe does not know this command: update its firmware.",
     wire.BAD_VALUE: "The probe refused these settings, and stored none of them.",
     wire.NOT_STORED: "The probe could not write to its flash memory: check its settings, and try again.",
 }
+_SETTINGS_RULES = {
+    "serial": "A serial number is 1 to 12 capital letters, digits and hyphens.",
+    "passkey": "A passkey is six digits.",
+    "swapped": "The channels are swapped (1) or not (0).",
+    "curve_name": "A curve's name is 1 to 32 letters, digits and the signs . _ + -",
+    "coefficients": "A curve has 2 to 4 coefficients, each under a million.",
+}
+
+
+def require_valid_settings(*values: str) -> None:
+    """By the firmware's own code."""
+    try:
+        Settings(*values)
+    except ValueError as error:
+        raise BadInput(_SETTINGS_RULES[error.args[0]]) from None
 
 
 @dataclass(frozen=True)
 class Rates:
     chip_hz: float | None  # By the ESP32's clock. Nominally 100.
     stream_hz: float  # By the host's clock. Should be 75.
+
+
+def open_usb(port: str | None, simulated: VirtualProbe | None) -> Line:
+    from oxitriage.links.usb import UsbLine, find_port, has_own_usb
+
+    if simulated:
+        return UsbLine(simulated.url, simulated, own_usb=simulated.board.own_usb)
+    port = port or find_port()
+    return UsbLine(port, WallClock(), own_usb=has_own_usb(port))
 
 
 @contextmanager
@@ -49,9 +75,7 @@ def connect(
     clock: Clock = simulated or WallClock()
     line: Line
     if link == "serial":
-        from oxitriage.links.usb import UsbLine, find_port
-
-        line = UsbLine(simulated.url if simulated else port or find_port(), clock)
+        line = open_usb(port, simulated)
     elif link == "ble":
         from oxitriage.links.bluetooth import BluetoothLine
 
@@ -78,8 +102,9 @@ class Probe:
         self._woken = False
         self._tag = secrets.randbelow(0xFFFF)
         self._expected: Identity | None = None
+        self._text = b""  # What the board sent since its last samples.
         if not self._wait(lambda: self._receiver.status is not None, ANSWER_WITHIN_S):
-            raise Fault(
+            raise self._silence(
                 f"No probe answers on {line.name}: check that it is a probe, with its firmware flashed."
             )
         self._expected = self.identity
@@ -144,10 +169,7 @@ class Probe:
         terms = tuple(map(float, coefficients))
         digits = f"{passkey or 0:06d}"
         rest = (str(int(swapped)), curve_name, ",".join(map(repr, terms)))
-        try:
-            Settings(serial, digits, *rest)
-        except ValueError as error:
-            raise BadInput(str(error)) from None
+        require_valid_settings(serial, digits, *rest)
         wanted = Identity(self.identity.firmware, serial, swapped, curve_name, terms)
         self._expected = None
         try:
@@ -157,6 +179,15 @@ class Probe:
         finally:
             self._expected = self.identity
         return self.identity
+
+    def store_empty_level(self, red: int, ir: int) -> None:
+        """The counts of the empty sensor at the default current, by which the probe finds a finger."""
+        self._command("empty", *map(str, (ir, red) if self.identity.swapped else (red, ir)))
+
+    def _silence(self, message: str) -> Fault:
+        if crash := crash_in(self._text):
+            return Fault(f"The probe's firmware has crashed ({crash}): `oxitriage probe log` shows where.")
+        return Fault(message)
 
     def _command(self, *words: str) -> None:
         self._tag = self._tag % 0xFFFF + 1  # Skip tag 0, which the receiver's keep-alives use.
@@ -183,7 +214,8 @@ class Probe:
     def _poll(self) -> None:
         receiver, start_s = self._receiver, self.now_s()
         index = receiver.index
-        events = receiver.feed(self._line.read(), self.now_s())
+        data = self._line.read()
+        events = receiver.feed(data, self.now_s())
         if self._expected not in (None, receiver.identity):
             raise Fault("Another probe is answering, or this one's settings have changed: start again.")
         self._events += events
@@ -191,14 +223,15 @@ class Probe:
             self._line.write(outgoing)
 
         if receiver.index > index:
-            self._silent_s, self._woken = 0.0, False
+            self._silent_s, self._woken, self._text = 0.0, False, b""
             return
+        self._text = (self._text + data)[-KEPT_TEXT_BYTES:]
         # Count only time spent reading: minutes may pass between calls.
         self._silent_s += self.now_s() - start_s
         if self._silent_s > (WAKE_LATER_S if receiver.status else WAKE_AT_FIRST_S) and not self._woken:
             self._woken = True
             self._line.wake()
         if self._silent_s > self._patience_s and receiver.status:
-            raise Fault(
+            raise self._silence(
                 f"The probe has not answered for {self._patience_s:g} s: check its power and its link."
             )

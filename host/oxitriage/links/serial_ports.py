@@ -7,7 +7,7 @@ import serial
 from oxitriage.errors import BadInput
 from oxitriage.links.line import READ_S
 
-_MISSING = "does not exist: check that the device is plugged in"
+_MISSING = "does not exist: check that the device is plugged in, or press its reset button"
 _IN_USE = "is in use by another program"
 _BY_NUMBER = {
     errno.ENOENT: _MISSING,

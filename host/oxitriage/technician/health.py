@@ -1,13 +1,22 @@
-"""Health checks that need no finger on the sensor, for commissioning and for the bench."""
+"""Health checks, for commissioning and for the bench."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
-from oxitriage.links.events import RATE_HZ, Condition, Counters, Identity, Status
+from oxitriage.links.events import RATE_HZ, Condition, Counters, Identity, Samples, Status
 from oxitriage.links.probe import Probe
+from oxitriage.links.receiver import MA_PER_STEP
+from oxitriage.measuring.display import show_pulse, show_spo2
+from oxitriage.measuring.oximetry import Oximetry
+from oxitriage_probe.wire import DEFAULT_CURRENT
 
 CHIP_RATE_HZ = 100
 CHIP_TOLERANCE = 0.03  # the datasheet's clock is good to 1.5%, and it gives two nominal values 2.3% apart
 STREAM_TOLERANCE = 0.005  # 1 beat in 200
+FINGER_CHECK = "A healthy finger"
+DEFAULT_MA = DEFAULT_CURRENT * MA_PER_STEP
+_HEALTHY_PCT = 92
+_LIGHT_S = 2.5
 _STARTS_WITHIN_S = 8
 _LOSSES = {
     "chip_lost": "samples lost in the sensor",
@@ -23,6 +32,36 @@ class Check:
     name: str
     passed: bool
     found: str
+
+
+@dataclass(frozen=True)
+class Light:
+    """Mean counts, as they are and as they would be at the default LED current."""
+
+    red: int
+    ir: int
+    red_at_default: int
+    ir_at_default: int
+
+
+def measure_light(probe: Probe) -> Light | None:
+    """None if the sensor gives no samples. The LEDs get a moment to find their current."""
+    blocks = [event for event in probe.events(_LIGHT_S) if isinstance(event, Samples)][-5:]
+    if not blocks:
+        return None
+    red = fmean(count for block in blocks for count in block.red)
+    ir = fmean(count for block in blocks for count in block.ir)
+    status = probe.status
+    return Light(*map(round, (red, ir, red * DEFAULT_MA / status.red_ma, ir * DEFAULT_MA / status.ir_ma)))
+
+
+def check_finger(result: Oximetry) -> Check:
+    """Swapped LEDs turn a healthy ratio of 0.5 into 2, which reads far too low or not at all."""
+    found = f"SpO2 {show_spo2(result.spo2_pct)}, pulse {show_pulse(result.pulse_bpm)}"
+    found += f"; SpO2 must be {_HEALTHY_PCT}% or more"
+    return Check(
+        FINGER_CHECK, (result.spo2_pct or 0) >= _HEALTHY_PCT, f"{found}. {result.advice or ''}".strip()
+    )
 
 
 def settle(probe: Probe) -> Status:

@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from oxitriage.links.events import Identity, Status
+from oxitriage.links.events import FULL_SCALE, Identity, Status
 from oxitriage.measuring.display import printable
-from oxitriage.technician.health import describe_battery
+from oxitriage.technician.health import DEFAULT_MA, Light, describe_battery
 
 
-def describe_probe(identity: Identity, status: Status, *, simulated: bool) -> str:
+def describe_probe(identity: Identity, status: Status, light: Light | None, *, simulated: bool) -> str:
     counters = status.counters
     coefficients = ", ".join(f"{term:.6g}" for term in identity.coefficients)
     rate = f"{status.chip_rate_hz:.2f} Hz" if status.chip_rate_hz else "rate not yet measured"
@@ -24,9 +24,13 @@ def describe_probe(identity: Identity, status: Status, *, simulated: bool) -> st
         "Curve": f"{identity.curve_name} ({coefficients})" if identity.commissioned else identity.note,
         "Sensor": status.message or f"running at {rate}",
         "LEDs": f"{swap}; red {status.red_ma:.1f} mA, infrared {status.ir_ma:.1f} mA",
+        "Light": f"red {light.red:,} and infrared {light.ir:,} of {FULL_SCALE:,} counts; "
+        f"at {DEFAULT_MA:g} mA that is {light.red_at_default:,} and {light.ir_at_default:,}"
+        if light
+        else "no samples",
         "Battery": describe_battery(status),
         "Up for": f"{timedelta(seconds=int(status.uptime_s))}"
-        + (", since the watchdog reset it" if counters.watchdog_reset else ""),
+        + (", since the watchdog reset it: see `probe log`" if counters.watchdog_reset else ""),
         "Chip": f"{counters.chip_lost} samples lost, {counters.bus_errors} I2C errors, "
         f"{counters.sensor_restarts} restarts",
         "Queue": f"{counters.queue_lost} samples lost, {counters.send_errors} failed sends",

@@ -1,7 +1,7 @@
 """Opening what the options chose: our probe, a simulated one, or another maker's oximeter."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from oxitriage.links.source import Link, Source
 
 if TYPE_CHECKING:
     from oxitriage_sim.child import LightSource
+    from oxitriage_sim.probe import VirtualProbe
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,27 @@ class Feed:
         return cls(Device.of_probe(probe.identity, simulated=simulated), probe.read, probe.now_s)
 
 
+def simulate_probe(source: Source, *, swapped: bool = False) -> "AbstractContextManager[VirtualProbe | None]":
+    """The simulated probe that the options ask for, if they do."""
+    if source.simulate is None:
+        if swapped:
+            raise BadInput("--swapped is for a simulated probe: add --simulate.")
+        return nullcontext()
+
+    from oxitriage.terminal.simulated_board import simulated_board
+    from oxitriage_sim.chip import Flaws
+
+    return simulated_board(_light(source.simulate), source.keep, source.board, flaws=Flaws(swapped=swapped))
+
+
 @contextmanager
 def open_probe(source: Source) -> Iterator[Probe]:
-    with ExitStack() as stack:
-        simulated = None
-        if source.simulate is not None:
-            from oxitriage_sim.probe import VirtualProbe
-
-            simulated = stack.enter_context(VirtualProbe(_light(source.simulate)))
-        link = (source.link or Link.SERIAL).value
-        yield stack.enter_context(connect(link=link, port=source.port, simulated=simulated))
+    link = (source.link or Link.SERIAL).value
+    with (
+        simulate_probe(source) as simulated,
+        connect(link=link, port=source.port, simulated=simulated) as probe,
+    ):
+        yield probe
 
 
 @contextmanager
@@ -53,10 +65,12 @@ def open_feed(source: Source) -> Iterator[Feed]:
 
 
 def _light(choice: str) -> "LightSource":
-    from oxitriage_sim.child import CHILDREN, named_child
+    from oxitriage_sim.child import CHILDREN, State, VirtualChild, named_child
 
     if choice.lower() in CHILDREN:
         return named_child(choice.lower())
+    if choice in map(str, range(30, 101)):
+        return VirtualChild(State(spo2_pct=int(choice)))
     if not Path(choice).is_file():
         raise BadInput(
             f"{choice!r} is neither a file nor one of the virtual children: {', '.join(CHILDREN)}."

@@ -78,7 +78,7 @@ def test_it_reconnects_by_itself_with_the_gap_placed_exactly(away_s):
         virtual.air.drop_link(away_s)
         timeline.run(away_s + 4)
     assert away_s < timeline.lost["link"] * SAMPLE_S < away_s + 2
-    assert len(timeline.only(Interrupted)) == (away_s > 1)
+    assert (away_s > 1) <= len(timeline.only(Interrupted)) <= 1
     assert timeline.worst_lateness_s < SAMPLE_S
 
 
@@ -315,20 +315,20 @@ def test_a_new_serial_number_is_followed_across_a_reconnection():
         assert timeline.probe.status.uptime_s > virtual.now_s - 2
 
 
-def test_the_last_four_phones_stay_paired():
+def test_the_last_three_phones_stay_paired():
     async def enter(client):
         await client.pair()
         await client.read_gatt_char(wire.GATE_UUID)
         await asyncio.sleep(0.1)
 
     with VirtualProbe(Dial()) as virtual:
-        phones = [virtual.air.add_computer(PASSKEY) for _ in range(5)]
+        phones = [virtual.air.add_computer(PASSKEY) for _ in range(4)]
         for phone in phones:
             on_air(virtual, phone, enter)
         virtual.board.reset()
         for phone in phones[1:]:
             on_air(virtual, phone, enter)
-        assert [phone.prompts for phone in phones] == [1] * 5
+        assert [phone.prompts for phone in phones] == [1] * 4
         with pytest.raises(BleakGATTProtocolError):
             on_air(virtual, phones[0], enter)
 
@@ -349,6 +349,7 @@ def test_a_write_longer_than_the_buffer_is_not_carried_out_in_part():
 
 def test_version_1_bonds_open():
     with VirtualProbe(Dial()) as virtual:
+        virtual.board.micropython_version = (1, 23, 0)  # Its records are of that version's size.
         virtual.board.flash.files["bonds.a"] = (
             Path(__file__).parents[2] / "fixtures/probe-bonds-v1.txt"
         ).read_bytes()

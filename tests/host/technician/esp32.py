@@ -15,14 +15,22 @@ from tests import toolchain
 
 SYNC, READ_REG, MEM_END, SECURITY_INFO = 0x08, 0x0A, 0x06, 0x14
 DEFLATE_BEGIN, DEFLATE_DATA, MD5, ERASE = 0x10, 0x11, 0x13, 0xD0
-MAGIC_REGISTER, SPI_DATA = 0x40001000, 0x3FF42080
+MAGIC_REGISTER, SPI_DATA = 0x40001000, (0x3FF42080, 0x60002058)
 FLASH_ID = 0x1640EF  # 4 MB
+UNAME = """import os, sys
+class Os:
+    machine = "Generic module with {chip}"
+    def uname(self): return self
+    def __getattr__(self, name, real=os): return getattr(real, name)
+sys.modules["os"] = Os()
+"""
 
 
 class Loader:
     """The serial protocol of the ROM and of esptool's stub, as far as writing and hashing flash."""
 
-    def __init__(self, *, stuck_at=None):
+    def __init__(self, *, stuck_at=None, chip_id=0):
+        self.chip_id = chip_id
         self.flash = bytearray(b"\x5a" * (4 << 20))
         self.stuck_at = stuck_at
         self.stub = False
@@ -39,11 +47,13 @@ class Loader:
     def answer(self, frame):
         command, payload, value, result = frame[1], frame[8:], 0, b""
         words = struct.unpack_from(f"<{min(len(payload) // 4, 4)}I", payload)
-        status = b"\1\5" if command == SECURITY_INFO else b"\0\0"
-        if command == SYNC:
+        status = b"\1\5" if command == SECURITY_INFO and not self.chip_id else b"\0\0"
+        if command == SECURITY_INFO and self.chip_id:  # The original ESP32 does not know this command.
+            result = struct.pack("<IB7xII", 0, 0, self.chip_id, 0)
+        elif command == SYNC:
             value = 0x20120707
         elif command == READ_REG:
-            value = {MAGIC_REGISTER: 0x00F01D83, SPI_DATA: FLASH_ID}.get(words[0], 0)
+            value = {MAGIC_REGISTER: 0x00F01D83, **dict.fromkeys(SPI_DATA, FLASH_ID)}.get(words[0], 0)
         elif command == ERASE:
             self.flash[:] = b"\xff" * len(self.flash)
         elif command == DEFLATE_BEGIN:
@@ -65,8 +75,8 @@ class Loader:
 class Repl:
     """MicroPython's unix port at its prompt, with a folder for its files."""
 
-    def __init__(self, folder, prelude="pass"):
-        self.folder, self.prelude = folder, prelude
+    def __init__(self, folder, prelude="pass", chip="ESP32"):
+        self.folder, self.prelude = folder, UNAME.format(chip=chip) + prelude
 
     def serve(self, connection):
         ours, theirs = os.openpty()

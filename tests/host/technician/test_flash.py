@@ -1,11 +1,13 @@
 import hashlib
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from oxitriage.errors import BadInput, Fault
 from oxitriage.links import probe as link
+from oxitriage.links import usb
 from oxitriage.technician import firmware_files
 from oxitriage.technician.firmware_files import Build, build, install
 from oxitriage.technician.micropython_image import write_image
@@ -21,7 +23,8 @@ SMALL = Build({"lib/oxitriage_probe/wire.mpy": b"\0\3\4\r\n", "main.py": b"run()
 def image(*, chip=0, partitions=b"\xaa\x50", banner=b"MicroPython v1.29.0 on 2026-08-01", size=60_000):
     content = bytearray(np.random.default_rng(0).integers(192, 224, size, np.uint8))
     content[:24] = b"\xe9" + bytes(11) + bytes([chip]) + bytes(11)
-    content[0x7000:0x7002] = partitions
+    table_at = 0x8000 if chip else 0x7000
+    content[table_at : table_at + 2] = partitions
     content[-len(banner) :] = banner
     return bytes(content)
 
@@ -37,7 +40,7 @@ def test_flash_installs_through_real_esptool_mpremote_and_micropython_and_keeps_
     loader = Loader()
     with VirtualProbe(VirtualChild()) as restarted:
         connect = link.connect
-        monkeypatch.setattr(link, "connect", lambda port: connect(simulated=restarted))
+        monkeypatch.setattr(link, "connect", lambda **_: connect(simulated=restarted))
         sha256 = hashlib.sha256(image()).hexdigest()
         outcome = cli("probe", "flash", path, "--sha256", sha256, "--port", plug_in(loader, Repl(files)))
 
@@ -59,6 +62,28 @@ def test_flash_installs_through_real_esptool_mpremote_and_micropython_and_keeps_
         subprocess.check_output([toolchain.micropython(), "-c", script], cwd=files, text=True).strip()
         == VERSION
     )
+
+
+@pytest.mark.parametrize(("chip_id", "name"), [(5, "ESP32_GENERIC_C3"), (9, "ESP32_GENERIC_S3")])
+def test_the_chip_is_recognised_and_takes_only_its_own_image(chip_id, name):
+    loader = Loader(chip_id=chip_id)
+    with pytest.raises(BadInput, match=f"use {name}"):
+        write_image(plug_in(loader), image())
+    assert set(loader.flash) == {0x5A}
+    write_image(plug_in(loader), image(chip=chip_id))
+    assert loader.flash.startswith(image(chip=chip_id))
+
+
+def test_the_firmware_is_not_put_on_a_chip_that_has_no_row_in_the_table(tmp_path):
+    with pytest.raises(BadInput, match="is an ESP32-C6"):
+        install(plug_in(Repl(tmp_path, chip="ESP32C6")), SMALL)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_port_that_comes_back_under_another_name_is_followed(monkeypatch):
+    listings = iter([["COM1"], ["COM1"], ["COM1", "COM9"]])
+    monkeypatch.setattr(usb, "board_ports", lambda: next(listings))
+    assert usb.port_after_restart("COM4", {"COM1"}, SimpleNamespace(run=lambda _: None)) == "COM9"
 
 
 def test_erase_wipes_the_files_too():
@@ -100,7 +125,7 @@ def test_a_micropython_that_could_not_load_the_firmware_is_left_untouched(tmp_pa
     ("content", "args", "cause"),
     [
         (b"<html>Not found</html>", [], "not an ESP32 image"),
-        (image(chip=9), [], "another chip"),
+        (image(chip=2), [], "another chip"),
         (image(partitions=b"\0\0"), [], "no partition table"),
         (image(banner=b"Arduino"), [], "not of MicroPython"),
         (image(banner=b"MicroPython v1.22.2"), [], "1.22 is too old"),

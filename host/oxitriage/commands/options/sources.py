@@ -1,10 +1,11 @@
 """The options that choose the measuring device."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from oxitriage.links.source import Link, Oximeter
+from oxitriage.links.source import Chip, Link, Oximeter
 
 PortOption = Annotated[
     str | None,
@@ -18,7 +19,8 @@ SimulateOption = Annotated[
     str | None,
     typer.Option(
         metavar="CHILD",
-        help="Simulate a probe on a virtual child (well, pneumonia, wriggling), or on a CSV of red and ir.",
+        help="Simulate a probe on a virtual child (well, pneumonia, wriggling), a steady SpO2 such "
+        "as 85, or a CSV of red and ir.",
         show_default=False,
     ),
 ]
@@ -29,3 +31,10 @@ OximeterOption = Annotated[
         show_default=False,
     ),
 ]
+KeepOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Keep the simulated probe's flash here, between commands.", show_default=False
+    ),
+]
+BoardOption = Annotated[Chip | None, typer.Option(help="The simulated probe's chip.", show_default="esp32")]

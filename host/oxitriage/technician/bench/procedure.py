@@ -9,7 +9,6 @@ from oxitriage.errors import Fault
 from oxitriage.links.device import Device
 from oxitriage.links.events import Gap, Samples, Status
 from oxitriage.links.probe import Probe
-from oxitriage.measuring.display import show_pulse, show_spo2
 from oxitriage.measuring.meter import Meter
 from oxitriage.technician import health
 from oxitriage.technician.bench.cases import Case
@@ -17,12 +16,10 @@ from oxitriage.technician.bench.scoring import Score, score
 from oxitriage.technician.health import Check
 from oxitriage_sim.child import VirtualChild
 
-FINGER_CHECK = "A healthy finger"
 _RATE_S = 10
 _EMPTY_S = 10
 _FINGER_S = 20
 _IN_FLIGHT_S = 0.5  # samples from before a change keep arriving for this long
-_HEALTHY_PCT = 92
 
 
 @dataclass
@@ -33,6 +30,7 @@ class Run:
     link: str
     quick: bool
     fault: str | None = None  # a fault injected into a simulated probe
+    chip: str | None = None  # a simulated probe's
     started: datetime = field(default_factory=lambda: datetime.now().astimezone())
     checks: list[Check] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
@@ -45,6 +43,7 @@ class Run:
         return {
             "passed": self.passed,
             "simulated": self.device.simulated,
+            "board": self.chip,
             "link": self.link,
             "quick": self.quick,
             "started": self.started.isoformat(timespec="seconds"),
@@ -84,7 +83,7 @@ def run_bench(
             record(health.check_losses(before, probe.status.counters))
         if plan.ask_for_finger:
             plan.ask_for_finger()
-            record(_check_finger(probe, run.device))
+            record(health.check_finger(_measure(probe, run.device, _FINGER_S)[0].result()))
         for number, case in enumerate(plan.cases):
             child = case.child(plan.seed + number)
             plan.present(case, child)
@@ -122,13 +121,3 @@ def _check_empty(probe: Probe, device: Device) -> Check:
         f"numbers for {shown_s} s: is something on the sensor?" if shown_s else f"no numbers in {_EMPTY_S} s"
     )
     return Check("Empty sensor", not shown_s, found)
-
-
-def _check_finger(probe: Probe, device: Device) -> Check:
-    """Swapped LEDs turn a healthy ratio of 0.5 into 2, which reads far too low or not at all."""
-    result = _measure(probe, device, _FINGER_S)[0].result()
-    found = f"SpO2 {show_spo2(result.spo2_pct)}, pulse {show_pulse(result.pulse_bpm)}"
-    found += f"; SpO2 must be {_HEALTHY_PCT}% or more"
-    return Check(
-        FINGER_CHECK, (result.spo2_pct or 0) >= _HEALTHY_PCT, f"{found}. {result.advice or ''}".strip()
-    )

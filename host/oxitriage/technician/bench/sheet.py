@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from oxitriage.technician.bench import scoring
-from oxitriage.technician.bench.procedure import FINGER_CHECK, Run
+from oxitriage.technician.bench.procedure import Run
 from oxitriage.technician.bench.scoring import Score
 from oxitriage.technician.bench.strips import errors_strip, seconds_strip
-from oxitriage.technician.health import Check
+from oxitriage.technician.health import FINGER_CHECK, Check
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
@@ -76,9 +76,9 @@ def scope(run: Run) -> str:
     if run.device.simulated:
         link = ", the radio" if run.link == "ble" else ", the cable"
         text = (
-            f"SIMULATED: the child, the MAX30102{link} and the ESP32. Real: the firmware, the link's "
-            "software and the signal processing. This tests the software, and no physical probe. "
-            "Simulated motion is easier to cancel than a real child's."
+            f"SIMULATED: the child, the MAX30102{link} and the {run.chip or 'ESP32'}. Real: the firmware, "
+            "the link's software and the signal processing. This tests the software, and no physical "
+            "probe. Simulated motion is easier to cancel than a real child's."
         )
         text += f" The probe was broken on purpose ({run.fault})." if run.fault else ""
     elif run.scores:
