@@ -1,4 +1,4 @@
-"""Clinical models and referral rules as data, and the one decision that they make for a child.
+"""Clinical models and a treatment protocol as data, and the one decision that they make for a child.
 
 Value types are named tuples, because dataclasses take several times longer to define, and this package is
 imported for each child on the command line and at each start on the phone.
@@ -12,8 +12,9 @@ from oxitriage_models.fields import Answer, Field
 from oxitriage_models.form import export_form
 from oxitriage_models.messages import Message
 from oxitriage_models.model import SHIPPED, Model, load_model
-from oxitriage_models.pack import SPO2_FAILED, Pack, default_pack, load_pack
-from oxitriage_models.rules import Action
+from oxitriage_models.pack import SPO2_FAILED, Pack, default_pack
+from oxitriage_models.pack_file import load_pack
+from oxitriage_models.rules import Action, Level, Result, Urgency
 
 __all__ = [
     "SHIPPED",
@@ -23,12 +24,15 @@ __all__ = [
     "Assessment",
     "Decision",
     "Field",
+    "Level",
     "Message",
     "Model",
     "ModelError",
     "Pack",
     "Reason",
     "Refusal",
+    "Result",
+    "Urgency",
     "consult",
     "default_pack",
     "export_form",

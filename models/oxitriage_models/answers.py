@@ -47,7 +47,7 @@ def _unknown_field_error(name: object, pack: Pack) -> Message:
 
 def only_advises(name: str, pack: Pack) -> bool:
     """Whether no answer to this question can change the action."""
-    if name in pack.document["rules"]["questions"]:
+    if name in pack.protocol.questions:
         return False
     in_rules = {field_of(named) for rule in pack.rules for named in names_in(rule.when)}
     in_scores = {
@@ -62,7 +62,7 @@ def only_advises(name: str, pack: Pack) -> bool:
 def _answer_error(name: str, answer: object, pack: Pack) -> Message | None:
     """Validate an answer. A value outside a model's fitted range is no error: it loses only that score."""
     field = pack.questions[name]
-    if name not in pack.document["rules"]["questions"]:
+    if name not in pack.protocol.questions:
         field = field._replace(range=_ANY_NUMBER, whole=False)
     return field.error_for(answer)
 

@@ -37,6 +37,10 @@ def where(test: Number, then: Number, otherwise: Number) -> Number:
     return _numpy().where(test, then, otherwise)
 
 
+def negate(test: Number) -> Number:
+    return test ^ True
+
+
 def positive_part(x: Number) -> Number:
     return (x + abs(x)) / 2
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from oxitriage_models.advice import Swallowing
 from oxitriage_models.arithmetic import MISSING, Values, is_known
-from oxitriage_models.conditions import NO
+from oxitriage_models.care import Swallowing
+from oxitriage_models.conditions import NO, YES
 from oxitriage_models.decision import Assessment, Reason
 from oxitriage_models.engine import Contribution, Estimate
 from oxitriage_models.messages import Message, english, format_number, labels, percent
@@ -63,14 +63,13 @@ class Scored(NamedTuple):
             return Message("reason.lowest_risk", model=title, **figures)
         return self.model.engine.message(threshold.name, **figures)
 
-    def reason(self) -> Reason | None:
-        """The highest action that the risk calls for."""
-        reasons = [
-            Reason(threshold.action, self._threshold_message(threshold), self.model.document["source"])
-            for threshold in self.thresholds
-            if threshold.action and self._risk_to_compare(threshold) >= threshold.at_least
-        ]
-        return max(reasons, key=lambda reason: reason.action.urgency, default=None)
+    def reached(self) -> tuple[tuple[Threshold, bool], ...]:
+        """Whether each threshold with an action is reached."""
+        deciding = (threshold for threshold in self.thresholds if threshold.action)
+        return tuple((t, self._risk_to_compare(t) >= t.at_least) for t in deciding)
+
+    def reason(self, threshold: Threshold) -> Reason:
+        return Reason(threshold.level, self._threshold_message(threshold), self.model.document["source"])
 
     def _questions(self, names: list[str]) -> tuple[Message, ...]:
         return labels(map(self.model.question_for, names))
@@ -102,12 +101,12 @@ class Scored(NamedTuple):
                 if is_held
                 else self._threshold_message(threshold)
             )
+        # A child for whom the advice would be withheld is not told the opposite of it either.
+        guards = (threshold.unless for threshold in self.thresholds if threshold.unless)
+        is_guarded = any(guard.truth({**self.values, **outcome}) == YES for guard in guards)
         below = model.engine.message("below")
-        return (
-            [*messages, below]
-            if not reached and (below.key in model.wording or below.key in english())
-            else messages
-        )
+        has_wording = below.key in model.wording or below.key in english()
+        return [*messages, below] if has_wording and not reached and not is_guarded else messages
 
     def _findings(self, contributions: Sequence[Contribution]) -> list[Message]:
         messages = [
@@ -141,10 +140,13 @@ class Scored(NamedTuple):
         is_custom_advice = advice.key in self.model.wording and phrase not in self.model.engine.phrases
         return is_custom_advice or phrase in self.model.engine.treatment_phrases
 
-    def assessment(self, outcome: Mapping[str, float], swallowing: Swallowing) -> Assessment:
+    def assessment(
+        self, outcome: Mapping[str, float], swallowing: Swallowing, cautions: Sequence[Message]
+    ) -> Assessment:
         model, has_risk = self.model, is_known(self.estimate.risk)
         contributions = model.engine.contributions(self.values, self.estimate.fit) if has_risk else ()
         advice, guidance = self._advice(outcome), tuple(self._guidance(contributions))
+        advice += cautions if has_risk or self.risk_range else ()
         if guidance or any(map(self._may_treat, advice)):
             advice += swallowing.warnings
         return Assessment(

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from oxitriage_models.arithmetic import MISSING, Number, Values, is_known, is_missing, step, where
 from oxitriage_models.documents import Document
@@ -21,6 +21,10 @@ class Comparison(NamedTuple):
     relation: str
     limits: tuple[float, ...]
     from_days: tuple[float, ...] = (0,)
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return (self.relation, self.limits) in (("at_least", (1,)), ("at_most", (0,)))
 
     def limit(self, values: Values) -> Number:
         """The limit at the child's age (missing below the first age). With no age, the strictest."""
@@ -55,17 +59,37 @@ class Count(NamedTuple):
     parts: tuple[Any, ...]
 
     def truth(self, values: Values) -> Number:
-        truths = [part.truth(values) for part in self.parts]
-        surely = sum(truth == YES for truth in truths) >= self.needed
-        possibly = sum(truth > NO for truth in truths) >= self.needed
-        return UNKNOWN * surely + UNKNOWN * possibly
+        surely = possibly = 0
+        for part in self.parts:
+            truth = part.truth(values)
+            surely, possibly = surely + (truth == YES), possibly + (truth > NO)
+        return UNKNOWN * (surely >= self.needed) + UNKNOWN * (possibly >= self.needed)
 
     def comparisons(self) -> Iterator[Comparison]:
         for part in self.parts:
             yield from part.comparisons()
 
 
-Condition = Comparison | Absence | Count
+class Presence(NamedTuple):
+    """The forms "with" and "without", which are never unknown: what was not assessed was not found."""
+
+    is_wanted: bool
+    part: Any
+
+    def truth(self, values: Values) -> Number:
+        return YES * ((self.part.truth(values) == YES) == self.is_wanted)
+
+    def comparisons(self) -> Iterator[Comparison]:
+        yield from self.part.comparisons()
+
+
+class Testable(Protocol):
+    def truth(self, values: Values) -> Number: ...
+
+    def comparisons(self) -> Iterator[Comparison]: ...
+
+
+Condition = Comparison | Absence | Count | Presence
 
 ALWAYS = Count(0, ())
 
@@ -75,7 +99,7 @@ def truth_as_value(truth: Number) -> Number:
     return where(truth == UNKNOWN, MISSING, truth)
 
 
-def names_in(condition: Condition) -> tuple[str, ...]:
+def names_in(condition: Testable) -> tuple[str, ...]:
     return tuple(dict.fromkeys(comparison.name for comparison in condition.comparisons()))
 
 
@@ -95,6 +119,8 @@ def read_condition(document: Document | None) -> Condition:
             return Comparison(name, "at_most", (0,))
         case ["missing"], {"missing": name}:
             return Absence(name)
+        case [("with" | "without") as form], _:
+            return Presence(form == "with", read_condition(document[form]))
         case ["any"], {"any": parts}:
             return Count(1, tuple(map(read_condition, parts)))
         case ["all"], {"all": parts}:

@@ -1,22 +1,26 @@
-"""From a child's answers to one action, its reasons, and each model's advice."""
+"""From a child's answers to one result: its reasons, the care to give, and each model's advice."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import Any
 
 from oxitriage_models import growth
-from oxitriage_models.advice import Swallowing, caregiver_advice
-from oxitriage_models.answers import only_advises, sort_answers
+from oxitriage_models.answers import sort_answers
 from oxitriage_models.arithmetic import MISSING, Values
 from oxitriage_models.assessment import Scored
-from oxitriage_models.conditions import UNKNOWN, YES, Condition, names_in
+from oxitriage_models.care import Care, plan_care
+from oxitriage_models.conditions import YES
 from oxitriage_models.decision import Decision, Reason, Refusal
 from oxitriage_models.engine import Recent
-from oxitriage_models.fields import Answer, field_of
+from oxitriage_models.fields import Answer
+from oxitriage_models.formulary import WEIGHT
+from oxitriage_models.malaria import TEST_RESULT
 from oxitriage_models.messages import Message, labels
-from oxitriage_models.model import Model
-from oxitriage_models.pack import REFER, Pack, default_pack
-from oxitriage_models.rules import Action, Rule
+from oxitriage_models.model import Model, Threshold
+from oxitriage_models.pack import REFER, RESULT, TEST_DUE, Pack, default_pack, score_value
+from oxitriage_models.rules import Action, Level, Result, Rule
+from oxitriage_models.steps import work_out
+from oxitriage_models.triage import Call, Risk, exceptions, needs_confirming, triage, unusual
 
 _OURS = "ours"
 
@@ -34,15 +38,16 @@ def consult(
 
     `on` is the day of the visit, for a site's history, season and weather; without it they are left out.
     `confirmed` names the unusual values that have been checked. `raised_to` is the health worker's own,
-    higher action: the advice follows it, while the action and reasons stay those of the rules.
+    higher action, in which refer means now. The result and the care follow it, while the action, urgency
+    and reasons stay those of the rules.
     Raises `Refusal` for answers that cannot be right.
     """
     pack = pack or default_pack()
     variants, errors, ignored = sort_answers(child.items() if isinstance(child, Mapping) else child, pack)
-    min_action = Action(raised_to or Action.HOME)
-    decisions = [_decide(answers, pack, on, recent, confirmed, min_action) for answers in variants]
+    lowest = Level.of(raised_to or Action.HOME)
+    decisions = [_decide(answers, pack, on, recent, confirmed, lowest) for answers in variants]
     # On a tie, take the variant in which a duplicated sign is present.
-    decision = max(reversed(decisions), key=lambda decision: decision.action.urgency)
+    decision: Decision = max(reversed(decisions), key=lambda decision: decision.level)
     unused = (Message("refusal.ignored", problem=(problem,)) for problem in ignored)
     decision = decision._replace(notes=(*decision.notes, *unused))
     if errors:
@@ -56,39 +61,38 @@ def _decide(
     on: date | None,
     recent: Recent,
     confirmed: Collection[str],
-    min_action: Action,
+    lowest: Level,
 ) -> Decision:
     values = pack.values(answers)
-    scored, undecided = _score(pack, values, on, recent)
-    missing = _missing(pack, answers, values, scored, undecided)
-    unusual = [name for name in answers if pack.questions[name].is_unusual(values[name])]
-    unconfirmed = [name for name in unusual if name not in confirmed]
-    note_only = [name for name in unconfirmed if pack.questions[name].optional or only_advises(name, pack)]
+    scored, risks = _score(pack, values, on, recent)
+    unconfirmed = [name for name, is_so in unusual(pack, values).items() if is_so and name not in confirmed]
+    triaged = triage(pack, values, risks, dict.fromkeys(unconfirmed, True))
+    missing = [name for name, is_missing in triaged.missing.items() if is_missing]
+    unfinished = [name for name in missing if not _may_go_without(name, pack)]
+    incomplete = _incomplete(triaged.level, missing, unfinished)
+    unfinished += [TEST_RESULT] * (values[TEST_DUE] == 1)
+    reasons = [_reason(call, values, pack, scored, incomplete) for call in triaged.calls if call.holds]
 
-    met = [rule for rule in pack.rules if values[rule.outcome] == YES]
-    reasons = [_reason(rule, values, pack) for rule in met if not any(other.outranks(rule) for other in met)]
-    reasons += [reason for score in scored if not score.model.hide_score and (reason := score.reason())]
-    if missing:
-        is_referred = any(reason.action is Action.REFER for reason in reasons)
-        key = "reason.not_assessed" if is_referred else "reason.incomplete"
-        reasons.append(Reason(Action.REVIEW, Message(key, fields=labels(missing)), _OURS))
-    reasons += _uncertainty_reasons(
-        pack, values, scored, [name for name in unconfirmed if name not in note_only]
-    )
-    reasons.sort(key=lambda reason: -reason.action.urgency)
-    action = reasons[0].action if reasons else Action.HOME
-
-    final_action = max(action, min_action, key=lambda option: option.urgency)
-    outcome = {REFER: 1.0 if final_action is Action.REFER else MISSING if missing else 0.0}
-    results = [(score.model, score.assessment(outcome, Swallowing.of(answers))) for score in scored]
-    z_scores = growth.z_scores(answers)
+    level = max(triaged.level, lowest)
+    result = Result.of(level, is_finished=not unfinished)
+    care = _care(pack, values, result, risks, unconfirmed)
+    outcome = {REFER: 1.0 if level >= Level.TODAY else MISSING if missing else 0.0}
+    results = [
+        (score.model, score.assessment(outcome, care.swallowing, _cautions(pack, score.model, values)))
+        for score in scored.values()
+    ]
+    z_scores = growth.z_scores(values)
     notes = [growth.describe(name, z) for name, z in z_scores.items()]
-    notes += [_confirmation_prompt(name, values, pack) for name in note_only]
+    notes += [
+        _confirmation_prompt(name, values, pack) for name in unconfirmed if not needs_confirming(name, pack)
+    ]
     return Decision(
-        action=action,
-        reasons=tuple(reasons) or (Reason(Action.HOME, Message("reason.none"), _OURS),),
-        advice=tuple(caregiver_advice(final_action, answers)),
+        level=triaged.level,
+        result=result,
+        reasons=tuple(reasons) or (Reason(Level.HOME, Message("reason.none"), _OURS),),
+        care=care,
         missing=tuple(missing),
+        unfinished=tuple(unfinished),
         unconfirmed=tuple(unconfirmed),
         assessments={model.name: result for model, result in results if not model.hide_score},
         hidden={model.name: result for model, result in results if model.hide_score},
@@ -99,49 +103,56 @@ def _decide(
     )
 
 
-def _score(pack: Pack, values: Values, on: date | None, recent: Recent) -> tuple[list[Scored], list[Model]]:
-    """Score each model that applies, and list those for which that is not yet known."""
-    scored, undecided = [], []
+def _score(
+    pack: Pack, values: Values, on: date | None, recent: Recent
+) -> tuple[dict[str, Scored], list[Risk]]:
+    """Score each model that applies."""
+    scored, risks = {}, []
     for model in pack.models:
         model_values = model.in_model_units(values, pack.questions)
         applies = model.applies_when.truth(model_values)
         if applies == YES:
-            scored.append(
-                Scored.of(model, {**model_values, **(model.engine.visit_values(on, recent) if on else {})})
-            )
-        elif applies == UNKNOWN:
-            undecided.append(model)
-    return scored, undecided
+            visit = model.engine.visit_values(on, recent) if on else {}
+            scored[model.name] = score = Scored.of(model, {**model_values, **visit})
+            lacking = dict.fromkeys(score.lacking, True)
+            risks.append(Risk(model, applies, bool(score.out_of_range), lacking, score.reached()))
+        else:
+            risks.append(Risk(model, applies, False, {}, ()))
+    return scored, risks
 
 
-def _missing(
-    pack: Pack, answers: Mapping[str, Answer], values: Values, scored: list[Scored], undecided: list[Model]
-) -> list[str]:
-    """The unanswered questions that could have raised the action. Other models' inputs are not among them."""
-
-    def questions_in(condition: Condition, model: Model) -> set[str]:
-        return {
-            model.question_for(name) for name in map(field_of, names_in(condition)) if name in model.inputs
-        }
-
-    needed = {name for name in pack.document["rules"]["questions"] if pack.is_asked(name, values)}
-    for model in pack.models:
-        for rule in model.rules:
-            needed |= questions_in(rule.when, model) if rule.when.truth(values) == UNKNOWN else set()
-    needed = {name for name in needed if not pack.questions[name].optional}
-    for model in undecided:
-        needed |= questions_in(model.applies_when, model) if model.raises_action else set()
-    for score in scored:
-        needed |= set(map(score.model.question_for, score.lacking)) if score.model.raises_action else set()
-    return [name for name in pack.questions if name in needed and name not in answers]
+def _may_go_without(name: str, pack: Pack) -> bool:
+    """Whether a visit can be finished without this answer. A model's own measurement never holds it up."""
+    field = pack.questions[name]
+    return field.needs_equipment or (field.kind == "number" and name not in pack.protocol.questions)
 
 
-def _reason(rule: Rule, values: Values, pack: Pack) -> Reason:
-    figures = {}
-    if (measured := rule.measurement) and measured.name in pack.questions:
-        value = pack.shown(measured.name, values[measured.name])
-        figures = {"value": value, "limit": f"{measured.limit(values):.10g}"}
-    return Reason(rule.action, Message(f"rule.{rule.name}", **figures), rule.source)
+def _incomplete(level: Level, missing: list[str], unfinished: list[str]) -> Message:
+    if level is Level.NOW:
+        key = "reason.not_assessed"
+    elif not unfinished:
+        key = "reason.not_measured"
+    else:
+        key = "reason.check_first" if level is Level.TODAY else "reason.incomplete"
+    return Message(key, fields=labels(missing))
+
+
+def _reason(
+    call: Call, values: Values, pack: Pack, scored: Mapping[str, Scored], incomplete: Message
+) -> Reason:
+    if isinstance(rule := call.cause, Rule):
+        figures = {}
+        if (measured := rule.measurement) and measured.name in pack.questions:
+            value = pack.shown(measured.name, values[measured.name])
+            figures = {"value": value, "limit": f"{measured.limit(values):.10g}"}
+        return Reason(rule.level, Message(f"rule.{rule.name}", **figures), rule.source)
+    if isinstance(call.cause, Threshold):
+        return scored[call.name].reason(call.cause)
+    if call.kind == "no_score":
+        title = scored[call.name].model.engine.message("title")
+        return Reason(call.level, Message("reason.no_score", model=(title,)), _OURS)
+    message = _confirmation_prompt(call.name, values, pack) if call.kind == "unusual" else incomplete
+    return Reason(call.level, message, _OURS)
 
 
 def _confirmation_prompt(name: str, values: Values, pack: Pack) -> Message:
@@ -149,14 +160,22 @@ def _confirmation_prompt(name: str, values: Values, pack: Pack) -> Message:
     return Message("reason.unusual", field=labels([name]), value=value)
 
 
-def _uncertainty_reasons(
-    pack: Pack, values: Values, scored: list[Scored], unconfirmed: list[str]
-) -> Iterator[Reason]:
-    """Other reasons for review: a deciding model gave no score, or an unusual value is unconfirmed."""
-    messages = [
-        Message("reason.no_score", model=(score.model.engine.message("title"),))
-        for score in scored
-        if score.out_of_range and score.model.raises_action and not score.model.hide_score
-    ]
-    messages += [_confirmation_prompt(name, values, pack) for name in unconfirmed]
-    return (Reason(Action.REVIEW, message, _OURS) for message in messages)
+def _cautions(pack: Pack, model: Model, values: Values) -> list[Message]:
+    """Why a risk raised no action."""
+    if model.advise_only:
+        return [Message("model.advise_only")]
+    return [Message(f"exception.{name}") for name, holds in exceptions(pack, model, values).items() if holds]
+
+
+def _care(pack: Pack, values: Values, result: Result, risks: list[Risk], unconfirmed: list[str]) -> Care:
+    known = {**values, **RESULT.encode(RESULT.number(result))}
+    for risk in risks:
+        for threshold, is_reached in () if risk.model.hide_score else risk.reached:
+            name = score_value(risk.model.name, threshold.level.action)
+            known[name] = max(known.get(name, 0.0), float(is_reached))
+    # A doubtful weight may lower a dose, but never raises one until it is confirmed.
+    weight_kg = values.get(WEIGHT, MISSING)
+    is_doubtful = WEIGHT in unconfirmed and (
+        values[growth.WEIGHT_FOR_AGE] > 0 or weight_kg > pack.questions[WEIGHT].usual[1]
+    )
+    return plan_care(pack, work_out(pack.steps.after, known), weight_kg=MISSING if is_doubtful else weight_kg)

@@ -1,22 +1,26 @@
 """The result of a consultation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from oxitriage_models.care import Care, Render
 from oxitriage_models.engine import Contribution
 from oxitriage_models.errors import ModelError
 from oxitriage_models.messages import Message, Wording, format_number
 from oxitriage_models.model import ADMISSION
-from oxitriage_models.rules import Action
+from oxitriage_models.rules import Action, Level, Result, Urgency
 
-_Render = Callable[[Message], Any]
 _MAX_PROBLEMS_LISTED = 5
 
 
 class Reason(NamedTuple):
-    action: Action
+    level: Level
     message: Message
     source: str
+
+    @property
+    def action(self) -> Action:
+        return self.level.action
 
 
 class Assessment(NamedTuple):
@@ -41,7 +45,7 @@ class Assessment(NamedTuple):
     guidance: tuple[Message, ...]
     details: Mapping[str, float]
 
-    def to_json(self, render: _Render) -> dict[str, Any]:
+    def to_json(self, render: Render) -> dict[str, Any]:
         def rounded(risk: float) -> float:
             return float(format_number(risk, self.limits, decimals=6))
 
@@ -65,12 +69,17 @@ class Assessment(NamedTuple):
 
 
 class Decision(NamedTuple):
-    action: Action
+    level: Level
+    """What the rules and scores call for."""
+    result: Result
+    """What the health worker is told. It and `care` follow an action that she raised."""
     reasons: tuple[Reason, ...]
     """All that calls for an action, the most urgent first."""
-    advice: tuple[Message, ...]
+    care: Care
     missing: tuple[str, ...]
     """Unanswered questions that could have raised the action."""
+    unfinished: tuple[str, ...]
+    """Those of them that need no equipment, and a malaria test that is due."""
     unconfirmed: tuple[str, ...]
     """The answers that are possible but unusual, and that nobody has confirmed."""
     assessments: Mapping[str, Assessment]
@@ -80,6 +89,18 @@ class Decision(NamedTuple):
     notes: tuple[Message, ...]
     pack: tuple[str, int]
     english: Wording
+
+    @property
+    def action(self) -> Action:
+        return self.level.action
+
+    @property
+    def urgency(self) -> Urgency | None:
+        return self.level.urgency
+
+    @property
+    def advice(self) -> tuple[Message, ...]:
+        return self.care.advice
 
     @property
     def _admission(self) -> Assessment | None:
@@ -95,18 +116,24 @@ class Decision(NamedTuple):
 
     def to_json(self, *, keyed: bool = False, with_hidden: bool = False) -> dict[str, Any]:
         """Messages are English, or with `keyed` their keys and values, for translation and storage."""
-        render: _Render = Message.to_json if keyed else self.text
+        render: Render = Message.to_json if keyed else self.text
         models = {name: assessment.to_json(render) for name, assessment in self.assessments.items()}
         hidden = {name: assessment.to_json(render) for name, assessment in self.hidden.items()}
         admission = models[ADMISSION] if self._admission else {}
         return {
             "action": self.action.value,
+            "urgency": self.urgency and self.urgency.value,
+            "result": self.result.value,
             "reasons": [render(reason.message) for reason in self.reasons],
             "reason_actions": [reason.action.value for reason in self.reasons],
+            "reason_urgencies": [
+                reason.level.urgency and reason.level.urgency.value for reason in self.reasons
+            ],
             "admission_risk": admission.get("risk"),
             "admission_range": admission.get("risk_range"),
-            "advice": list(map(render, self.advice)),
+            **self.care.to_json(render),
             "missing": list(self.missing),
+            "unfinished": list(self.unfinished),
             "unconfirmed": list(self.unconfirmed),
             "models": models,
             **({"hidden_models": hidden} if with_hidden else {}),
@@ -125,7 +152,6 @@ class Refusal(ModelError):
         if len(problems) > len(listed):
             listed.append(Message("refusal.more", count=str(len(problems) - len(listed))))
         urgent = tuple(reason.message for reason in decision.reasons if reason.action is Action.REFER)
-        self.message = Message(
-            "refusal.refer" if urgent else "refusal", problems=tuple(listed), reasons=urgent
-        )
+        key = {Level.NOW: "refusal.refer", Level.TODAY: "refusal.refer_today"}.get(decision.level, "refusal")
+        self.message = Message(key, problems=tuple(listed), reasons=urgent)
         super().__init__(decision.text(self.message))

@@ -13,7 +13,7 @@ from oxitriage_models.schema import faults, quote
 Document = Mapping[str, Any]
 Pairs = list[tuple[str, Any]]
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"model": 1, "pack": 2}
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 24
 
@@ -69,16 +69,22 @@ def require_schema(document: Document, definition: str, *, where: str) -> None:
         raise ModelError(f"In {where}, {fault}.")
 
 
-def checked(source: str | bytes | Document, kind: str) -> Document:
-    """The document of a "model" or a "pack", once it is known to fit the schema."""
+def identified(source: str | bytes | Document, kind: str) -> Document:
+    """The document of a "model" or a "pack", of a version that can be read."""
     document = parse(source) if isinstance(source, str | bytes) else source
     if not isinstance(document, dict) or document.get("format") != f"oxitriage-{kind}":
         raise ModelError(f'This is not a {kind} file: it lacks "format": "oxitriage-{kind}".')
     version = document.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int) and version > FORMAT_VERSIONS[kind]:
         raise ModelError(
             f"This {kind} file has format version {quote(version)}, and this oxitriage reads up to "
-            f"{FORMAT_VERSION}: update oxitriage."
+            f"{FORMAT_VERSIONS[kind]}: update oxitriage."
         )
+    return document
+
+
+def checked(source: str | bytes | Document, kind: str) -> Document:
+    """The same, once it is known to fit the schema."""
+    document = identified(source, kind)
     require_schema(document, kind, where=f"the {kind} file")
     return document

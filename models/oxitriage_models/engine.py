@@ -44,7 +44,6 @@ class Engine(ABC):
     """Sets of inputs, any one of which is enough for a risk."""
     predictors: Collection[str]
     """Every input that a risk can depend on."""
-    extra_questions: Collection[str] = ()
 
     def __init__(self, document: Document, inputs: Mapping[str, Field], settings: Document) -> None:
         self.name: str = document["name"]

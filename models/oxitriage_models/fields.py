@@ -31,13 +31,20 @@ class Field(NamedTuple):
     """The question that gives this input, in another unit."""
     section: str = "further"
     ask_when: Condition = ALWAYS
+    asked: bool = True
+    """If not, the app or the calling program sets it."""
     optional: bool = False
+    needed_when: Condition = ALWAYS
+    """Where this does not hold, the question is optional."""
+    needs_equipment: bool = False
+    """A visit can be finished without it, though never as home care."""
     is_duration: bool = False
     """Days of a symptom: above zero, it contradicts a "no" to that symptom."""
 
     @classmethod
     def read(cls, name: str, document: Document) -> "Field":
-        entries: dict[str, Any] = dict(document, ask_when=read_condition(document.get("ask_when")))
+        entries: dict[str, Any] = dict(document)
+        entries |= {key: read_condition(document.get(key)) for key in ("ask_when", "needed_when")}
         entries["decimals"] = int(document.get("decimals", 0))
         entries["choices"] = choices = tuple(document.get("choices", ()))
         entries["range"] = lowest, highest = tuple(document.get("range", (0, max(1, len(choices) - 1))))
@@ -52,8 +59,8 @@ class Field(NamedTuple):
         outside = (value < self.range[0]) | (value > self.range[1])
         return outside | (value % 1 > 0) if self.whole else outside
 
-    def is_unusual(self, value: float) -> bool:
-        return value < self.usual[0] or value > self.usual[1]
+    def is_unusual(self, value: Number) -> Number:
+        return (value < self.usual[0]) | (value > self.usual[1])
 
     def error_for(self, answer: object) -> Message | None:
         """The error message if the answer is invalid, or else None."""
@@ -94,6 +101,8 @@ class Field(NamedTuple):
         return {self.name: value, **flags}
 
     def wording_keys(self) -> list[str]:
+        if not self.asked:
+            return [f"label.{self.name}"]
         choices = [f"choice.{self.name}.{choice}" for choice in self.choices]
         return [f"label.{self.name}", f"question.{self.name}", *choices]
 

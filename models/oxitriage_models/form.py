@@ -5,15 +5,15 @@ from typing import Any
 from oxitriage_models.conditions import ALWAYS, YES
 from oxitriage_models.fields import Field
 from oxitriage_models.pack import Pack
-from oxitriage_models.rules import Action
+from oxitriage_models.rules import Level
 
 
 def refer_now(field: Field, pack: Pack) -> list[str]:
-    """The keys of the reasons for which a "yes" to this question means refer, whatever else is found."""
+    """The keys of the reasons for which a "yes" to this question means refer now, whatever else is found."""
     if field.kind != "yes_no":
         return []
     values = pack.values({field.name: True})
-    referring = (rule for rule in pack.rules if rule.action is Action.REFER)
+    referring = (rule for rule in pack.rules if rule.level is Level.NOW)
     return [f"rule.{rule.name}" for rule in referring if values[rule.outcome] == YES]
 
 
@@ -29,6 +29,7 @@ def export_form(pack: Pack) -> dict[str, Any]:
         entry: dict[str, Any] = {"name": name, "kind": field.kind, "section": field.section}
         entry |= {"question": f"question.{name}", "label": f"label.{name}"}
         entry |= {"always": name in always, "refer_now": refer_now(field, pack)}
+        entry["optional"] = field.optional
         if field.kind == "number":
             entry |= {"unit": field.unit, "range": list(field.range), "usual": list(field.usual)}
             entry |= {"decimals": field.decimals, "whole": field.whole}
@@ -38,5 +39,9 @@ def export_form(pack: Pack) -> dict[str, Any]:
     return {
         "pack": {"name": pack.name, "version": pack.version},
         "questions": questions,
+        "medicines": {
+            name: {"allergy": medicine.allergy, "out_of_stock": medicine.out_of_stock}
+            for name, medicine in pack.protocol.medicines.items()
+        },
         "english": dict(pack.english),
     }

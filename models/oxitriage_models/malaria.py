@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from oxitriage_models.arithmetic import Values
+from oxitriage_models.arithmetic import Number, Values, is_missing, negate
 from oxitriage_models.documents import Document
 from oxitriage_models.engine import Engine, Estimate
 from oxitriage_models.errors import ModelError
@@ -38,12 +38,46 @@ class Costs(NamedTuple):
         """The probabilities between which testing is cheapest. Empty if tests cost too much."""
         return self.test / (self.missed_case - self.treatment), 1 - self.test / self.treatment
 
-    def cheapest(self, probability: float, *, can_test: bool, must_act: bool = False) -> Course:
+    def is_worth_testing(self, probability: Number, *, must_act: bool) -> Number:
         """The paper's decision tree. `must_act` removes the option of neither testing nor treating."""
         lowest, highest = (round(limit, 12) for limit in self.test_between)
-        if can_test and probability < highest and (must_act or probability > lowest):
+        return (probability < highest) & (must_act | (probability > lowest))
+
+    def is_worth_treating(self, probability: Number, *, can_test: bool, must_act: bool) -> Number:
+        is_tested = can_test & (
+            self.is_worth_testing(probability, must_act=must_act) | is_missing(probability)
+        )
+        return negate(is_tested) & (must_act | (probability > self.treat_above))
+
+    def cheapest(self, probability: float, *, can_test: bool, must_act: bool = False) -> Course:
+        if can_test and self.is_worth_testing(probability, must_act=must_act):
             return Course.TEST
-        return Course.TREAT if must_act or probability > self.treat_above else Course.NEITHER
+        is_treated = self.is_worth_treating(probability, can_test=can_test, must_act=must_act)
+        return Course.TREAT if is_treated else Course.NEITHER
+
+
+class Setting(NamedTuple):
+    """A pack's malaria setting. It holds whether or not the malaria model is on."""
+
+    is_area: bool
+    tests: str
+
+    @classmethod
+    def read(cls, settings: Document) -> "Setting":
+        return cls(settings.get("malaria_area", True), settings.get("tests", "enough"))
+
+    def values(self, engine: "Malaria | None", answers: Values) -> dict[str, Number]:
+        """For the protocol's conditions. The tree counts only if tests are short and its model is shown."""
+        can_test = self.tests != "none"
+        is_treated: Number = self.is_area and not can_test
+        if engine and self.tests != "enough":
+            risk = engine.estimate(answers).risk
+            is_treated = engine.costs.is_worth_treating(risk, can_test=can_test, must_act=self.is_area)
+        return {
+            "malaria:area": 1.0 * self.is_area,
+            "malaria:can_test": 1.0 * can_test,
+            "malaria:treat_untested": 1.0 * is_treated,
+        }
 
 
 class Malaria(Engine):
@@ -65,14 +99,12 @@ class Malaria(Engine):
         self.costs = Costs(**{**document["costs"], **settings.get("costs", {})})
         if self.costs.missed_case <= self.costs.treatment:
             raise ModelError("A missed case of malaria must cost more than a treatment.")
-        self.tests: str = settings.get("tests", "enough")
-        self.malaria_area: bool = settings.get("malaria_area", True)
+        self.malaria_area, self.tests = Setting.read(settings)
         self.positivity: float = settings.get("positivity", document["positivity"])
         self.is_local_positivity = "positivity" in settings
         nodes = read_nodes(document["network"], inputs)
         self.needs = [()]
         self.predictors = ()
-        self.extra_questions = () if self.tests == "none" else (TEST_RESULT,)
         self.network = None
         self.fits = ["positivity"]
         if any("table" in node for node in document["network"]["nodes"]):

@@ -16,13 +16,13 @@ from oxitriage_models.malaria import Malaria
 from oxitriage_models.messages import Wording, english, require_wording
 from oxitriage_models.post_test_odds import PostTestOdds
 from oxitriage_models.quantized import TOLERANCE, Quantized, quantize
-from oxitriage_models.rules import Action, Rule
+from oxitriage_models.rules import Action, Level, Rule, Urgency
 
 ADMISSION = "admission"
 SHIPPED = (ADMISSION, "diarrhoea-mortality", "diarrhoea-viral", "ebola", "malaria")
 
 _ENGINES: dict[str, type[Engine]] = {"logistic": Logistic, "post_test_odds": PostTestOdds, "malaria": Malaria}
-_COMMON_SETTINGS = ("model", "on", "hide_score", "thresholds", "guidance")
+_COMMON_SETTINGS = ("model", "on", "hide_score", "advise_only", "thresholds", "guidance")
 _EXAMPLE_TOLERANCE = 5e-6
 
 
@@ -31,11 +31,16 @@ class Threshold(NamedTuple):
 
     name: str
     at_least: float
-    action: Action | None
+    level: Level
+    """HOME for one that only gives advice."""
     for_fit: str | None
     before_recalibration: bool
     unless: Condition | None
     """The advice is withheld if this condition is true or unknown."""
+
+    @property
+    def action(self) -> Action | None:
+        return self.level.action if self.level else None
 
     @classmethod
     def read(cls, document: Document, changed: Mapping[str, float]) -> "Threshold":
@@ -46,7 +51,7 @@ class Threshold(NamedTuple):
         return cls(
             name=document["name"],
             at_least=changed.get(document["name"], document["at_least"]),
-            action=Action(document["action"]) if "action" in document else None,
+            level=Level.of(document.get("action", Action.HOME), document.get("urgency", Urgency.TODAY)),
             for_fit=document.get("for_fit"),
             before_recalibration=document.get("before_recalibration", False),
             unless=read_condition(document["unless"]) if "unless" in document else None,
@@ -67,6 +72,8 @@ class Model(NamedTuple):
     """The engine without a programme's settings."""
     quantized: Quantized | None
     hide_score: bool
+    advise_only: bool
+    """The score is shown, and raises no action."""
     guidance_inputs: tuple[str, ...]
     """The findings for which the programme has care guidance."""
     wording: Wording
@@ -74,7 +81,7 @@ class Model(NamedTuple):
 
     @property
     def raises_action(self) -> bool:
-        return any(threshold.action for threshold in self.thresholds)
+        return not self.advise_only and any(threshold.action for threshold in self.thresholds)
 
     def question_for(self, name: str) -> str:
         """The question that gives one of the inputs."""
@@ -181,6 +188,7 @@ def _build(document: Document, settings: Document) -> Model:
         published=published,
         quantized=_quantized(engine) if name == ADMISSION else None,
         hide_score=settings.get("hide_score", False),
+        advise_only=settings.get("advise_only", False),
         guidance_inputs=tuple(guidance),
         wording=wording | {f"guidance.{name}.{finding}": text for finding, text in guidance.items()},
     )

@@ -1,63 +1,84 @@
-"""A programme's pack: its questions, rules, models and their settings, from one JSON document."""
+"""A programme's pack: its changes to the protocol, its models and their settings, from one JSON document."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from oxitriage_models import units
-from oxitriage_models.arithmetic import MISSING
-from oxitriage_models.conditions import NO, YES, Condition, names_in, truth_as_value
-from oxitriage_models.documents import Document, checked, shipped
+from oxitriage_models import growth, units
+from oxitriage_models.arithmetic import MISSING, Number, Values
+from oxitriage_models.conditions import NO, YES, Comparison, Count, Testable, names_in
+from oxitriage_models.documents import Document, shipped
 from oxitriage_models.errors import ModelError
-from oxitriage_models.fields import Answer, Field, field_of, read_fields
+from oxitriage_models.fields import Answer, Field, field_of
+from oxitriage_models.malaria import Malaria, Setting
 from oxitriage_models.messages import Wording, english, format_number, require_wording
-from oxitriage_models.model import Model, build_model, shipped_document
-from oxitriage_models.rules import Rule, with_limit
+from oxitriage_models.model import SHIPPED, Model, build_model, shipped_document
+from oxitriage_models.protocol import Protocol
+from oxitriage_models.protocol_changes import changed_protocol, renamed_wording
+from oxitriage_models.rules import Action, Level, Result, Rule
+from oxitriage_models.steps import Steps, require_names, work_out
 
 REFER = "action:refer"
 """A value for models' conditions: 1 if the child is referred, and missing while answers are."""
 
-SPO2_FAILED = Field("spo2_failed", "yes_no", optional=True)
-"""Oximetry was tried, and gave no SpO2. Whatever measures sets it, so it is never asked.
+SPO2_FAILED = Field("spo2_failed", "yes_no", optional=True, asked=False)
+"""Oximetry was tried, and gave no SpO2. Whatever measures sets it."""
 
-Every pack takes it, including one whose rules do not use it.
-"""
+CANNOT_SWALLOW, MAY_CHOKE, TEST_DUE = _FINDINGS_THE_CODE_READS = (
+    "finding:cannot_swallow",
+    "finding:may_choke",
+    "finding:malaria_test_due",
+)
+
+RESULT = Field("result", "choice", choices=tuple(Result))
 
 
 class Pack(NamedTuple):
     name: str
     version: int
     document: Document
-    """Self-contained: shipped rules and models that the file only named are included in full."""
+    """It holds its models in full, and only its changes to the protocol."""
+    protocol: Protocol
+    """The shipped one, with those changes."""
     questions: Mapping[str, Field]
-    """Every field, in order: the rules' questions, the models' further ones, and `SPO2_FAILED`."""
+    """Every field, in order: the protocol's questions, then the models' further ones."""
     rules: tuple[Rule, ...]
+    """The protocol's and the models'."""
+    steps: Steps
     models: tuple[Model, ...]
     """Those that are switched on."""
+    malaria: Setting
     english: Wording
 
     @property
     def askable(self) -> list[Field]:
         """The fields that a health worker may be asked for."""
-        return [field for field in self.questions.values() if field is not SPO2_FAILED]
+        predictors = {name for model in self.models for name in model.engine.predictors}
+        return [field for field in self.questions.values() if field.asked or field.name in predictors]
 
     def wording(self, language: str, translation: Wording | None = None) -> Wording:
         """A message file under the pack's own wording in that language. English fills any gap."""
         return {**self.english, **(translation or {}), **self.document.get("wording", {}).get(language, {})}
 
     def values(self, answers: Mapping[str, Answer]) -> dict[str, float]:
-        """Checked answers as numbers, with whether each rule holds."""
-        values: dict[str, float] = {}
-        for name, answer in answers.items():
-            values |= self.questions[name].encode(self.questions[name].number(answer))
-        for rule in self.rules:
-            values[rule.outcome] = truth_as_value(rule.when.truth(values))
-        return values
+        """Checked answers as numbers, with whether each finding and rule holds."""
+        return self.evaluate({name: self.questions[name].number(answer) for name, answer in answers.items()})
+
+    def evaluate(self, numbers: Values) -> dict[str, Number]:
+        """The same from each question's number, or its column of numbers."""
+        values: dict[str, Number] = {f"model:{name}": 0.0 for name in SHIPPED}
+        values |= {f"model:{model.name}": 1.0 for model in self.models}
+        for name, number in numbers.items():
+            values |= self.questions[name].encode(number)
+        values[growth.WEIGHT_FOR_AGE] = growth.z_score(growth.WEIGHT_FOR_AGE, values)
+        shown = (model.engine for model in self.models if not model.hide_score)
+        values |= self.malaria.values(next((e for e in shown if isinstance(e, Malaria)), None), values)
+        return work_out(self.steps.before, values)
 
     def applicable(self, answers: Mapping[str, Answer]) -> list[Field]:
         """The questions that this child's age and answers so far call for, each once and in order."""
         values = self.values(answers)
-        names = {name for name in self.document["rules"]["questions"] if self.is_asked(name, values)}
+        names = {name for name in self.protocol.questions if self.is_asked(name, values)}
         for model in self.models:
             model_values = model.in_model_units(values, self.questions)
             conditions = [model.applies_when]
@@ -66,13 +87,13 @@ class Pack(NamedTuple):
             wanted = {name for name in in_rules if name in model.inputs and not model.inputs[name].optional}
             if model.applies_when.truth(model_values) == YES and not model.out_of_range(model_values):
                 conditions += [threshold.unless for threshold in model.thresholds if threshold.unless]
-                wanted |= {*model.engine.predictors, *model.engine.extra_questions}
+                wanted |= set(model.engine.predictors)
             wanted |= {field_of(name) for condition in conditions for name in names_in(condition)}
             names |= {model.question_for(name) for name in wanted if name in model.inputs}
         return [field for name, field in self.questions.items() if name in names]
 
     def is_asked(self, name: str, values: Mapping[str, float]) -> bool:
-        return bool(self.questions[name].ask_when.truth(values) == YES)
+        return bool(self.questions[name].asked and self.questions[name].ask_when.truth(values) == YES)
 
     def is_ruled_out(self, name: str, values: Mapping[str, float]) -> bool:
         return bool(self.questions[name].ask_when.truth(values) == NO)
@@ -105,17 +126,7 @@ class Pack(NamedTuple):
                 entries[model.name] = {"model": model.document}
             else:
                 entries[model] = {**(entries.get(model) or {"model": shipped_document(model)}), "on": is_on}
-        return _build({**self.document, "models": list(entries.values())})
-
-
-def _read_rules(document: Document) -> list[Rule]:
-    limits, documents = document.get("limits", {}), document["rules"]["rules"]
-    if unknown := [name for name in limits if all(name != rule["name"] for rule in documents)]:
-        raise ModelError(f"The pack sets a limit for {unknown[0]}, which is not a rule.")
-    return [
-        Rule.read(with_limit(rule, limits[rule["name"]]) if rule["name"] in limits else rule)
-        for rule in documents
-    ]
+        return build_pack({**self.document, "models": list(entries.values())})
 
 
 def _add_questions(questions: dict[str, Field], model: Model) -> None:
@@ -134,35 +145,65 @@ def _add_questions(questions: dict[str, Field], model: Model) -> None:
             )
 
 
-def _require_names(conditions: Iterable[Condition], known: Collection[str], owner: str) -> None:
-    """A misspelt name would never be answered, and its rule would never fire."""
-    for condition in conditions:
-        if unknown := [name for name in names_in(condition) if name not in known]:
-            raise ModelError(f"{owner} refers to {unknown[0]}, which is not a question or an earlier rule.")
+def score_value(model_name: str, action: Action) -> str:
+    """The name under which conditions find whether a model's risk reaches a threshold with this action."""
+    return f"score:{model_name}:{action}"
 
 
-def _check_names(pack: Pack) -> None:
-    def names(fields: Iterable[Field]) -> set[str]:
-        return {name for field in fields for name in field.encode(MISSING)}
+def _rules(protocol: Protocol, models: Collection[Model]) -> tuple[Rule, ...]:
+    """A model's rule gives way to the protocol's rule of the same name, if it adds nothing to it."""
+    own = {(rule.name, rule.when) for rule in (*protocol.rules, *protocol.rules_off) if rule.level}
+    added = (
+        rule
+        for model in models
+        for rule in model.rules
+        if (rule.name, rule.when) not in own or rule.level > Level.REVIEW
+    )
+    return (*protocol.rules, *added)
 
-    known = names(pack.questions[name] for name in pack.document["rules"]["questions"]) | {SPO2_FAILED.name}
-    owners = {rule.name: model for model in pack.models for rule in model.rules}
-    for rule in pack.rules:
-        if rule.outcome in known:
+
+def _any_rule(rules: Collection[Rule], lowest: Level) -> Count:
+    return Count(
+        1, tuple(Comparison(rule.outcome, "at_least", (1,)) for rule in rules if rule.level >= lowest)
+    )
+
+
+def _ordered(pack: Pack) -> Steps:
+    """Also checks every name that a condition uses."""
+    protocol = pack.protocol
+    conditions: dict[str, Testable] = {f"finding:{entry.name}": entry.when for entry in protocol.findings}
+    for rule in (*pack.rules, *protocol.rules_off):
+        if rule.outcome in conditions:
             raise ModelError(f"The pack has two rules called {rule.name}.")
-        model_inputs = owners[rule.name].inputs.values() if rule.name in owners else ()
-        _require_names(
-            [rule.when],
-            known | names(field for field in model_inputs if not field.same_as),
-            f"The rule {rule.name}",
-        )
-        known.add(rule.outcome)
-    _require_names((field.ask_when for field in pack.questions.values()), known, "A question")
+        conditions[rule.outcome] = rule.when
+    conditions |= {medicine.outcome: medicine for medicine in protocol.medicines.values()}
+    conditions |= {f"exception:{entry.name}": entry.when for entry in protocol.exceptions}
+    conditions["rules:any"] = _any_rule(pack.rules, Level.REVIEW)
+    conditions["rules:refer"] = _any_rule(pack.rules, Level.TODAY)
+    given = set(pack.evaluate(dict.fromkeys(pack.questions.keys() - {"age_days"}, MISSING))) | {"age_days"}
+    given |= {f"exception:{entry['name']}" for entry in protocol.document["exceptions"] if entry.get("off")}
+    model_names = (*SHIPPED, *(model.name for model in pack.models))
+    later = {
+        *RESULT.encode(MISSING),
+        *(score_value(name, action) for name in model_names for action in Action),
+    }
+    steps = Steps.order(conditions, given=given, later=later)
+
+    known = given | steps.before.keys()
+    for field in pack.questions.values():
+        require_names([field.ask_when, field.needed_when], known, f"The question {field.name}")
     for model in pack.models:
-        model_names = known | names(model.inputs.values())
-        _require_names([model.applies_when, model.typical_when], model_names, f"The model {model.name}")
+        names = known | {name for field in model.inputs.values() for name in field.encode(MISSING)}
+        require_names([model.applies_when, model.typical_when], names, f"The model {model.name}")
         guards = (threshold.unless for threshold in model.thresholds if threshold.unless)
-        _require_names(guards, model_names | {REFER}, f"The model {model.name}")
+        require_names(guards, names | {REFER}, f"The model {model.name}")
+    known |= later | steps.after.keys()
+    for entry in protocol.care_conditions():
+        require_names([entry.when], known, f"The protocol's {entry.name}")
+    for name in _FINDINGS_THE_CODE_READS:
+        if name not in steps.before:
+            raise ModelError(f"The protocol's {name} cannot depend on the result.")
+    return steps
 
 
 def _check_limits(pack: Pack) -> None:
@@ -176,44 +217,50 @@ def _check_limits(pack: Pack) -> None:
 
 def _wording_keys(pack: Pack) -> Iterator[str]:
     yield from (f"rule.{rule.name}" for rule in pack.rules)
-    yield from (key for field in pack.askable for key in field.wording_keys())
+    yield from (key for field in pack.questions.values() for key in field.wording_keys())
+    yield from pack.protocol.wording_keys()
 
 
-def _build(source: Document) -> Pack:
+def build_pack(source: Document) -> Pack:
+    """From a document of the current format that already fits the schema."""
     entries = [
         {**entry, "model": shipped_document(entry["model"])} if isinstance(entry["model"], str) else entry
         for entry in source["models"]
     ]
     if len({entry["model"]["name"] for entry in entries}) < len(entries):
         raise ModelError("The pack holds two models of the same name.")
-    document: dict[str, Any] = {**source, "rules": source.get("rules") or shipped("rules"), "models": entries}
+    document: dict[str, Any] = {**source, "models": entries}
+    changes = document.get("changes", {})
+    protocol = Protocol.read(changed_protocol(changes, document.get("limits", {})))
     models = tuple(build_model(entry["model"], entry) for entry in entries if entry.get("on", True))
-    questions, wording = read_fields(document["rules"]["questions"]), dict(english())
+    renamed = changes.get("renamed", {})
+    questions, wording = dict(protocol.questions), {**english(), **dict(renamed_wording(english(), renamed))}
     for model in models:
         _add_questions(questions, model)
+        wording |= dict(renamed_wording(model.document.get("wording", {}), {name: name for name in renamed}))
         wording |= model.wording
-    questions.setdefault(SPO2_FAILED.name, SPO2_FAILED)
+    malaria = sorted(
+        (e for e in entries if e["model"]["kind"] == "malaria"), key=lambda e: not e.get("on", True)
+    )
     pack = Pack(
         name=document["name"],
         version=document["version"],
         document=document,
+        protocol=protocol,
         questions=questions,
-        rules=(*_read_rules(document), *(rule for model in models for rule in model.rules)),
+        rules=_rules(protocol, models),
+        steps=Steps({}, {}),
         models=models,
+        malaria=Setting.read(malaria[0] if malaria else {}),
         english=wording | document.get("wording", {}).get("en", {}),
     )
-    _check_names(pack)
+    pack = pack._replace(steps=_ordered(pack))
     _check_limits(pack)
     require_wording(_wording_keys(pack), pack.english, owner="The pack")
     return pack
 
 
-def load_pack(source: str | bytes | Document) -> Pack:
-    """From a pack's JSON text or document, once its schema and its models' worked examples are checked."""
-    return _build(checked(source, "pack"))
-
-
 @cache
 def default_pack() -> Pack:
-    """The shipped rules and models. The tests check their schema, so that each start need not."""
-    return _build(shipped("pack"))
+    """The shipped protocol and models. The tests check their schema, so that each start need not."""
+    return build_pack(shipped("pack"))

@@ -91,3 +91,38 @@ def children(draw):
     if answers.get("fever") or answers.get("temp_c", 0) >= 37.5:
         answers |= {"fever_days": draw(st.sampled_from([1, 6, 7])), "stiff_neck": draw(st.booleans())}
     return child(**answers)
+
+
+_FURTHER_SIGNS = [
+    "bleeding", "jaundice", "hiv", "rash", "thirsty", "skin_pinch_slow", "cholera_suspected", "cannot_go",
+    "allergy_amoxicillin", "allergy_antimalarial", "taking_amoxicillin", "taking_antimalarial",
+    "recent_antimalarial", "out_of_amoxicillin", "out_of_artemether_lumefantrine", "out_of_rectal_artesunate",
+    "out_of_ors", "out_of_zinc",
+]  # fmt: skip
+
+
+@st.composite
+def eventful_children(draw):
+    """Fully assessed children, most of whom need a medicine, often at the edge of one of its bands."""
+    answers = draw(children())
+    illnesses = [
+        {"cough": True, "cough_days": 2, "breaths_per_min": 52},
+        {
+            "fever": True,
+            "fever_days": 2,
+            "malaria_test": draw(st.sampled_from(["positive", "negative", "not_done"])),
+        },
+        {"diarrhoea": True, "diarrhoea_days": 2},
+        {"age_days": draw(_around(60, 183, 365, 730, 1096, 1827, step=1, within=(0, 3000)).map(round))},
+        {"weight_kg": draw(_around(5, 15, step=0.1, within=(2, 25)))},
+        {"spo2_pct": draw(_around(93, step=0.1, within=(88, 96)))},
+        {"pulse_bpm": draw(_around(80, step=1, within=(55, 100)))},
+        {
+            "progress": draw(st.sampled_from(["better", "same", "worse"])),
+            "days_treated": draw(st.integers(2, 3)),
+        },
+    ]
+    for illness in draw(st.lists(st.sampled_from(illnesses), max_size=4)):
+        answers |= illness
+    signs = draw(st.sets(st.sampled_from(_FURTHER_SIGNS), max_size=2))
+    return default_pack().all_clear(**answers | dict.fromkeys(signs, True))

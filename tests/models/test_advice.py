@@ -15,8 +15,9 @@ from tests.models.children import FIXTURES, child, children, custom_model, keys,
 CANNOT_SWALLOW = ["unconscious", "unable_to_drink", "vomits_everything"]
 MAY_CHOKE = ["lethargic", "convulsions", "stridor", "respiratory_distress"]
 # Match on the wording, not the key, so that any new advice is checked too.
-FEEDING = re.compile(r"fluids|feeding|ORS|zinc|tablet|syrup|give .*drink", re.IGNORECASE)
-TREATING = re.compile(r"\btreat for|first treatment")
+FEEDING = re.compile(r"fluids|feeding|course|ORS|zinc|tablet|syrup|give .*drink", re.IGNORECASE)
+TREATING = re.compile(r"\btreat for")
+GO_NOW = english()["advice.go_now"]
 
 
 def advice_for(answers, **options):
@@ -26,14 +27,14 @@ def advice_for(answers, **options):
 def test_an_unconscious_convulsing_child_with_a_fever_gets_no_fluids_and_is_not_kept_warm():
     assert advice_for(child(unconscious=True, convulsions=True, temp_c=39.5)) == [
         "Give nothing by mouth, not even medicine: the child could choke.",
-        "Give the first treatment by the local protocol only if it does not go by mouth.",
+        GO_NOW,
     ]
 
 
 def test_a_child_who_may_choke_drinks_only_after_a_sip():
     assert advice_for(child(stridor=True)) == [
         "Give nothing by mouth until you have seen the child awake and swallowing a sip. Never use force.",
-        "Give the first treatment by the local protocol, and by mouth only after that sip.",
+        GO_NOW,
         "Only after that sip: Go on breastfeeding and giving fluids on the way.",
         "Keep the child warm on the way.",
     ]
@@ -41,17 +42,18 @@ def test_a_child_who_may_choke_drinks_only_after_a_sip():
 
 def test_a_child_who_can_swallow_goes_on_drinking():
     assert advice_for(child(chest_indrawing=True, temp_c=38)) == [
-        "Give the first treatment by the local protocol.",
+        GO_NOW,
         "Go on breastfeeding and giving fluids on the way.",
     ]
-    assert keys(consult(child()).advice) == ["advice.fluids", "advice.check", "advice.return"]
-    assert "Give ORS and zinc for the diarrhoea." in advice_for(child(diarrhoea=True))
+    assert keys(consult(child()).advice) == ["advice.cold", "advice.fluids", "advice.return", "revisit.days"]
 
 
 def test_home_treatment_waits_until_swallowing_is_known():
     decision = consult(child(diarrhoea=True, vomits_everything=None))
     assert decision.action is Action.REVIEW
-    assert keys(decision.advice) == ["advice.swallowing.unknown", "advice.check", "advice.return"]
+    assert keys(decision.advice) == ["advice.swallowing.unknown", "advice.return", "revisit.days"]
+    assert [withheld.why for withheld in decision.care.withheld] == ["swallowing"] * 2
+    assert decision.care.swallowing_questions == ("vomits_everything",)
 
 
 @given(

@@ -46,7 +46,7 @@ def test_a_refusal_never_hides_a_referral():
     with pytest.raises(Refusal, match=r"^Refer now \(convulsions\), and .*temp_c must be") as refusal:
         consult(child(convulsions=True) | {"temp_c": 98.6})
     assert refusal.value.decision.action is Action.REFER
-    with pytest.raises(Refusal, match=r"^Refer now \(cough for 20 days"):
+    with pytest.raises(Refusal, match=r"^Refer today \(cough for 20 days"):
         consult(child(cough=False, cough_days=20))
 
 

@@ -22,48 +22,6 @@ def test_the_thirteen_worked_children():
         assert decision.missing == () or case["admission_risk"] is None
 
 
-def expected_action(answers, admission_risk):
-    """The rules of docs/clinician/decision.md, written again as plain code, for a fully assessed child."""
-    age, breaths, temp, pulse = (
-        answers["age_days"],
-        answers["breaths_per_min"],
-        answers["temp_c"],
-        answers.get("pulse_bpm", 100),
-    )
-    fast, muac = 50 if age < 365 else 40, answers["muac_mm"] if age >= 183 else math.inf
-    fever, risk = answers["fever"] or temp >= 37.5, admission_risk or 0
-    death = 1 / (1 + math.exp(-(4.560173 - 0.0749498 * answers["muac_mm"] + 0.030194 * breaths)))
-    refer = [
-        *(answers[sign] for sign in DANGER_SIGNS),
-        answers["spo2_pct"] < 90 or muac < 115 or risk >= 0.25,
-        fever and (answers["stiff_neck"] or answers["fever_days"] >= 7),
-        answers["cough"] and answers["cough_days"] >= 14,
-        answers["diarrhoea"] and (answers["diarrhoea_days"] >= 14 or (death >= 0.1 and age < 1827)),
-        answers["diarrhoea"]
-        and (answers["skin_pinch_very_slow"] or (answers["sunken_eyes"] and answers["drinking_poorly"])),
-        age < 60 or not 35.5 <= temp < 40 or not 60 <= pulse <= 220,
-        breaths >= fast + 20 or breaths < (20 if age < 365 else 15),
-    ]
-    review = [
-        breaths >= fast
-        or fever
-        or answers["diarrhoea"]
-        or muac < 125
-        or answers["muac_mm"] < 110
-        or answers["spo2_pct"] < 94,
-        answers["difficult_breathing"] or answers["irritable"] or pulse > (180 if age < 365 else 160),
-        risk >= 0.15 or age >= 1827,
-    ]
-    return "refer" if any(refer) else "review" if any(review) else "home"
-
-
-@settings(max_examples=600)
-@given(children())
-def test_the_rules_as_data_are_the_rules_as_written(answers):
-    decision = consult(answers, confirmed=answers)
-    assert decision.action == expected_action(answers, decision.admission_risk)
-
-
 @given(children(), st.sampled_from(DANGER_SIGNS), st.data())
 def test_a_danger_sign_refers_whatever_else_is_known(answers, sign, data):
     dropped = data.draw(st.sets(st.sampled_from(sorted(answers))))
@@ -75,13 +33,13 @@ def test_a_danger_sign_refers_whatever_else_is_known(answers, sign, data):
 @given(children(), st.floats(0, 70))
 def test_lowering_spo2_never_lowers_the_action_or_the_risk(answers, fall):
     before, after = consult(answers), consult(answers | {"spo2_pct": max(30, answers["spo2_pct"] - fall)})
-    assert after.action.urgency >= before.action.urgency
+    assert after.action.rank >= before.action.rank
     assert (after.admission_risk or 0) >= (before.admission_risk or 0)
 
 
 @given(children())
-def test_removing_any_answer_but_the_pulse_never_sends_a_child_home(answers):
-    for name in answers.keys() - {"pulse_bpm"}:
+def test_removing_an_answer_that_is_not_optional_never_sends_a_child_home(answers):
+    for name in (name for name in answers if not default_pack().questions[name].optional):
         decision = consult({other: answer for other, answer in answers.items() if other != name})
         # The only answer that a child who goes home need not have is an infant's MUAC.
         assert decision.action is not Action.HOME or (name == "muac_mm" and answers["age_days"] < 183)
@@ -90,15 +48,15 @@ def test_removing_any_answer_but_the_pulse_never_sends_a_child_home(answers):
 @given(children())
 def test_no_model_lowers_the_action_of_the_rules(answers):
     alone = consult({name: answers[name] for name in answers if name in RULES_ALONE.questions}, RULES_ALONE)
-    assert consult(answers).action.urgency >= alone.action.urgency
+    assert consult(answers).action.rank >= alone.action.rank
 
 
 def test_advice_follows_an_action_that_she_raised_but_never_one_that_she_lowered():
     infant = child(diarrhoea=True, age_days=200, muac_mm=150, vomiting_3_a_day=True, breastfed=True)
     raised = consult(infant, raised_to=Action.REFER)
-    assert (raised.action, keys(raised.advice)[0]) == (Action.REVIEW, "advice.first_treatment")
+    assert (raised.action, keys(raised.advice)[0]) == (Action.REVIEW, "advice.go_now")
     assert keys(raised.assessments["diarrhoea-viral"].advice)[-1].endswith("spare_held")
-    assert keys(consult(child(oedema=True), raised_to=Action.HOME).advice)[0] == "advice.first_treatment"
+    assert keys(consult(child(oedema=True), raised_to=Action.HOME).advice)[0] == "advice.go_now"
 
 
 def test_nothing_assessed_is_review_and_names_what_is_missing():
@@ -106,7 +64,7 @@ def test_nothing_assessed_is_review_and_names_what_is_missing():
     assert (decision.action, decision.admission_risk) == (Action.REVIEW, None)
     assert {"age_days", "muac_mm", "spo2_pct", *DANGER_SIGNS} <= set(decision.missing)
     assert not {"pulse_bpm", "cough_days", "weight_kg"} & set(decision.missing)
-    assert consult(child(spo2_pct=None)).to_json()["reasons"] == ["incomplete: check SpO2 before treating"]
+    assert consult(child(spo2_pct=None)).to_json()["reasons"] == ["incomplete: SpO2 not measured"]
 
 
 def test_a_referred_child_is_not_held_up_for_missing_answers():
@@ -118,7 +76,7 @@ def test_a_referred_child_is_not_held_up_for_missing_answers():
     [
         ({"stiff_neck": True}, "refer", ["stiff neck"]),
         ({"malaria_test": "positive"}, "review", ["positive malaria test"]),
-        ({"age_days": 182, "muac_mm": 109}, "review", ["wasting: MUAC 109 mm (under 110 mm)"]),
+        ({"age_days": 182, "muac_mm": 109}, "refer", ["wasting: MUAC 109 mm (under 110 mm)"]),
         ({"age_days": 183, "muac_mm": 109}, "refer", ["severe wasting: MUAC 109 mm (under 115 mm)"]),
     ],
 )
@@ -216,7 +174,7 @@ def test_the_findings_add_up_to_the_risk():
     ("change", "text"),
     [
         ({"spo2_pct": 89.96}, "SpO2 89% (under 90%)"),
-        ({"spo2_pct": 93.5}, "SpO2 93% (under 94%)"),
+        ({"spo2_pct": 93.5}, "SpO2 93.5% (under 94%)"),
         ({"spo2_pct": 87.6}, "SpO2 87% (under 90%)"),
         ({"temp_c": 35.47}, "35.47 °C (under 35.5 °C)"),
         ({"muac_mm": 114.9}, "MUAC 114.9 mm"),

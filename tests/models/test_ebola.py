@@ -125,7 +125,7 @@ def test_it_says_nothing_of_an_unconfirmed_case(confirmed):
     assert "ebola" not in consult(patient(ebola_confirmed=confirmed), OUTBREAK).assessments
     asked = [field.name for field in OUTBREAK.applicable({"ebola_confirmed": False})]
     assert "ebola_confirmed" in asked
-    assert not {"ct", "jaundice", "wellness"} & set(asked)
+    assert not {"ct", "weakness", "wellness"} & set(asked)
 
 
 def test_a_confirmed_case_is_referred_and_an_unasked_one_does_not_go_home():

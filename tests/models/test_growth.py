@@ -19,10 +19,10 @@ def test_the_z_scores_are_whos():
         )
 
 
-def test_they_are_told_and_never_change_the_action():
+def test_they_are_told_and_a_very_low_weight_is_treated():
     decision = consult(child(sex="female", weight_kg=6))
     assert keys(decision.notes) == ["growth.very_low", "growth.z"]
-    assert decision.action is Action.HOME
+    assert decision.action is Action.REVIEW
     assert keys(consult(child(sex="female", weight_kg=25)).notes)[0] == "growth.implausible"
 
 

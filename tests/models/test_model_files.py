@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from oxitriage_models import SHIPPED, Action, ModelError, consult, default_pack, load_model, load_pack
 from oxitriage_models.documents import shipped
+from oxitriage_models.pack_file import pack_document
 from oxitriage_models.schema import faults
 from tests.models.children import FIXTURES, child, custom_model, document
 
 SCHEMA = shipped("schema")
 JSONSCHEMA = jsonschema.Draft202012Validator(SCHEMA)
-PACK = json.loads((FIXTURES / "pack-v1.json").read_text(encoding="utf-8"))
+PACK = pack_document((FIXTURES / "pack-v1.json").read_bytes())
 
 
 def test_the_schema_is_one_and_all_that_ships_fits_it():

@@ -32,12 +32,17 @@ def test_each_fit_is_the_authors(fit, line):
 
 def test_a_tenth_refers_beside_the_muac_rule():
     decision = consult(child(**THIN_INFANT))
-    assert keys(decision.reasons) == [f"model.{NAME}.refer", "rule.diarrhoea", "rule.infant_wasting"]
+    assert keys(decision.reasons) == [
+        "rule.complicated_wasting",
+        "rule.infant_wasting",
+        f"model.{NAME}.refer",
+        "rule.diarrhoea",
+    ]
     assert decision.action is Action.REFER
     assert set(decision.assessments[NAME].details) == {"in_treatment", "after_discharge"}
     wasted = consult(child(diarrhoea=True, muac_mm=114, breaths_per_min=25))
     assert wasted.assessments[NAME].risk < 0.1
-    assert keys(wasted.reasons)[0] == "rule.severe_wasting"
+    assert keys(wasted.reasons)[1] == "rule.severe_wasting"
 
 
 def test_kilifi_changes_the_risk_but_not_who_is_referred():

@@ -1,4 +1,3 @@
-import copy
 import json
 import re
 from pathlib import Path
@@ -7,6 +6,7 @@ import pytest
 
 import oxitriage_models
 from oxitriage_models import Action, Message, ModelError, consult, default_pack, export_form, load_pack
+from oxitriage_models.documents import shipped
 from oxitriage_models.messages import english
 from tests.models.children import DANGER_SIGNS, FIXTURES, child, custom_model, document, keys, pack
 
@@ -61,10 +61,8 @@ def test_questions_come_once_danger_signs_first_and_only_where_called_for():
     assert {"cough_days", "stiff_neck", "breastfed", "cholera_suspected", "malaria_test", "ct"} <= set(
         everything
     )
-    assert not {"cough_days", "sunken_eyes", "breastfed", "malaria_test", "muac_mm"} & set(
-        asked(age_days=100)
-    )
-    assert "muac_mm" in asked(age_days=100, diarrhoea=True)
+    assert not {"cough_days", "sunken_eyes", "breastfed", "malaria_test"} & set(asked(age_days=100))
+    assert ["muac_mm" in asked(age_days=age_days) for age_days in (41, 42)] == [False, True]
     assert not {"breastfed", "weight_kg"} & set(asked(age_days=2000, diarrhoea=True))
     assert "breastfed" not in asked(default_pack().switched(off=["diarrhoea-viral"]), diarrhoea=True)
 
@@ -73,7 +71,8 @@ def test_the_form_says_which_answers_mean_refer_now():
     form = json.loads(json.dumps(export_form(default_pack())))
     questions = {question["name"]: question for question in form["questions"]}
     assert [name for name in questions if questions[name]["refer_now"]] == [
-        *DANGER_SIGNS,
+        *(sign for sign in DANGER_SIGNS if sign != "blood_in_stool"),
+        "bleeding",
         "skin_pinch_very_slow",
         "stiff_neck",
     ]
@@ -91,16 +90,9 @@ def test_failed_oximetry_is_never_asked():
     assert "spo2_failed" not in [question["name"] for question in export_form(default_pack())["questions"]]
 
 
-def test_a_pack_signed_before_the_rule_on_failed_oximetry_takes_the_answer_and_decides_as_before():
-    rules = copy.deepcopy(default_pack().document["rules"])
-    rules["rules"] = [rule for rule in rules["rules"] if rule["name"] != "spo2_failed"]
-    older, answers = pack("admission", rules=rules), child(spo2_pct=None, breaths_per_min=44)
-    assert consult(answers | {"spo2_failed": True}, older).to_json() == consult(answers, older).to_json()
-
-
 def test_a_translation_words_the_same_result():
     french = HIGHLANDS.wording(
-        "fr", {"reason.incomplete": "vérifier {fields}", "label.temp_c": "la température"}
+        "fr", {"reason.not_measured": "vérifier {fields}", "label.temp_c": "la température"}
     )
     [reason] = consult(child(temp_c=None, spo2_pct=None), HIGHLANDS).reasons
     assert reason.message.text(french) == "vérifier la température, SpO2"
@@ -116,7 +108,7 @@ def test_every_key_that_the_code_names_has_its_english():
 
 
 def rules_with(**changes):
-    rules = copy.deepcopy(default_pack().document["rules"])
+    rules = shipped("released/rules-1")
     rules["rules"].append(
         {"name": "stridor_again", "action": "refer", "when": {"yes": "stridor"}, "source": "x"} | changes
     )
@@ -135,7 +127,7 @@ def test_a_programme_adds_a_question_and_a_rule():
 @pytest.mark.parametrize(
     ("models", "entries", "message"),
     [
-        ([], {"format_version": 2}, "update oxitriage"),
+        ([], {"format_version": 3}, "update oxitriage"),
         (["admision"], {}, "no model called admision"),
         (["admission", "admission"], {}, "two models"),
         ([{"model": "admission", "thresholds": {"refre": 0.2}}], {}, "no threshold called refre"),

@@ -77,12 +77,15 @@ def assess(
     day: Annotated[
         datetime | None, typer.Option("--date", formats=["%Y-%m-%d"], help="The visit's day, if not today.")
     ] = None,
+    revisit: Annotated[
+        bool, typer.Option("--revisit", help="Ask how the child is since the last visit.")
+    ] = False,
     port: PortOption = None,
     link: LinkOption = None,
     simulate: SimulateOption = None,
     oximeter: OximeterOption = None,
 ) -> None:
-    """Decide for one child: refer, review or home, with the reasons and each model's advice."""
+    """Decide for one child: refer or treat at home, with the reasons, the doses and each model's advice."""
     pack = choose_pack(pack_file, on=on or (), off=off or ())
     source = Source(port=port, link=link, simulate=simulate, oximeter=oximeter)
     confirmed = set(confirm or ())
@@ -91,7 +94,7 @@ def assess(
     if file is None:
         from oxitriage.terminal.interview.visit import Visit
 
-        visit = Visit(pack, partial(_measure, source), measure_at_once=source.chosen)
+        visit = Visit(pack, partial(_measure, source), measure_at_once=source.chosen, is_revisit=revisit)
         visit.conduct()
         if not visit.child:
             raise BadInput("No question was answered: answer them, or give the child as a JSON file.")

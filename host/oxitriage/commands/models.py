@@ -27,7 +27,7 @@ def models(
     ] = None,
     pack_file: PackOption = None,
     rules: Annotated[
-        bool, typer.Option("--rules", help="Print the referral rules and their sources.")
+        bool, typer.Option("--rules", help="Print the whole protocol, for a clinician to sign.")
     ] = False,
     export: Annotated[
         bool, typer.Option("--export", help="Print the whole pack, as a start for your own.")
@@ -38,7 +38,8 @@ def models(
     as_json: JsonOption = False,
 ) -> None:
     """List the models, or print one's card: source, population, performance and limits."""
-    from oxitriage.terminal.clinical.model_card import card, listing, rule_sheet, summaries
+    from oxitriage.terminal.clinical.model_card import card, listing, summaries
+    from oxitriage.terminal.clinical.protocol_chart import chart
 
     if sum((name is not None, rules, export, schema)) > 1:
         raise BadInput("Give only one of MODEL, --rules, --export and --schema.")
@@ -56,8 +57,8 @@ def models(
         if export:
             document, lines = pack.document, None
         elif rules:
-            document = {"limits": pack.document.get("limits", {}), **pack.document["rules"]}
-            lines = rule_sheet(pack)
+            document = {"limits": pack.document.get("limits", {}), **pack.protocol.document}
+            lines = chart(pack)
         else:
             document, lines = summaries(pack), listing(pack)
     print(json.dumps(document, indent=2) if as_json or lines is None else "\n".join(lines))

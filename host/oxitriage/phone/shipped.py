@@ -38,7 +38,7 @@ def shipped(app_version: str) -> Shipped:
         "app_version": app_version,
         "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "form": form(None),
-        "actions": sorted(Action, key=lambda action: action.urgency),
+        "actions": sorted(Action, key=lambda action: action.rank),
         "days_in": ages.DAYS_IN,
         "shown_ages": ages.shown_ages(),
         "practice_ages_months": AGES_MONTHS,

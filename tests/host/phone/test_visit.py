@@ -146,7 +146,7 @@ def test_without_bluetooth_she_types_and_is_held_to_what_can_be(new_phone):
     phone.tap("number.confirm", "next")
 
     assert phone.action() == "review"  # Never home with no SpO2.
-    expect(phone.page.locator(".banner")).to_contain_text("Incomplete: check SpO2")
+    expect(phone.page.locator(".banner")).to_contain_text("Incomplete: SpO2 not measured")
     phone.tap("result.complete", "probe.type")
     phone.answer(spo2_pct=98)
     phone.tap("next", "yes", "next")

@@ -3,6 +3,7 @@
 These are not part of loading a pack, so one that was signed without them still opens.
 """
 
+import json
 import math
 from collections.abc import Iterator
 from itertools import pairwise, permutations
@@ -10,14 +11,23 @@ from typing import Any, NamedTuple
 
 from oxitriage.errors import BadInput
 from oxitriage_models import Model, Pack, default_pack
-from oxitriage_models.conditions import Comparison, Condition, Count
+from oxitriage_models.conditions import Comparison, Condition, Count, Presence
 from oxitriage_models.model import Threshold
-from oxitriage_models.rules import Action, Rule
+from oxitriage_models.rules import Action, Level, Rule
 
 # How far a limit may move without confirmation. These catch typing errors, and are not clinical advice.
 _TOLERANCES = {"spo2_pct": 3, "temp_c": 0.5, "muac_mm": 5, "breaths_per_min": 5, "pulse_bpm": 10}
 _RELATIVE_TOLERANCE = 0.25  # of the shipped limit, for any other value
 _RISK_TOLERANCE_FACTOR = 2
+
+_CARE_SECTIONS = {
+    "medicines": "medicine",
+    "treatments": "treatment",
+    "findings": "finding",
+    "exceptions": "exception to the score",
+    "advice": "advice",
+    "revisits": "revisit",
+}
 
 _PAST_TENSE = {Action.REFER: "referred", Action.REVIEW: "reviewed", Action.HOME: "sent home"}
 
@@ -147,8 +157,10 @@ def _moved_limit(pack: Pack, shipped: Limit, new: Limit) -> Iterator[str]:
 
 
 def _changed_rule(pack: Pack, shipped: Rule, new: Rule | None) -> Iterator[str]:
-    if new is None or new.action.urgency < shipped.action.urgency:
+    if new is None or new.action.rank < shipped.action.rank:
         yield f"A child will no longer be {_PAST_TENSE[shipped.action]} by the rule {shipped.name}."
+    elif (shipped.level, new.level) == (Level.NOW, Level.TODAY):
+        yield f"The rule {shipped.name} will refer today, where the shipped rule refers now."
     elif _without_limits(new.when) != _without_limits(shipped.when):
         yield f"The rule {shipped.name} will {new.action} on other findings than the shipped rule does."
     else:
@@ -160,6 +172,8 @@ def _changed_rule(pack: Pack, shipped: Rule, new: Rule | None) -> Iterator[str]:
 def _without_limits(condition: Condition) -> object:
     if isinstance(condition, Count):
         return condition.needed, [_without_limits(part) for part in condition.parts]
+    if isinstance(condition, Presence):
+        return condition.is_wanted, _without_limits(condition.part)
     return condition[:2]  # The value's name and the relation.
 
 
@@ -193,15 +207,34 @@ def _changed_thresholds(model: Model, in_force: Pack) -> Iterator[str]:
             yield from _moved_threshold(model, threshold, usual[key])
 
 
+def _changed_care(pack: Pack, in_force: Pack) -> Iterator[str]:
+    """Describe every change to a dose or to other care. None is small enough to pass unconfirmed."""
+
+    def entries(source: Pack, section: str) -> dict[str, Any]:
+        return {entry["name"]: {**entry, "source": ""} for entry in source.protocol.document[section]}
+
+    def listed(entry: Any, keys: list[str]) -> str:
+        return ", ".join(f"{key} {json.dumps(entry.get(key))}" for key in keys)
+
+    for section, kind in _CARE_SECTIONS.items():
+        shipped, old = entries(default_pack(), section), entries(in_force, section)
+        for name, entry in entries(pack, section).items():
+            if entry not in (usual := shipped.get(name, {"name": name, "source": ""}), old.get(name)):
+                keys = [key for key in usual | entry if usual.get(key) != entry.get(key)]
+                instead = f", where the shipped one has {listed(usual, keys)}" if name in shipped else ""
+                yield f"The {kind} {name} will have {listed(entry, keys)}{instead}."
+
+
 def large_changes(pack: Pack, in_force: Pack) -> list[str]:
     """Describe the effect of each large change from the shipped limits, unless it is already in force."""
     new, old = (
         {rule.name: rule._replace(source="") for rule in version.rules} for version in (pack, in_force)
     )
     effects: list[str] = []
-    for shipped in map(Rule.read, default_pack().document["rules"]["rules"]):
+    for shipped in default_pack().protocol.rules:
         if new.get(shipped.name) != old.get(shipped.name):
             effects += _changed_rule(pack, shipped, new.get(shipped.name))
+    effects += _changed_care(pack, in_force)
     for model in pack.models:
         effects += _changed_thresholds(model, in_force)
     return list(dict.fromkeys(effects))
@@ -211,12 +244,17 @@ def behaviour(pack: Pack) -> tuple[Any, ...]:
     """A comparison key that ignores a pack's name, version, and settings that repeat a default."""
     settings = []
     for entry in pack.document["models"]:
-        compared_as_read = ["on", "hide_score", *(["thresholds"] if entry.get("on", True) else [])]
+        compared_as_read = [
+            "on",
+            "hide_score",
+            "advise_only",
+            *(["thresholds"] if entry.get("on", True) else []),
+        ]
         settings.append({k: value for k, value in entry.items() if k not in compared_as_read and value != {}})
     return (
-        pack.document["rules"],
+        {section: changed for section, changed in pack.document.get("changes", {}).items() if changed},
         pack.document.get("wording", {}),
         [rule.when for rule in pack.rules],
         settings,
-        [(model.name, model.hide_score, model.thresholds) for model in pack.models],
+        [(model.name, model.hide_score, model.advise_only, model.thresholds) for model in pack.models],
     )

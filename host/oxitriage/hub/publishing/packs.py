@@ -68,7 +68,7 @@ def every_question(connection: Connection) -> dict[str, tuple[Field, str]]:
     ):
         document = json.loads(json.loads(text)["payload"])
         asked = (
-            document["rules"]["questions"],
+            document.get("changes") or document.get("rules"),  # "rules" in format version 1.
             [(e["model"]["inputs"], e.get("on", True)) for e in document["models"]],
         )
         if asked != earlier:  # Most packs change only a threshold or the weather.

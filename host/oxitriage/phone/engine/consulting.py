@@ -32,6 +32,7 @@ def form(pack: str | None) -> shapes.Form:
     return {
         "pack": exported["pack"],
         "questions": exported["questions"],
+        "medicines": exported["medicines"],
         "wording": {**opened.document.get("wording", {}), "en": reworded},
         "referral_advice": [
             cast(shapes.Message, message.to_json())

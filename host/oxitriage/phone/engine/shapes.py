@@ -6,7 +6,9 @@ See docs/engineer/phone.md.
 
 from typing import Literal, NotRequired, TypedDict
 
-from oxitriage_models import Action, Answer
+from oxitriage_models import Action, Answer, Urgency
+from oxitriage_models import Result as Outcome
+from oxitriage_models.care import Swallowing
 
 Grade = Literal["good", "fair", "none", "starting"]
 
@@ -22,8 +24,9 @@ class _Question(TypedDict):
     question: str
     label: str
     always: bool
+    optional: bool
     refer_now: list[str]
-    """The reasons for which a "yes" means refer, whatever else is found."""
+    """The reasons for which a "yes" means refer now, whatever else is found."""
 
 
 class NumberQuestion(_Question):
@@ -49,10 +52,18 @@ class PackName(TypedDict):
     version: int
 
 
+class MedicineQuestions(TypedDict):
+    """The answers to set to true when she cannot give it."""
+
+    allergy: str | None
+    out_of_stock: str | None
+
+
 class Form(TypedDict):
     pack: PackName
     questions: list[NumberQuestion | YesNoQuestion | ChoiceQuestion]
     wording: dict[str, dict[str, str]]
+    medicines: dict[str, MedicineQuestions]
     referral_advice: list[Message]
     hides_score: bool
 
@@ -66,10 +77,47 @@ class Assessment(TypedDict):
     details: dict[str, float]
 
 
+class Treatment(TypedDict):
+    name: str
+    medicine: str
+    strength_mg: str | None
+    unit: Literal["tablet", "suppository", "ml"]
+    dose: float | None
+    """Null for sips, and for a dose by weight with no weight."""
+    up_to: float | None
+    once: NotRequired[bool]
+    times_a_day: NotRequired[int | None]
+    days: NotRequired[int | None]
+    """Null, with `times_a_day`, for a fluid that is given as needed."""
+    after_sip: bool
+    label: Message
+    amount: Message | None
+    text: Message
+
+
+class Withheld(TypedDict):
+    medicine: str
+    why: Literal["allergy", "age", "weight", "out_of_stock", "swallowing", "no_age"]
+    text: Message
+
+
 class Decision(TypedDict):
-    """It has no `pack` if a danger sign decided before Python had started."""
+    """It has no `pack` if a danger sign decided before Python had started.
+
+    Such a decision, and one stored before there were treatments, lacks the other optional keys too.
+    """
 
     action: Action
+    urgency: NotRequired[Urgency | None]
+    result: NotRequired[Outcome]
+    unfinished: NotRequired[list[str]]
+    classifications: NotRequired[list[str]]
+    treatments: NotRequired[list[Treatment]]
+    withheld: NotRequired[list[Withheld]]
+    revisit_days: NotRequired[int | None]
+    swallowing: NotRequired[Swallowing]
+    swallowing_questions: NotRequired[list[str]]
+    reason_urgencies: NotRequired[list[Urgency | None]]
     reasons: list[Message]
     reason_actions: list[Action]
     advice: list[Message]

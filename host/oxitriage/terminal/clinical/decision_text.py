@@ -6,9 +6,15 @@ from collections.abc import Iterator
 
 import typer
 
-from oxitriage_models import Action, Decision, Message
+from oxitriage_models import Action, Decision, Message, Result
 
-_COLOURS = {Action.REFER: "red", Action.REVIEW: "yellow", Action.HOME: "green"}
+_COLOURS = {
+    Result.REFER_NOW: "red",
+    Result.REFER_TODAY: "magenta",
+    Result.TREAT_AT_HOME: "yellow",
+    Result.HOME_CARE: "green",
+    Result.NOT_FINISHED: "white",
+}
 _MAX_WIDTH = 100
 
 
@@ -22,8 +28,8 @@ def _wrapped(text: str, lead: str = "  ") -> str:
 
 
 def _banner(decision: Decision) -> str:
-    text = decision.text(Message(f"action.{decision.action}"))
-    return typer.style(f" {text.upper()} ", fg=_COLOURS[decision.action], bold=True, reverse=True)
+    text = decision.text(Message(f"result.{decision.result}"))
+    return typer.style(f" {text.upper()} ", fg=_COLOURS[decision.result], bold=True, reverse=True)
 
 
 def _lines(decision: Decision) -> Iterator[str]:
@@ -38,6 +44,15 @@ def _lines(decision: Decision) -> Iterator[str]:
         yield typer.style(
             _wrapped(translate(reason.message), f"  {mark} "), bold=reason.action is Action.REFER
         )
+    care = decision.care
+    if care.classifications:
+        yield heading(Message("heading.classifications"))
+        names = (translate(Message(f"classification.{name}")) for name in care.classifications)
+        yield _wrapped("; ".join(names) + ".")
+    if care.doses or care.withheld:
+        yield heading(Message("heading.treatments"))
+        yield from (_wrapped(translate(dose.message), "  - ") for dose in care.doses)
+        yield from (_wrapped(translate(withheld.message), "  ! ") for withheld in care.withheld)
     yield heading(Message("heading.advice"))
     yield from (_wrapped(translate(advice), "  - ") for advice in decision.advice)
     for assessment in decision.assessments.values():
@@ -46,7 +61,7 @@ def _lines(decision: Decision) -> Iterator[str]:
         yield from (
             typer.style(_wrapped(translate(finding), "    "), dim=True) for finding in assessment.findings
         )
-        yield from (_wrapped(translate(care), "  - ") for care in assessment.guidance)
+        yield from (_wrapped(translate(line), "  - ") for line in assessment.guidance)
     if decision.notes:
         yield heading(Message("heading.notes"))
         yield from (_wrapped(translate(note)) for note in decision.notes)

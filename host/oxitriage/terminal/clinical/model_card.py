@@ -1,10 +1,10 @@
-"""Models and rules as text for a supervisor or a clinician."""
+"""Models and conditions as text for a supervisor or a clinician."""
 
 import textwrap
 from collections.abc import Iterator
 
-from oxitriage_models import Action, Field, Message, Model, Pack
-from oxitriage_models.conditions import Absence, Comparison, Condition
+from oxitriage_models import Field, Model, Pack
+from oxitriage_models.conditions import Absence, Comparison, Condition, Presence
 from oxitriage_models.documents import Document
 from oxitriage_models.outcomes import describe_outcome
 
@@ -12,20 +12,24 @@ _WIDTH = 100
 _YES_NO: dict[tuple[str, tuple[float, ...]], str] = {("at_least", (1,)): "{}", ("at_most", (0,)): "no {}"}
 
 
-def _paragraph(text: str, lead: str = "  ") -> str:
+def paragraph(text: str, lead: str = "  ") -> str:
     return textwrap.fill(text, _WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
 
 
-def _condition(condition: Condition, *, is_inner: bool = False) -> str:
+def condition_text(condition: Condition, *, is_inner: bool = False) -> str:
     if isinstance(condition, Absence):
         return f"{condition.name} not assessed"
+    if isinstance(condition, Presence):
+        return (
+            f"{'with' if condition.is_wanted else 'without'} {condition_text(condition.part, is_inner=True)}"
+        )
     if isinstance(condition, Comparison):
         if plain := _YES_NO.get((condition.relation, condition.limits)):
             return plain.format(condition.name)
         bands = zip(condition.limits, condition.from_days, strict=True)
         limits = ", ".join(f"{limit:g}" + f" from {days:g} days" * (days > 0) for limit, days in bands)
         return f"{condition.name} {condition.relation.replace('_', ' ')} {limits}"
-    parts = [_condition(part, is_inner=True) for part in condition.parts]
+    parts = [condition_text(part, is_inner=True) for part in condition.parts]
     if 1 < condition.needed < len(parts):
         return f"{condition.needed} of ({', '.join(parts)})"
     text = (" or " if condition.needed == 1 else " and ").join(parts) or "always"
@@ -46,7 +50,7 @@ def _thresholds(model: Model) -> Iterator[str]:
             + " before recalibration" * threshold.before_recalibration
             + f": {threshold.action or threshold.name}"
         )
-    guards = {_condition(threshold.unless) for threshold in model.thresholds if threshold.unless}
+    guards = {condition_text(threshold.unless) for threshold in model.thresholds if threshold.unless}
     yield from (f"Held back by {guard}" for guard in sorted(guards))
 
 
@@ -56,7 +60,10 @@ def card(model: Model, title: str) -> Iterator[str]:
     sections = {
         "Predicts": [describe_outcome(document)],
         "Source": [document["source"]],
-        "Population": [document["population"]["description"], f"Applies: {_condition(model.applies_when)}"],
+        "Population": [
+            document["population"]["description"],
+            f"Applies: {condition_text(model.applies_when)}",
+        ],
         "Performance": document.get("performance") or ["None is recorded"],
         "Limits": document.get("limits", []),
         "Inputs": [f"{name:<{width}}  {_values(field)}" for name, field in model.inputs.items()],
@@ -72,7 +79,7 @@ def card(model: Model, title: str) -> Iterator[str]:
         if lines:
             yield f"\n{heading}"
             yield from (
-                _paragraph(line, "  - " if heading in ("Performance", "Limits") else "  ") for line in lines
+                paragraph(line, "  - " if heading in ("Performance", "Limits") else "  ") for line in lines
             )
 
 
@@ -91,18 +98,4 @@ def listing(pack: Pack) -> Iterator[str]:
     models = summaries(pack)
     width = max((len(model["name"]) for model in models), default=0)
     for model in models:
-        yield _paragraph(model["outcome"], f"{model['name']:<{width}}  {'on ' if model['on'] else 'off'}  ")
-
-
-def rule_sheet(pack: Pack) -> Iterator[str]:
-    """Every rule with its source, for the programme's clinician to approve."""
-    width = max(len(rule.name) for rule in pack.rules)
-    for action in (Action.REFER, Action.REVIEW):
-        yield Message(f"action.{action}").text(pack.english)
-        for rule in (rule for rule in pack.rules if rule.action is action):
-            yield _paragraph(f"{_condition(rule.when)}  [{rule.source}]", f"  {rule.name:<{width}}  ")
-        for model in (model for model in pack.models if not model.hide_score):
-            for threshold in (threshold for threshold in model.thresholds if threshold.action is action):
-                yield f"  {model.name:<{width}}  risk at least {100 * threshold.at_least:g}%  [its card]"
-        yield ""
-    yield "A missing answer, or an unusual one that is not confirmed, also calls for review."
+        yield paragraph(model["outcome"], f"{model['name']:<{width}}  {'on ' if model['on'] else 'off'}  ")

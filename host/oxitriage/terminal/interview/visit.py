@@ -13,7 +13,8 @@ from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.terminal.clinical.decision_text import referral_line
 from oxitriage.terminal.interview.replies import hint, parse_reply, read_reply, show_text, yes_or_no
 from oxitriage.terminal.interview.tapping import tap_breaths
-from oxitriage_models import SPO2_FAILED, Action, Answer, Field, Message, Pack, consult
+from oxitriage_models import SPO2_FAILED, Answer, Field, Level, Message, Pack, consult
+from oxitriage_models.triage import unusual
 from oxitriage_signal import needs_recount
 
 BREATHS, SPO2, PULSE = "breaths_per_min", "spo2_pct", "pulse_bpm"
@@ -21,9 +22,11 @@ _NOT_ASSESSED = ("", "?")
 
 
 class Visit:
-    def __init__(self, pack: Pack, measure: Callable[[], Oximetry], *, measure_at_once: bool) -> None:
+    def __init__(
+        self, pack: Pack, measure: Callable[[], Oximetry], *, measure_at_once: bool, is_revisit: bool = False
+    ) -> None:
         self.pack = pack
-        self.answers: dict[str, Answer] = {}
+        self.answers: dict[str, Answer] = {"revisit": True} if is_revisit else {}
         self.confirmed: set[str] = set()
         self.oximetry: Oximetry | None = None
         self._tried_oximetry = False
@@ -39,23 +42,33 @@ class Visit:
     def conduct(self) -> None:
         """Ctrl-C, or the end of the input, keeps the answers so far and leaves the rest not assessed."""
         show_text("Enter alone skips what you could not assess. Ctrl-C decides on the answers so far.\n")
-        is_referred = False
+        announced, is_leaving = Level.REVIEW, False
         with suppress(EOFError, KeyboardInterrupt):
-            while field := self._next_question():
+            while field := self._next_question(is_leaving):
                 self._asked.add(field.name)
                 self._ask(field)
                 decision = consult(self.child, self.pack)
-                if decision.action is Action.REFER and not is_referred:
-                    is_referred = True
+                if decision.level > announced:
+                    announced = decision.level
                     show_text(f"\n{referral_line(decision)}")
-                    if not yes_or_no("Go on with the questions, for the referral note?"):
-                        break
+                    # A child to be referred today may yet turn out to be an emergency.
+                    if announced is Level.NOW:
+                        is_leaving = not yes_or_no("Go on with the questions, for the referral note?")
         show_text("")
 
-    def _next_question(self) -> Field | None:
-        return next(
-            (field for field in self.pack.applicable(self.answers) if field.name not in self._asked), None
-        )
+    def _next_question(self, is_leaving: bool) -> Field | None:
+        fields = self._first_dose_questions() if is_leaving else self.pack.applicable(self.answers)
+        return next((field for field in fields if field.name not in self._asked), None)
+
+    def _first_dose_questions(self) -> list[Field]:
+        """What is needed before a dose that is due can be given."""
+        care = consult(self.child, self.pack).care
+        waiting = [entry.medicine for entry in care.withheld if entry.why in ("swallowing", "no_age")]
+        if not (due := waiting + [dose.medicine for dose in care.doses]):
+            return []
+        names = ["age_days", *(medicine.allergy for medicine in due if medicine.allergy)]
+        names += care.swallowing_questions if any(medicine.is_by_mouth for medicine in due) else ()
+        return [self.pack.questions[name] for name in names]
 
     def _ask(self, field: Field) -> None:
         if field.name == SPO2 and self._measure_at_once and self._take_oximetry():
@@ -86,7 +99,7 @@ class Visit:
         # Keep the answer unless she says no: an SpO2 of 60 must still refer if she skips this or stops here.
         self.answers[field.name] = answer
         self.confirmed.discard(field.name)
-        if field.kind == "number" and field.is_unusual(float(answer)):
+        if field.kind == "number" and unusual(self.pack, self.pack.values(self.answers))[field.name]:
             shown = self.pack.shown(field.name, float(answer))
             is_right = yes_or_no(f"  {shown} {field.unit} is unusual. Is it right?")
             if is_right is False:

@@ -128,7 +128,7 @@ def test_what_cannot_be_right_is_left_out_and_counted(phone, export):
 @on_one_database
 def test_a_programmes_own_question_keeps_its_column_after_the_pack_drops_it(hub, phone, export):
     document = json.loads(json.dumps(default_pack().document))
-    document["rules"]["questions"]["malaria"] = {"kind": "yes_no", "section": "history"}
+    document["changes"] = {"questions": {"malaria": {"kind": "yes_no", "section": "history"}}}
     document["wording"] = {
         "en": {"label.malaria": "malaria this year", "question.malaria": "Malaria this year?"}
     }

@@ -42,7 +42,7 @@ def test_the_dictionary_follows_redcaps_rules(project):
 def awkward_pack(hub):
     document = copy.deepcopy(default_pack().document)
     names = [*RESERVED, "oxi_action", "oxitriage_visit_complete", "rash___1", "rash_1", "rash_"]
-    document["rules"]["questions"] |= {name: {"kind": "yes_no", "section": "history"} for name in names}
+    document["changes"] = {"questions": {name: {"kind": "yes_no", "section": "history"} for name in names}}
     document["wording"] = {"en": {f"{key}.{name}": name for name in names for key in ("label", "question")}}
     packs.publish(hub, PackChange(files=[load_pack(document)]), note="", by="test")
     return load_pack(document)

@@ -110,15 +110,19 @@ def test_what_counts_as_far(database_url, change, effect):
 
 def test_an_edited_pack_file_is_held_to_the_shipped_rules_too(database_url):
     document = copy.deepcopy(default_pack().document)
-    rules = {rule["name"]: rule for rule in document["rules"]["rules"]}
-    document["rules"]["rules"].remove(rules["oedema"])
-    rules["stridor"]["action"], rules["severe_pallor"]["when"] = "review", {"no": "severe_pallor"}
+    rules = {"oedema": {"off": True}, "stridor": {"action": "review"}, "lethargic": {"urgency": "today"}}
+    document["changes"] = {
+        "rules": rules | {"severe_pallor": {"when": {"no": "severe_pallor"}}},
+        "treatments": {"amoxicillin": {"days": 50}},
+    }
     document["models"][0]["model"]["thresholds"][0]["at_least"] = 0.9
     *changed, threshold = large_changes(load_pack(document), default_pack())
     assert changed == [
+        "The rule lethargic will refer today, where the shipped rule refers now.",
         "A child will no longer be referred by the rule stridor.",
         "The rule severe_pallor will refer on other findings than the shipped rule does.",
         "A child will no longer be referred by the rule oedema.",
+        "The treatment amoxicillin will have days 50, where the shipped one has days 5.",
     ]
     assert threshold.startswith("Phones will refer from a risk of 90% (admission)")
 

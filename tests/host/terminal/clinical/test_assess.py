@@ -117,5 +117,5 @@ def test_a_probe_neither_overwrites_a_value_nor_hides_a_referral(cli, saved, tmp
 def test_one_child_loads_no_heavy_library(saved):
     command = [sys.executable, "-X", "importtime", "-m", "oxitriage", "assess", saved(child(diarrhoea=True))]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "REVIEW" in run.stdout
+    assert "TREAT AT HOME" in run.stdout
     assert not {"numpy", "rich", "polars"} & {line.split("|")[-1].strip() for line in run.stderr.splitlines()}

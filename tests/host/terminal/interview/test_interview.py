@@ -16,7 +16,7 @@ from oxitriage_models import consult, default_pack
 from tests.models.children import child
 
 PACK = default_pack()
-UP_TO_BREATHS = ["n"] * 12 + ["427 d", "y", "2", "n", "n", "n", "n", "37,0"]
+UP_TO_BREATHS = ["n"] * 15 + ["427 d", "y", "2", "n", "n", "n", "n", "37,0"]
 
 
 def typed(*replies):
@@ -41,6 +41,31 @@ def test_a_danger_sign_says_refer_at_once_and_she_may_stop(cli):
     assert cli("assess", "--json", stdin=typed("y", "y", "y", "n")).json["child"] == {
         "convulsions": True, "unconscious": True, "lethargic": False,
     }  # fmt: skip
+
+
+def test_a_referral_for_today_does_not_end_the_questions(cli):
+    outcome = cli("assess", "--json", stdin=typed(*["n"] * 10, "y", "y", ""))
+    assert outcome.err.index("REFER TODAY  Blood in the stool.") < outcome.err.index("REFER NOW")
+    assert outcome.err.count("Go on with the questions") == 1
+
+
+def test_after_an_emergency_she_is_asked_what_its_first_dose_needs(cli):
+    replies = typed("", "n", "n", "n", "n", "n", "y", "n", "11 m", "n", "swallowed")
+    result = cli("assess", "--json", stdin=replies).json
+    [dose] = result["treatments"]
+    assert (dose["medicine"], dose["dose"], dose["once"], dose["after_sip"]) == (
+        "amoxicillin",
+        1,
+        True,
+        False,
+    )
+
+
+def test_a_revisit_asks_how_the_child_is(cli):
+    outcome = cli(
+        "assess", "--json", "--revisit", stdin=typed(*UP_TO_BREATHS, 33, 98, "", 145, "", "", "worse")
+    )
+    assert outcome.json["urgency"] == "today"
 
 
 def test_a_skipped_question_or_an_early_end_is_never_a_no(cli):

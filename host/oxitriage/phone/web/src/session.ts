@@ -6,7 +6,7 @@ import { UserError } from "./errors";
 import { packWording } from "./i18n";
 import { route } from "./navigation";
 import { recoveryLock } from "./programme/enrolment";
-import { switchPack } from "./programme/packs";
+import { refreshForms, switchPack } from "./programme/packs";
 import { sync } from "./programme/sync";
 import { noteTime, trustClock } from "./records/clock";
 import { Register } from "./records/register";
@@ -101,7 +101,7 @@ async function begin(key: CryptoKey, { clockChecked = false } = {}) {
     unsavedVisit?.save();
     unsavedVisit = undefined;
   });
-  Promise.allSettled([noteTime(opened), secureStorage()]);
+  Promise.allSettled([noteTime(opened), secureStorage(), refreshForms(opened)]);
   betweenVisits();
 }
 

@@ -62,12 +62,12 @@ export function Banner({ decided }: { decided: Decided }) {
 }
 
 export function Details({ decided, form }: { decided: Decided; form: Form }) {
-  const { advice, models, hidden_models, notes } = decided.decision;
+  const { advice, models, hidden_models, notes, treatments = [], withheld = [] } = decided.decision;
   return (
     <>
       <section class="card padded">
         <h2>{t("result.advice")}</h2>
-        <Sentences messages={advice} />
+        <Sentences messages={[...[...treatments, ...withheld].map(({ text }) => text), ...advice]} />
       </section>
       <dl class="vitals">
         {VITALS.map((name) => {

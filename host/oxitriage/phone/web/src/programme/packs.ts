@@ -24,9 +24,21 @@ export async function acceptPack(register: Register, programme: Programme, envel
     if (register.settings.value.programme?.verify_key !== programme.verify_key)
       throw new UserError("trouble.signature");
     if (version < have) throw new UserError("trouble.pack_old", { version, have });
-    if (version > have) change.nextPack = { text, form };
+    if (version > have) change.nextPack = { text, form, built_at: SHIPPED.built_at };
   });
   await switchPack(register);
+}
+
+/** After an upgrade, Python decides by the new protocol at once. The stored forms must follow. */
+export async function refreshForms(register: Register) {
+  for (const slot of ["pack", "nextPack"] as const) {
+    const stored = register[slot].value;
+    if (!stored || stored.built_at === SHIPPED.built_at) continue;
+    const form = await call("consulting.form", { pack: stored.text });
+    await register.change((change) => {
+      if (register[slot].value === stored) change[slot] = { ...stored, form, built_at: SHIPPED.built_at };
+    });
+  }
 }
 
 /** A visit is asked and decided by one pack from start to finish, so a new one waits for every open visit. */

@@ -21,6 +21,8 @@ export interface Programme {
 export interface Pack {
   text: string;
   form: Form;
+  /** The build of the app that made the form. Another may add to the protocol under the same pack. */
+  built_at?: string;
 }
 
 export interface Settings {
