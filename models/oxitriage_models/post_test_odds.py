@@ -2,7 +2,8 @@
 
 Each source is a logistic fit, and its likelihood ratio is its odds over those of the cohort that it was
 fitted on. The paper uses a ratio of two kernel densities instead. That is not monotone at high
-probabilities, and scores the most viral-looking children as not viral.
+probabilities, and scores the most viral-looking children as not viral. Season and climate are fitted with
+the patient's log odds as an offset, so they hold only what the patient's findings do not explain.
 """
 
 import math
@@ -82,7 +83,9 @@ def recent_share(earlier: Iterable[tuple[int, float]], *, cohort_share: float) -
 
 
 def _site(document: Document, settings: Document) -> Document:
+    """The site's fits that are in use. Those of a named site are old, and are used only on request."""
     site = settings.get("site", {})
+    default_sources = [] if isinstance(site, str) else ["history"]
     if isinstance(site, str):
         if site not in document["sites"]:
             raise ModelError(f"There is no site called {site}; there is {', '.join(document['sites'])}.")
@@ -92,7 +95,7 @@ def _site(document: Document, settings: Document) -> Document:
             raise ModelError(f"The pack uses the {source}, but names no site that has a fit for it.")
     if "climate" in settings.get("use", ()) and not settings.get("weather"):
         raise ModelError("The pack uses the climate, but holds no weather.")
-    return {source: site[source] for source in settings.get("use", ["history"]) if source in site}
+    return {source: site[source] for source in settings.get("use", default_sources) if source in site}
 
 
 def _climate_by_day(fit: Document, weather: list[Document]) -> dict[int, float]:

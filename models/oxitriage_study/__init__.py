@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from oxitriage_study.derivation.viral import fit_viral as fit_viral
     from oxitriage_study.errors import StudyError as StudyError
     from oxitriage_study.patients.cohort import Cohort as Cohort
+    from oxitriage_study.patients.subjects import RiskColumn as RiskColumn
     from oxitriage_study.recalibration.update import recalibrate as recalibrate
     from oxitriage_study.reproduction.reruns import reproduce as reproduce
     from oxitriage_study.validation import validate as validate
 
 _MODULES = {
     "Cohort": "patients.cohort",
+    "RiskColumn": "patients.subjects",
     "StudyError": "errors",
     "derive_ahmed": "derivation.ahmed",
     "derive_brintz": "derivation.brintz",

@@ -4,13 +4,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from oxitriage_study.patients.cohort import Flow
 from oxitriage_study.patients.design import Design
+from oxitriage_study.patients.effects import Effect
 from oxitriage_study.patients.participants import Characteristic
 from oxitriage_study.statistics.arrays import Values
+from oxitriage_study.statistics.fitting import Regression
 from oxitriage_study.statistics.performance import Performance
+from oxitriage_study.statistics.sample_size import SampleSize
 
 
 def plain(value: Any) -> Any:
@@ -48,6 +51,13 @@ class Study:
         return document
 
 
+class FittedModel(NamedTuple):
+    design: Design
+    values: Mapping[str, Values]
+    """The columns that the design was made from."""
+    regression: Regression
+
+
 @dataclass(frozen=True, kw_only=True)
 class Derivation(Study):
     """A study that ends in one logistic regression."""
@@ -57,6 +67,11 @@ class Derivation(Study):
     coefficients: dict[str, float]
     knots: dict[str, tuple[float, ...]]
     performance: Performance
-    design: Design = field(repr=False, compare=False)
-    values: Mapping[str, Values] = field(repr=False, compare=False)
-    """The columns that the design was made from."""
+    auc: float
+    auc_corrected: float | None
+    effects: tuple[Effect, ...]
+    sample_size: SampleSize | None
+    """For the coefficients of every candidate. None if the model is no better than chance."""
+    selection_rows: int
+    """The patients on whom the predictors were chosen. The final fit may have more."""
+    fitted: FittedModel = field(repr=False, compare=False)

@@ -67,11 +67,35 @@ def test_the_densities_are_rs():
 
 
 @pytest.mark.parametrize(("combination", "auc"), PAPER_AUC.items())
-def test_the_shipped_model_is_within_a_hundredth_of_the_paper_on_later_children(cohort, combination, auc):
+def test_the_shipped_model_does_as_well_as_the_paper_on_later_children(cohort, combination, auc):
     figures = gems.held_out(MODEL.document, *cohort, combination)
     assert figures["children"] == 681
-    assert figures["auc"] == pytest.approx(auc, abs=0.01)
+    assert auc - 0.001 < figures["auc"] < auc + 0.012
     assert figures["specificity"] >= 0.95
+
+
+def test_naming_a_site_does_no_worse_than_the_patient_alone():
+    for site in MODEL.document["sites"]:
+        named = assess({"site": site}, on=JANUARY)
+        assert (named.fit, named.risk) == ("patient", assess().risk)
+
+
+def test_on_the_external_cohort_the_card_holds_and_season_no_longer_costs_auc():
+    external = gems.read_external(shared("clinical/diarrhoea"))
+    alone, season = (
+        gems.held_out(MODEL.document, external, None, name) for name in ("patient", "patient+season")
+    )
+    # The authors' saved models give 0.744 and 0.754.
+    assert (alone["children"], alone["auc"], season["auc"]) == pytest.approx((126, 0.741, 0.745), abs=5e-4)
+    assert (alone["specificity"], season["specificity"]) == (50 / 53, 37 / 53)
+    assert MODEL.document["performance"][2].endswith("specificity 70%")
+
+
+def test_a_sites_case_mix_is_not_counted_twice(cohort):
+    """Bangladesh's low viral share comes from its dysentery, which the patient's part already sees."""
+    visits = cohort[0].query("site == 'bangladesh' and is_training")
+    risks = viral.predict(MODEL.document, visits, None, combination="patient+season")
+    assert risks.mean() == pytest.approx(visits["viral_only"].mean(), abs=1e-5)
 
 
 def test_the_shipped_file_is_what_the_committed_code_makes():
@@ -110,15 +134,15 @@ def test_a_source_that_is_not_at_hand_is_left_out():
     alone = assess()
     assert assess(climate, on=JANUARY + timedelta(7)).fit == "patient+climate"
     for without in (
-        assess({"site": "gambia"}),
+        assess({"site": "gambia", "use": ["history"]}),
         assess(climate, on=JANUARY + timedelta(8)),
         assess(climate, on=date(2020, 1, 1)),
     ):
         assert (without.fit, without.risk) == ("patient", alone.risk)
     assert (
-        assess({"site": "gambia"}, on=SEPTEMBER).risk
+        assess({"site": "gambia", "use": ["history"]}, on=SEPTEMBER).risk
         < alone.risk
-        < assess({"site": "gambia"}, on=JANUARY).risk
+        < assess({"site": "gambia", "use": ["history"]}, on=JANUARY).risk
     )
 
 
@@ -180,8 +204,8 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 
 def test_a_site_with_no_visits_in_some_months_still_has_finite_odds(cohort):
     visits = cohort[0].query("site == 'gambia' and date < '2008-03'")
-    site = viral.fit_site(visits, None, cohort_share=0.31)
-    assert site["history"][30] == 0.31
+    site = viral.fit_site(MODEL.document, visits, None)
+    assert site["history"][30] == 0.3095
     assert 0 < assess({"site": site}, on=SEPTEMBER).risk < 1
 
 

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.commands.options.models import ColumnOption, PackOption, ScaleOption, read_scales
+from oxitriage.commands.options.models import (
+    ColumnOption,
+    PackOption,
+    ScaleOption,
+    SiteOption,
+    UseOption,
+    read_scales,
+    site_settings,
+)
 from oxitriage.commands.options.tables import DecimalOption, mark_of
 from oxitriage.files.output import Output
 from oxitriage.terminal.clinical.model_choice import choose_model
@@ -26,7 +34,8 @@ def score(
         str | None, typer.Option(help="One that the model holds, such as kilifi.")
     ] = None,
     scale: ScaleOption = None,
-    site: Annotated[str | None, typer.Option(help="Use this site's history, by the column date.")] = None,
+    site: SiteOption = None,
+    use: UseOption = None,
     decimal: DecimalOption = None,
 ) -> None:
     """Print the table as CSV with each row's risk, or the reason why it has none."""
@@ -41,7 +50,12 @@ def score(
     )
     from oxitriage.study.cohorts.scoring import score_table
 
-    settings = {"fit": fit, "recalibration": recalibration, "scales": read_scales(scale or []), "site": site}
+    settings = {
+        "fit": fit,
+        "recalibration": recalibration,
+        "scales": read_scales(scale or []),
+        **site_settings(site, use),
+    }
     model = choose_model(name, pack_file, {key: setting for key, setting in settings.items() if setting})
     fields = fields_for(model)
     chosen = read_choices(column or (), fields)

@@ -13,29 +13,49 @@ if TYPE_CHECKING:
 
 
 class Item(Enum):
-    """The items of the TRIPOD checklist after its title, in its order."""
+    """The items of the TRIPOD+AI checklist (Collins et al. 2024) after its title, in its order."""
 
     SUMMARY = "2", "Abstract", "Summary"
-    OBJECTIVES = "3", "Introduction", "Background and objectives"
-    SOURCE = "4", "Methods", "Source of data"
-    ELIGIBILITY = "5", "Methods", "Participants"
-    OUTCOME = "6", "Methods", "Outcome"
-    PREDICTORS = "7", "Methods", "Predictors"
-    SAMPLE_SIZE = "8", "Methods", "Sample size"
-    MISSING = "9", "Methods", "Missing data"
-    ANALYSIS = "10", "Methods", "Statistical analysis"
-    RISK_GROUPS = "11", "Methods", "Risk groups"
-    DIFFERENCES = "12", "Methods", "Development and validation"
-    PARTICIPANTS = "13", "Results", "Participants"
-    DEVELOPMENT = "14", "Results", "Model development"
-    SPECIFICATION = "15", "Results", "Model specification"
-    PERFORMANCE = "16", "Results", "Model performance"
-    UPDATING = "17", "Results", "Model updating"
-    LIMITATIONS = "18", "Discussion", "Limitations"
-    INTERPRETATION = "19", "Discussion", "Interpretation"
-    IMPLICATIONS = "20", "Discussion", "Implications"
-    SUPPLEMENT = "21", "Other information", "Supplementary information"
-    FUNDING = "22", "Other information", "Funding"
+    BACKGROUND = "3", "Introduction", "Background"
+    OBJECTIVES = "4", "Introduction", "Objectives"
+    SOURCE = "5", "Methods", "Data"
+    ELIGIBILITY = "6", "Methods", "Participants"
+    PREPARATION = "7", "Methods", "Data preparation"
+    OUTCOME = "8", "Methods", "Outcome"
+    PREDICTORS = "9", "Methods", "Predictors"
+    SAMPLE_SIZE = "10", "Methods", "Sample size"
+    MISSING = "11", "Methods", "Missing data"
+    ANALYSIS = "12", "Methods", "Analytical methods"
+    IMBALANCE = "13", "Methods", "Class imbalance"
+    FAIRNESS = "14", "Methods", "Fairness"
+    RISK_GROUPS = "15", "Methods", "Model output"
+    DIFFERENCES = "16", "Methods", "Training versus evaluation"
+    ETHICS = "17", "Methods", "Ethical approval"
+    SUPPLEMENT = "18", "Open science and involvement", "Open science"
+    INVOLVEMENT = "19", "Open science and involvement", "Patient and public involvement"
+    PARTICIPANTS = "20", "Results", "Participants"
+    DEVELOPMENT = "21", "Results", "Model development"
+    SPECIFICATION = "22", "Results", "Model specification"
+    PERFORMANCE = "23", "Results", "Model performance"
+    UPDATING = "24", "Results", "Model updating"
+    INTERPRETATION = "25", "Discussion", "Interpretation"
+    LIMITATIONS = "26", "Discussion", "Limitations"
+    IMPLICATIONS = "27", "Discussion", "Usability in current care"
+
+
+@dataclass(frozen=True)
+class FlagWords:
+    """What a report calls the patients who reach a threshold."""
+
+    flagged: str = "Flagged"
+    missed: str = "Missed"
+    everyone: str = "flag everyone"
+    no_one: str = "flag no one"
+
+
+FLAGGED = FlagWords()
+REFERRED = FlagWords("Referred", "Missed", "refer everyone", "refer no one")
+SPARED = FlagWords("Spared antibiotics", "Viral but not spared", "spare everyone", "spare no one")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from oxitriage.files.output import Output
 
 if TYPE_CHECKING:
     from oxitriage_models.documents import Document
-    from oxitriage_study.results import Study
+    from oxitriage_study.results import Derivation, Study
+    from oxitriage_study.validation import Validation
 
 _LIBRARIES = ("oxitriage", "numpy", "scipy", "scikit-learn", "pgmpy")
 _FILES = ("model", "pack", "weather")
@@ -26,7 +27,7 @@ def _settings(options: Mapping[str, Any]) -> str:
         if name in _FILES and isinstance(value, str | Path)
         else value
         for name, value in options.items()
-        if name not in _IRRELEVANT and value not in (None, (), [])
+        if name not in _IRRELEVANT and value not in (None, (), []) and value is not False
     }
     listed = (
         f"{name}: {' and '.join(setting) if isinstance(setting, list | tuple) else setting}"
@@ -62,6 +63,17 @@ class Outputs:
         self.model_file = Output(model_file) if model_file else None
         for library in ("jinja2", "matplotlib") if report else ():
             import_module(library)
+
+    def deliver_fitted(self, study: "Derivation | Validation", name: str) -> None:
+        """For a study whose regression can become a model file."""
+        from oxitriage_models import ModelError
+        from oxitriage_study.derivation.derived_files import model_file
+
+        try:
+            document, objection = model_file(study, name) if self.model_file else None, None
+        except ModelError as error:
+            document, objection = None, str(error)
+        self.deliver(study, document, objection)
 
     def deliver(
         self, study: "Study", document: "Document | None" = None, objection: str | None = None

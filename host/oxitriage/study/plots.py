@@ -1,13 +1,16 @@
 """The report's plots. Each draws on the figure that it is given, so matplotlib loads only for a report."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oxitriage.study.blocks import FlagWords
 from oxitriage_models.malaria import Costs
 from oxitriage_study.derivation.costs import expected_costs
+from oxitriage_study.patients.effects import Effect
 from oxitriage_study.statistics.decisions import decision_curve, net_benefit
 from oxitriage_study.statistics.discrimination import operating_points
 from oxitriage_study.statistics.intervals import Interval
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
     from oxitriage_study.derivation.ahmed import BySize
 
+EFFECTS_PER_ROW = 3
 _CURVE_POINTS = 400
 _LABEL_CHARS = 34
 
@@ -45,6 +49,51 @@ def _errors(intervals: Sequence[Interval]) -> list[list[float]]:
     ]
 
 
+def _curve(
+    axes: "Axes", x: Sequence[float], y: Sequence[Interval], colour: str, *, has_band: bool = True
+) -> None:
+    axes.plot(x, [point.value for point in y], color=colour)
+    if has_band:
+        axes.fill_between(
+            x, [point.low for point in y], [point.high for point in y], color=colour, alpha=0.15, lw=0
+        )
+
+
+def effects(panels: Sequence[Effect], drawing: "Figure") -> None:
+    """All on one scale of risk, so that the predictors can be compared."""
+    grid = drawing.subplots(
+        math.ceil(len(panels) / EFFECTS_PER_ROW), EFFECTS_PER_ROW, sharey=True, squeeze=False
+    )
+    colour = next(_colours())
+    for axes, effect in zip(grid.flat, panels, strict=False):
+        if labels := [_short(point)[:16] for point in effect.points if isinstance(point, str)]:
+            positions, is_crowded = range(len(labels)), sum(map(len, labels)) > 24
+            axes.errorbar(
+                positions,
+                [risk.value for risk in effect.risks],
+                _errors(effect.risks),
+                fmt="o",
+                ms=4,
+                color=colour,
+            )
+            axes.set_xticks(
+                positions,
+                labels,
+                rotation=45 * is_crowded,
+                ha="right" if is_crowded else "center",
+                fontsize=8,
+            )
+            axes.set_xlim(-0.5, len(labels) - 0.5)
+        else:
+            _curve(axes, list(map(float, effect.points)), effect.risks, colour)
+        axes.set_title(_short(effect.column))
+        _in_percent(axes, x=False)
+    for axes in grid.flat[len(panels) :]:
+        axes.set_visible(False)
+    for axes in grid[:, 0]:
+        axes.set(ylabel="Risk", ylim=(0, None))
+
+
 def discrimination_and_calibration(performances: Sequence[Performance], drawing: "Figure") -> None:
     roc, calibration = drawing.subplots(1, 2)
     top = 0.0
@@ -61,10 +110,16 @@ def discrimination_and_calibration(performances: Sequence[Performance], drawing:
             [group.predicted for group in performance.risk_groups],
             [g.observed for g in performance.risk_groups],
         )
-        bars = _errors(observed) if len(performances) <= 2 else None
-        calibration.errorbar(
-            predicted, [share.value for share in observed], bars, fmt="o-", ms=4, lw=1, color=colour
-        )
+        shares, is_crowded = [share.value for share in observed], len(performances) > 2
+        if curve := performance.calibration_curve:
+            _curve(calibration, curve.predicted, curve.observed, colour, has_band=not is_crowded)
+            top = max(
+                top,
+                *curve.predicted,
+                *(share.value if is_crowded else share.high for share in curve.observed),
+            )
+        bars = _errors(observed) if len(performances) == 1 else None
+        calibration.errorbar(predicted, shares, bars, fmt="o", ms=3.5, lw=0.8, color=colour, alpha=0.7)
         top = max(top, *predicted, *(share.high for share in observed))
     top = min(1, 1.05 * top)
     for axes, end in ((roc, 1.0), (calibration, top)):
@@ -77,10 +132,10 @@ def discrimination_and_calibration(performances: Sequence[Performance], drawing:
         ylabel="Flagged, of those with it",
     )
     roc.legend(loc="lower right", title="AUC", fontsize=8, alignment="left")
-    calibration.set(title="Calibration", xlabel="Predicted risk, by tenths", ylabel="Observed")
+    calibration.set(title="Calibration", xlabel="Predicted risk", ylabel="Observed")
 
 
-def decisions(performances: Sequence[Performance], drawing: "Figure") -> None:
+def decisions(performances: Sequence[Performance], words: FlagWords, drawing: "Figure") -> None:
     curve, spread = drawing.subplots(1, 2)
     first = performances[0]
     share = first.events / first.rows
@@ -94,9 +149,9 @@ def decisions(performances: Sequence[Performance], drawing: "Figure") -> None:
         100 * net_benefit(share, 1 - share, thresholds),
         "--",
         color="#777777",
-        label="refer everyone",
+        label=words.everyone,
     )
-    curve.axhline(0, color="black", lw=1, label="refer no one")
+    curve.axhline(0, color="black", lw=1, label=words.no_one)
     curve.set(title="Decision curve", xlabel="Threshold", ylabel="Net benefit per 100 patients")
     curve.set(xlim=(0, top), ylim=(-15 * share, 105 * share))
     curve.legend(fontsize=8, loc="upper right")

@@ -1,4 +1,4 @@
-"""Renders a report as one self-contained HTML file, in the order of the TRIPOD checklist."""
+"""Renders a report as one self-contained HTML file, in the order of the TRIPOD+AI checklist."""
 
 import base64
 from itertools import groupby
@@ -8,17 +8,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from oxitriage.files.figures import figure, rendered
 from oxitriage.study.blocks import Item, Plot, Report, Table
 
-# The TRIPOD items that the study's authors must fill in.
+# The items that the study's authors must fill in.
 _FOR_AUTHORS = {
-    Item.OBJECTIVES: "the clinical need, and the models that exist for it",
+    Item.BACKGROUND: "the clinical need, the intended users, and the models that exist for it",
     Item.SOURCE: "the design, and the dates of enrolment and follow-up",
     Item.ELIGIBILITY: "the setting, who was eligible, and what treatment they had",
+    Item.PREPARATION: "any cleaning or recoding before this analysis",
+    Item.FAIRNESS: "which groups could be served worse; `study validate --by` compares them",
+    Item.ETHICS: "the committee that approved the study, and how consent was given",
+    Item.INVOLVEMENT: "how families and health workers took part, or that they did not",
     Item.OUTCOME: "how and when it was judged, and whether those who judged it saw the score",
     Item.PREDICTORS: "how and when each was measured",
     Item.DIFFERENCES: "how the setting and the definitions differ from those that the model was made with",
     Item.INTERPRETATION: "how these results stand beside other studies",
     Item.IMPLICATIONS: "how the model would be used, and who approved its thresholds",
-    Item.FUNDING: "who paid for the study, and what say they had",
+    Item.SUPPLEMENT: "funding, conflicts of interest, the protocol, registration, and access to the data",
 }
 
 

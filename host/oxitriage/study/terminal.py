@@ -2,11 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from oxitriage.study.blocks import Item, Report, Table
 
 _WIDTH = 110
+_CELL_WIDTH = 70
 
 
 def printable(text: str) -> str:
@@ -17,8 +19,18 @@ def _paragraph(text: str) -> str:
     return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
+def _wrapped(row: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """A long cell, such as a list of predictors, goes on over further lines."""
+    cells = (printable(cell) for cell in row)
+    lines = (
+        textwrap.wrap(cell, _CELL_WIDTH, break_on_hyphens=False) if len(cell) > _CELL_WIDTH else [cell]
+        for cell in cells
+    )
+    return zip_longest(*lines, fillvalue="")
+
+
 def table_lines(table: Table) -> Iterator[str]:
-    rows = [list(map(printable, row)) for row in (table.header, *table.rows)]
+    rows = [line for row in (table.header, *table.rows) for line in _wrapped(row)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield printable(table.title)
     for row in rows:

@@ -8,19 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oxitriage_study.derivation.candidates import CandidateNames, list_candidates, screen_candidates
+from oxitriage_study.derivation.candidates import (
+    CandidateNames,
+    fit_chosen,
+    list_candidates,
+    screen_candidates,
+)
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks
 from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design, values_for
+from oxitriage_study.patients.effects import effects_of
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.results import Derivation, StudyKind
 from oxitriage_study.seeds import generator, library_seed
-from oxitriage_study.statistics import forests
+from oxitriage_study.statistics import forests, sample_size
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.calibration import calibration_intercept, calibration_slope
 from oxitriage_study.statistics.discrimination import auc
-from oxitriage_study.statistics.fitting import Regression, fit_regression, predict_risks
+from oxitriage_study.statistics.fitting import Regression, predict_risks
 from oxitriage_study.statistics.folds import stratified_folds
 from oxitriage_study.statistics.intervals import Interval
 from oxitriage_study.statistics.newton import LOOSE_TOLERANCE, Likelihood, Standardised
@@ -59,8 +65,8 @@ class Ahmed(Derivation):
     """Permutation importances, the highest first."""
     by_size: tuple[BySize, ...]
     size: int
-    auc: float
     auc_corrected: float
+    """Cross-validated on the rows that have every candidate."""
     regression: Regression
     trees: int
     repeats: int
@@ -173,10 +179,10 @@ def derive_ahmed(
     """
     if not all(1 <= count <= _MAX_COUNT for count in (trees, repeats, forest_repeats)):
         raise StudyError(f"The numbers of trees and of repeats must be from 1 to {_MAX_COUNT:,}.")
-    cohort, design, set_aside = screen_candidates(
+    selection, design, set_aside = screen_candidates(
         cohort, *list_candidates(cohort, candidates, exclude), trusted
     )
-    outcome = cohort.require_events(FEWEST_EVENTS).outcome
+    outcome = selection.require_events(FEWEST_EVENTS).outcome
     if size is not None and not 1 <= size <= len(design.predictors):
         raise StudyError(f"There are {len(design.predictors)} usable candidates, so {size} cannot be kept.")
     parts = [min(_TREES_PER_TASK, trees - done) for done in range(0, trees, _TREES_PER_TASK)]
@@ -195,23 +201,24 @@ def derive_ahmed(
         count for count in sizes if corrected[count] >= max(corrected.values()) - NEAR_BEST_AUC
     )
 
-    final = ranked.only(range(size))
-    checks.require_events_for(len(final.matrix), cohort)
-    regression = fit_regression(final.matrix, outcome, final.terms)
+    cohort, fitted, refit_warnings = fit_chosen(ranked.only(range(size)), selection, cohort)
+    final, regression, outcome = fitted.design, fitted.regression, cohort.outcome
     performance = measure(
         ", ".join(final.names), regression.risks(final.matrix), outcome, usual_thresholds(outcome)
     )
     return Ahmed(
         flow=cohort.flow(),
         seed=seed,
-        warnings=(*checks.cohort_warnings(cohort), *checks.design_warnings(final, cohort)),
-        participants=describe(values_for(ranked.predictors[: sizes[-1]], cohort), outcome),
+        warnings=(*checks.cohort_warnings(cohort), *refit_warnings, *checks.design_warnings(final, cohort)),
+        participants=describe(cohort, partial(values_for, ranked.predictors[: sizes[-1]])),
         set_aside=set_aside,
         coefficients=regression.coefficients,
         knots=final.knots,
         performance=performance,
-        design=final,
-        values=values_for(final.predictors, cohort),
+        effects=effects_of(*fitted),
+        sample_size=sample_size.for_fit(regression, performance, parameters=len(design.matrix)),
+        selection_rows=len(selection),
+        fitted=fitted,
         importances=dict(zip(ranked.names, importances[order].tolist(), strict=True)),
         by_size=tuple(by_size),
         size=size,

@@ -17,7 +17,7 @@ from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks, scoring, splits
 from oxitriage_study.patients.cohort import Cohort, matches
 from oxitriage_study.patients.columns import Columns
-from oxitriage_study.patients.participants import describe
+from oxitriage_study.patients.participants import describe_inputs
 from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study, StudyKind
 from oxitriage_study.statistics.arrays import is_text, missing_mask
@@ -78,7 +78,7 @@ def _weather(data: Any, site: str, where: Iterable[str]) -> pd.DataFrame:
 
 
 def _components(
-    earlier: pd.DataFrame, weather: pd.DataFrame | None, share: float, warnings: list[str]
+    document: Document, earlier: pd.DataFrame, weather: pd.DataFrame | None, warnings: list[str]
 ) -> Document:
     if (months := earlier["date"].dt.month.nunique()) < MIN_MONTHS:
         raise StudyError(
@@ -86,9 +86,9 @@ def _components(
             'Until then, let the pack use "recent" patients, which needs no fit.'
         )
     try:
-        components = viral.fit_site(earlier, weather, cohort_share=share)
+        components = viral.fit_site(document, earlier, weather)
     except ModelError as error:
-        components = viral.fit_site(earlier, None, cohort_share=share)
+        components = viral.fit_site(document, earlier, None)
         warnings.append(f"There is no climate fit. {error}")
     else:
         if weather is not None and "climate" not in components:
@@ -167,9 +167,7 @@ def derive_brintz(
     document, warnings, flow = dict(copy.deepcopy(model.document)), list[str](), cohort.flow()
     if any(example.get("settings", {}).get("site") == site for example in document["examples"]):
         raise StudyError(f"The model's worked examples use its site {site}: give the new one another name.")
-    document["sites"][site] = components = _components(
-        visits[~later], weather, document["cohort_share"], warnings
-    )
+    document["sites"][site] = components = _components(document, visits[~later], weather, warnings)
     document["thresholds"] = list(_thresholds(document, visits[~later], weather))
     patient, *others = combinations = tuple(_validate_combinations(document, visits, weather))
 
@@ -205,7 +203,7 @@ def derive_brintz(
         flow=flow,
         seed=None,
         warnings=(*checks.cohort_warnings(cohort), *warnings, *fitted_to.warnings),
-        participants=describe(inputs, cohort.outcome),
+        participants=describe_inputs(cohort, scoring.fields_of(model)),
         site=site,
         later_from=start,
         components=components,

@@ -11,26 +11,28 @@ import numpy as np
 from oxitriage_study.derivation.candidates import (
     CandidateNames,
     list_candidates,
-    require_candidates,
-    usable_candidates,
+    without_faults,
 )
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks
 from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design, columns_read, values_for
+from oxitriage_study.patients.effects import effects_of
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor
-from oxitriage_study.results import Derivation, StudyKind
+from oxitriage_study.results import Derivation, FittedModel, StudyKind
 from oxitriage_study.seeds import generator
+from oxitriage_study.statistics import sample_size
 from oxitriage_study.statistics.arrays import Flags, Floats, Values, missing_mask
 from oxitriage_study.statistics.discrimination import delong
-from oxitriage_study.statistics.fitting import INTERCEPT, Regression, fit_regression, predict_risks
-from oxitriage_study.statistics.imputation import Pooled, impute, pool
+from oxitriage_study.statistics.fitting import INTERCEPT, Regression, fit_regression
+from oxitriage_study.statistics.imputation import impute
 from oxitriage_study.statistics.intervals import Interval
 from oxitriage_study.statistics.newton import Standardised
 from oxitriage_study.statistics.optimism import MAX_RESAMPLES, resample_optimisms
 from oxitriage_study.statistics.penalised import ELASTIC_NET, fit_penalised
 from oxitriage_study.statistics.performance import measure, usual_thresholds
+from oxitriage_study.statistics.pooling import Pooled, pool, pool_regressions, pool_terms
 from oxitriage_workers.pool import ALL_CORES, Workers
 
 IMPUTATIONS = 100  # The paper's.
@@ -50,9 +52,7 @@ class Colubri(Derivation):
     penalised_coefficients: dict[str, float]
     """The elastic net's, on every candidate, averaged over the imputations."""
     pooled: dict[str, Pooled]
-    auc: float
     auc_interval: Interval
-    auc_corrected: float | None
     slope_corrected: float | None
     mcfadden_r2: float
 
@@ -91,31 +91,16 @@ class _Imputations:
         return _Fit(regression, float(auc), math.sqrt(variance), optimisms)
 
 
-def _without_faults(
-    predictors: Sequence[Predictor], cohort: Cohort, trusted: Collection[str]
-) -> tuple[list[Predictor], list[str]]:
-    """Check each predictor on its complete cases, since imputation would hide a fault."""
-    kept, reasons = [], []
-    for predictor in predictors:
-        prepared, complete_cases = (
-            predictor.prepared(values_for([predictor], cohort)),
-            cohort.complete(predictor.source_columns),
-        )
-        try:
-            design = Design.from_values([prepared], values_for([predictor], complete_cases.require_events(2)))
-            fault = next((fault.message for fault in checks.faults(design, complete_cases, trusted)), None)
-        except StudyError as error:
-            fault = f"The column {predictor.name} cannot be used. {error}"
-        reasons += [fault] if fault else []
-        kept += [] if fault else [prepared]
-    complete = cohort.complete(columns_read(kept))
-    if kept and len(complete) >= 3 * sum(len(predictor.terms) for predictor in kept):
-        collinear = dict(checks.collinear(Design.from_values(kept, values_for(kept, complete))))
-        kept, reasons = (
-            [predictor for index, predictor in enumerate(kept) if index not in collinear],
-            [*reasons, *collinear.values()],
-        )
-    return require_candidates(kept, reasons), reasons
+def _without_collinear(predictors: Sequence[Predictor], cohort: Cohort) -> tuple[list[Predictor], list[str]]:
+    """The predictors, prepared, less those that duplicate others in the complete cases, and the reasons."""
+    prepared = [predictor.prepared(values_for([predictor], cohort)) for predictor in predictors]
+    complete = cohort.complete(columns_read(prepared))
+    if len(complete) < 3 * sum(len(predictor.terms) for predictor in prepared):
+        return prepared, []
+    collinear = dict(checks.collinear(Design.from_values(prepared, values_for(prepared, complete))))
+    return [predictor for index, predictor in enumerate(prepared) if index not in collinear], [
+        *collinear.values()
+    ]
 
 
 def _chosen(design: Design, shares: Mapping[str, float]) -> list[int]:
@@ -153,8 +138,8 @@ def derive_colubri(
         raise StudyError(
             f"Take from 2 to {_MAX_IMPUTATIONS:,} imputations, and up to {MAX_RESAMPLES:,} resamples."
         )
-    predictors, unusable = usable_candidates(cohort, *list_candidates(cohort, candidates, exclude))
-    predictors, faulty = _without_faults(predictors, cohort, trusted)
+    predictors, unusable = without_faults(cohort, *list_candidates(cohort, candidates, exclude), trusted)
+    predictors, faulty = _without_collinear(predictors, cohort)
     is_blank = np.all([missing_mask(column) for column in values_for(predictors, cohort).values()], axis=0)
     cohort = cohort.without(is_blank, "every candidate is missing").require_events()
     values, outcome = values_for(predictors, cohort), cohort.outcome
@@ -179,14 +164,8 @@ def derive_colubri(
         partial(imputed.unpenalised, final.predictors, resamples_per_imputation), imputations, label="Pooling"
     )
 
-    pooled = {
-        estimates[0].term: pool(
-            np.array([coefficient.value for coefficient in estimates]),
-            np.array([coefficient.standard_error for coefficient in estimates]),
-        )
-        for estimates in zip(*(fit.regression.terms for fit in fits), strict=True)
-    }
-    coefficients = {term: result.estimate.value for term, result in pooled.items()}
+    regressions = [fit.regression for fit in fits]
+    pooled, regression = pool_terms(regressions), pool_regressions(regressions)
     auc = pool(
         np.array([fit.auc for fit in fits]), np.array([fit.auc_error for fit in fits])
     ).estimate.within(0, 1)
@@ -194,7 +173,10 @@ def derive_colubri(
         np.vstack([fit.optimisms for fit in fits]).mean(axis=0).tolist() if resamples_per_imputation else None
     )
     null_deviance = fit_regression(final.matrix[:0], outcome, []).deviance
-    risks = predict_risks(list(coefficients.values()), final.matrix)
+    performance = measure(
+        ", ".join(final.names), regression.risks(final.matrix), outcome, usual_thresholds(outcome)
+    )
+    fitted = FittedModel(final, {name: first[name] for name in columns_read(final.predictors)}, regression)
     return Colubri(
         flow=cohort.flow(),
         seed=seed,
@@ -203,13 +185,15 @@ def derive_colubri(
             *checks.design_warnings(final, cohort),
             *_imputation_warnings(pooled),
         ),
-        participants=describe(values, outcome),
+        participants=describe(cohort, partial(values_for, predictors)),
         set_aside=(*unusable, *faulty),
-        coefficients=coefficients,
+        coefficients=regression.coefficients,
         knots=final.knots,
-        performance=measure(", ".join(final.names), risks, outcome, usual_thresholds(outcome)),
-        design=final,
-        values={name: first[name] for name in columns_read(final.predictors)},
+        performance=performance,
+        effects=effects_of(*fitted),
+        sample_size=sample_size.for_fit(regression, performance, parameters=len(design.matrix)),
+        selection_rows=len(cohort),
+        fitted=fitted,
         imputations=imputations,
         resamples=resamples_per_imputation * imputations,
         imputed_cells=sum(int(missing_mask(column).sum()) for column in values.values()),
@@ -222,5 +206,5 @@ def derive_colubri(
         auc_interval=auc,
         auc_corrected=auc.value - optimisms[0] if optimisms else None,
         slope_corrected=1 - optimisms[3] if optimisms else None,
-        mcfadden_r2=1 - float(np.mean([fit.regression.deviance for fit in fits])) / null_deviance,
+        mcfadden_r2=1 - regression.deviance / null_deviance,
     )

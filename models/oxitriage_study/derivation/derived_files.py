@@ -24,9 +24,9 @@ from oxitriage_study.patients.predictors import (
     Shunt,
     Spline,
 )
-from oxitriage_study.results import Derivation
+from oxitriage_study.results import Derivation, FittedModel
 from oxitriage_study.statistics.arrays import Values, as_labels, is_text
-from oxitriage_study.statistics.fitting import predict_risks
+from oxitriage_study.validation import Validation
 
 
 @dataclass
@@ -113,13 +113,13 @@ class _Draft:
             )
 
 
-def _example(draft: _Draft, derivation: Derivation, quantile: float) -> Document:
+def _example(draft: _Draft, fitted: FittedModel, quantile: float) -> Document:
     """A worked example: a synthetic patient at this quantile of every column, scored by the study's fit."""
     patient = {
         column: np.sort(column_values)[[int(quantile * (len(column_values) - 1))]]
         for column, column_values in draft.values.items()
     }
-    matrix = Design.from_values(derivation.design.predictors, patient).matrix
+    matrix = Design.from_values(fitted.design.predictors, patient).matrix
     given: dict[str, Any] = {}
     for name, column in draft.names.items():
         kind, column_values = draft.inputs[name]["kind"], patient[column]
@@ -130,11 +130,21 @@ def _example(draft: _Draft, derivation: Derivation, quantile: float) -> Document
         )
     return {
         "given": given,
-        "risk": round(float(predict_risks(list(derivation.coefficients.values()), matrix)[0]), 6),
+        "risk": round(float(fitted.regression.risks(matrix)[0]), 6),
     }
 
 
-def model_file(derivation: Derivation, name: str) -> Document:
+def _performance(study: Derivation | Validation) -> Iterator[str]:
+    if study.auc_corrected is not None:
+        yield f"AUC {study.auc_corrected:.3f} once corrected for optimism"
+    uncorrected = ", with no correction for optimism" * (study.auc_corrected is None)
+    yield f"Apparent AUC {study.auc:.3f} on the patients that it was fitted on{uncorrected}"
+    if isinstance(study, Validation):
+        held_out = {"on later patients": study.by_time, "with each site left out in turn": study.by_site}
+        yield from (f"AUC {parts[-1].auc.value:.3f} {how}" for how, parts in held_out.items() if parts)
+
+
+def model_file(study: Derivation | Validation, name: str) -> Document:
     """A model with no threshold: it reports a risk, and changes no action until a clinician adds one.
 
     A column that has the name of one of the product's questions, in any of its units, is not asked twice.
@@ -143,11 +153,17 @@ def model_file(derivation: Derivation, name: str) -> Document:
         raise StudyError(
             f"A new model needs a name of its own, in lower-case letters, digits and hyphens: not {name!r}."
         )
-    draft, flow, performance = _Draft(dict(derivation.values)), derivation.flow, derivation.performance
-    intercept, *weights = derivation.coefficients.values()
+    if not (fitted := study.fitted):
+        raise StudyError("Nothing was fitted, so there is no new model: validate a list of predictors.")
+    if isinstance(study, Validation):
+        command, method = "validate", "Logistic regression with predictors chosen beforehand"
+    else:
+        command, method = "derive", f"The method of {type(study).__name__} et al."
+    draft, flow = _Draft(dict(fitted.values)), study.flow
+    intercept, *weights = fitted.regression.coefficients.values()
     terms = [
         term
-        for predictor, rows in zip(derivation.design.predictors, derivation.design.term_rows, strict=True)
+        for predictor, rows in zip(fitted.design.predictors, fitted.design.term_rows, strict=True)
         for term in draft.terms(predictor, [weights[row] for row in rows])
     ]
     outcome = one_line(flow.outcome)
@@ -158,17 +174,17 @@ def model_file(derivation: Derivation, name: str) -> Document:
         "name": name,
         "version": f"1+{flow.sha256[:8]}",
         "kind": "logistic",
-        "source": f"The method of {type(derivation).__name__} et al., on a programme's own patients",
+        "source": f"{method}, on a programme's own patients",
         "outcome": outcome,
         "population": {"description": f"{flow.rows:,} patients, {flow.events:,} with the outcome"},
-        "performance": [f"AUC {performance.auc.value:.2f} on the patients that it was fitted on"],
+        "performance": list(_performance(study)),
         "limits": ["Not validated on any other patients"],
-        "made": {"by": "oxitriage study derive", "cohort_sha256": flow.sha256},
+        "made": {"by": f"oxitriage study {command}", "cohort_sha256": flow.sha256},
         "inputs": draft.inputs,
         "features": draft.features,
         "fits": [{"name": "local", "intercept": intercept, "terms": terms}],
         "wording": wording | {key: text for key, text in draft.wording.items() if key not in english()},
-        "examples": [_example(draft, derivation, quantile) for quantile in (0.25, 0.5, 0.9)],
+        "examples": [_example(draft, fitted, quantile) for quantile in (0.25, 0.5, 0.9)],
     }
     model = load_model(document)
     default_pack().switched(on=[model])

@@ -2,25 +2,33 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from oxitriage_study.derivation.candidates import CandidateNames, list_candidates, screen_candidates
+from oxitriage_study.derivation.candidates import (
+    CandidateNames,
+    fit_chosen,
+    list_candidates,
+    screen_candidates,
+)
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks
 from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.patients.design import Design, values_for
+from oxitriage_study.patients.effects import OddsRatio, effects_of
 from oxitriage_study.patients.participants import describe
 from oxitriage_study.patients.predictors import Predictor, Shunt
 from oxitriage_study.results import Derivation, StudyKind
 from oxitriage_study.seeds import generator
-from oxitriage_study.statistics import decisions
+from oxitriage_study.statistics import decisions, sample_size
 from oxitriage_study.statistics.arrays import Flags, Floats
+from oxitriage_study.statistics.chi_square import ChiSquareTest
 from oxitriage_study.statistics.discrimination import AucDifference, auc, compare_aucs
 from oxitriage_study.statistics.fitting import Coefficient, Regression, fit_regression, predict_risks
-from oxitriage_study.statistics.hosmer_lemeshow import HosmerLemeshow, hosmer_lemeshow
+from oxitriage_study.statistics.hosmer_lemeshow import hosmer_lemeshow
 from oxitriage_study.statistics.newton import Standardised
 from oxitriage_study.statistics.optimism import Optimism, bootstrap_optimism
 from oxitriage_study.statistics.penalised import LASSO, fit_penalised
@@ -41,6 +49,7 @@ class Screening:
 
     predictor: str
     terms: tuple[Coefficient, ...]
+    odds_ratios: tuple[OddsRatio, ...]
     auc: float
     variance_inflation: float
 
@@ -67,14 +76,13 @@ class AddedValue:
 class Raihana(Derivation):
     kind = StudyKind.RAIHANA
     criterion: Criterion
-    auc: float
-    auc_corrected: float | None
     screening: tuple[Screening, ...]
     selections: tuple[Selection, ...]
     regression: Regression
     optimism: Optimism | None
+    """On the rows that have every candidate. `auc_corrected` is the final fit's AUC less this optimism."""
     selected_in_resamples: dict[str, float]
-    hosmer_lemeshow: HosmerLemeshow
+    hosmer_lemeshow: ChiSquareTest
     added_values: tuple[AddedValue, ...]
     weighted_thresholds: dict[int, decisions.AtThreshold]
     """The best threshold for each weight of a true positive against a true negative."""
@@ -88,17 +96,20 @@ def _fit(design: Design, outcome: Flags) -> Regression:
     return fit_regression(design.matrix.reshape(-1, len(outcome)), outcome, design.terms)
 
 
-def _screen(design: Design, outcome: Flags) -> tuple[list[Screening], list[str]]:
+def _screen(design: Design, cohort: Cohort) -> tuple[list[Screening], list[str]]:
+    outcome = cohort.outcome
     correlations = np.atleast_2d(np.corrcoef(design.matrix))
     inflations, screenings, warnings = np.diag(np.linalg.inv(correlations)), [], []
     for position, (predictor, rows) in enumerate(zip(design.predictors, design.term_rows, strict=True)):
         try:
-            terms = _fit(design.only([position]), outcome).terms[1:]
+            regression = _fit(alone := design.only([position]), outcome)
+            terms = regression.terms[1:]
+            ratios = effects_of(alone, values_for([predictor], cohort), regression)[0].odds_ratios
         except StudyError as error:
-            terms = ()
+            terms, ratios = (), ()
             warnings.append(str(error))
         single_auc = checks.univariate_auc(predictor, design.matrix[rows], outcome)
-        screenings.append(Screening(predictor.name, terms, single_auc, float(inflations[rows].max())))
+        screenings.append(Screening(predictor.name, terms, ratios, single_auc, float(inflations[rows].max())))
     # Spline and interaction terms are collinear by construction, so check only single terms.
     single_terms = [
         (predictor, rows[0])
@@ -186,21 +197,23 @@ def derive_raihana(
     """
     decisions.require_threshold(threshold)
     predictors, reasons = list_candidates(cohort, candidates, exclude)
-    cohort, design, set_aside = screen_candidates(
+    selection, design, set_aside = screen_candidates(
         cohort, _with_shunt(predictors, cohort.columns, spo2), reasons, trusted
     )
     if added is not None and added not in design.names:
         raise StudyError(f"{added} is not among the usable candidates, so its added value cannot be told.")
-    outcome, (x, to_original_units) = cohort.outcome, Standardised.of(design.matrix)
+    outcome, (x, to_original_units) = selection.outcome, Standardised.of(design.matrix)
     criteria: tuple[Criterion, ...] = ("bic", "aic")
-    choices = {name: stepwise_for(design, name).select(x, outcome, np.ones(len(cohort))) for name in criteria}
+    choices = {
+        name: stepwise_for(design, name).select(x, outcome, np.ones(len(outcome))) for name in criteria
+    }
     if not (choice := choices[criterion]).predictors:
         raise StudyError(
             f"No candidate predicts {cohort.outcome_name} well enough to enter by {criterion.upper()}."
         )
-    final = design.only(choice.predictors)
-    checks.require_events_for(len(final.matrix), cohort)
-    regression = _fit(final, outcome)
+    chosen = design.only(choice.predictors)
+    cohort, fitted, refit_warnings = fit_chosen(chosen, selection, cohort)
+    final, regression = fitted.design, fitted.regression
     risks = regression.risks(final.matrix)
 
     selections = [
@@ -230,23 +243,31 @@ def derive_raihana(
         for predictor in design.predictors
         if (predictor.name == added if added else isinstance(predictor, Shunt))
     ]
-    screening, collinear = _screen(design, outcome)
+    screening, collinear = _screen(design, selection)
+    outcome = cohort.outcome
     weighted = {weight: decisions.best_weighted_threshold(risks, outcome, weight) for weight in EVENT_WEIGHTS}
     performance = measure(", ".join(final.names), risks, outcome, [*usual_thresholds(outcome), threshold])
     return Raihana(
         flow=cohort.flow(),
         seed=seed,
-        warnings=(*checks.cohort_warnings(cohort), *checks.design_warnings(design, cohort), *collinear),
-        participants=describe(values_for(design.predictors, cohort), outcome),
+        warnings=(
+            *checks.cohort_warnings(cohort),
+            *refit_warnings,
+            *checks.design_warnings(design, selection),
+            *collinear,
+        ),
+        participants=describe(cohort, partial(values_for, design.predictors)),
         set_aside=set_aside,
         coefficients=regression.coefficients,
         knots=final.knots,
         performance=performance,
-        design=final,
-        values=values_for(final.predictors, cohort),
+        effects=effects_of(*fitted),
+        sample_size=sample_size.for_fit(regression, performance, parameters=len(design.matrix)),
+        selection_rows=len(selection),
+        fitted=fitted,
         criterion=criterion,
         auc=performance.auc.value,
-        auc_corrected=optimism.auc.corrected if optimism else None,
+        auc_corrected=performance.auc.value - optimism.auc.optimism if optimism else None,
         screening=tuple(screening),
         selections=tuple(selections),
         regression=regression,
@@ -254,7 +275,7 @@ def derive_raihana(
         selected_in_resamples=shares,
         hosmer_lemeshow=hosmer_lemeshow(risks, outcome),
         added_values=tuple(
-            _added_values(final.predictors, (asked or final.predictors)[-1], cohort, threshold)
+            _added_values(chosen.predictors, (asked or chosen.predictors)[-1], selection, threshold)
         ),
         weighted_thresholds={
             weight: decisions.at_threshold(risks, outcome, at) for weight, at in weighted.items()

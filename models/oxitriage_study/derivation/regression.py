@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from oxitriage_study.errors import StudyError
 from oxitriage_study.statistics.fitting import fit_regression
 
 
-def fit_logistic(predictors: pd.DataFrame, outcome: "pd.Series[Any]") -> dict[str, float]:
+def fit_logistic(
+    predictors: pd.DataFrame, outcome: "pd.Series[Any]", *, offset: "pd.Series[float] | None" = None
+) -> dict[str, float]:
     """Maximum-likelihood coefficients by column, after "intercept"."""
     if set(outcome) != {0, 1}:
         raise StudyError(f"The outcome {outcome.name} must be 0 or 1 in every row, and take both values.")
@@ -16,4 +19,7 @@ def fit_logistic(predictors: pd.DataFrame, outcome: "pd.Series[Any]") -> dict[st
         if column.isna().any():
             raise StudyError(f"The predictor {name} has gaps.")
     terms = list(predictors.columns)
-    return fit_regression(predictors.to_numpy(float).T, outcome.to_numpy() == 1, terms).coefficients
+    offsets = None if offset is None else np.asarray(offset[predictors.index], dtype=float)
+    return fit_regression(
+        predictors.to_numpy(float).T, outcome.to_numpy() == 1, terms, offset=offsets
+    ).coefficients

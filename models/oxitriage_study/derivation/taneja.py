@@ -20,7 +20,7 @@ from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks, scoring
 from oxitriage_study.patients.cohort import Cohort
 from oxitriage_study.patients.design import Design
-from oxitriage_study.patients.participants import describe
+from oxitriage_study.patients.participants import describe_inputs
 from oxitriage_study.patients.predictors import Predictor
 from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study, StudyKind
@@ -235,7 +235,7 @@ def derive_taneja(
         flow=flow,
         seed=seed,
         warnings=(*checks.cohort_warnings(cohort), *fitted_to.warnings),
-        participants=describe(inputs, outcome),
+        participants=describe_inputs(cohort, fields),
         set_aside=tuple(set_aside),
         folds=folds,
         contenders=contenders,

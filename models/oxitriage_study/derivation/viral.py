@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oxitriage_models import load_model
-from oxitriage_models.arithmetic import expit
+from oxitriage_models.arithmetic import expit, logit
 from oxitriage_models.documents import Document
 from oxitriage_models.fields import read_fields
 from oxitriage_models.model import shipped_document
@@ -24,7 +24,7 @@ from oxitriage_models.post_test_odds import (
     recent_share,
     year_share,
 )
-from oxitriage_models.terms import read_features
+from oxitriage_models.terms import Fit, read_features
 from oxitriage_study.derivation.regression import fit_logistic
 
 SPECIFICITY = 0.95
@@ -60,20 +60,32 @@ def climate_of(visits: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFrame:
     return climate.dropna()
 
 
-def fit_site(visits: pd.DataFrame, weather: pd.DataFrame | None, *, cohort_share: float) -> dict[str, Any]:
-    """A pack's `site`, from one site's `date` and `viral_only`, and its daily `temp_c` and `rain_mm`."""
+def _patient_log_ratios(document: Document, visits: pd.DataFrame) -> "pd.Series[float]":
+    features = read_features(document["features"], read_fields(document["inputs"]).values())
+    values = {name: visits[name].to_numpy(float) for name in _PATIENT}
+    log_odds = Fit.read(document["patient"], features).log_odds(values)
+    return pd.Series(log_odds - logit(document["cohort_share"]), index=visits.index)
+
+
+def fit_site(document: Document, visits: pd.DataFrame, weather: pd.DataFrame | None) -> dict[str, Any]:
+    """A pack's `site` for this model, from one site's visits and its daily `temp_c` and `rain_mm`.
+
+    The patient's log likelihood ratio is an offset. Without it, case mix would count twice: a site with much
+    dysentery would lower the odds once for the child's bloody stool, and again for its low viral share.
+    """
+    viral, offset = visits["viral_only"], _patient_log_ratios(document, visits)
     angle = 2 * np.pi * year_share(days_of(visits["date"]))
     harmonics = pd.DataFrame({"sin": np.sin(angle), "cos": np.cos(angle)}, index=visits.index)
     site = {
-        "history": _history(visits, cohort_share),
-        "season": _rounded(fit_logistic(harmonics, visits["viral_only"])),
+        "history": _history(visits, document["cohort_share"]),
+        "season": _rounded(fit_logistic(harmonics, viral, offset=offset)),
     }
     if weather is not None and len(climate := climate_of(visits, weather)):
         ranges = {
             f"{name}_range": [round(min(column), 3), round(max(column), 3)]
             for name, column in climate.items()
         }
-        site["climate"] = _rounded(fit_logistic(climate, visits["viral_only"][climate.index])) | ranges
+        site["climate"] = _rounded(fit_logistic(climate, viral[climate.index], offset=offset)) | ranges
     return site
 
 
@@ -153,11 +165,9 @@ def fit_viral(visits: pd.DataFrame, weather: pd.DataFrame | None = None) -> dict
     weights = _rounded(fit_logistic(pd.DataFrame({name: features[name].of(values) for name in names}), viral))
     terms = [{"kind": "linear", "of": name, "weight": weights[name]} for name in names]
     document["patient"] = {"name": "patient", "intercept": weights["intercept"], "terms": terms}
-    document["cohort_share"] = share = round(float(viral.mean()), 4)
+    document["cohort_share"] = round(float(viral.mean()), 4)
     document["sites"] = {
-        site: fit_site(
-            site_visits, None if weather is None else weather[weather["site"] == site], cohort_share=share
-        )
+        site: fit_site(document, site_visits, None if weather is None else weather[weather["site"] == site])
         for site, site_visits in visits.groupby("site", sort=False)
     }
     spare, document["thresholds"] = document["thresholds"][0], []

@@ -7,7 +7,7 @@ import numpy as np
 
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.cohort import Cohort, listed_values
-from oxitriage_study.patients.design import Design
+from oxitriage_study.patients.design import Design, values_for
 from oxitriage_study.patients.predictors import Category, Predictor
 from oxitriage_study.statistics.arrays import Flags, Floats
 from oxitriage_study.statistics.discrimination import auc
@@ -107,6 +107,19 @@ def faults(design: Design, cohort: Cohort, trusted: Collection[str] = ()) -> lis
     return sorted([*single_faults, *collinear(design, skip=dict(single_faults))])
 
 
+def fault_in_own_rows(predictor: Predictor, cohort: Cohort, trusted: Collection[str]) -> str | None:
+    """Check one predictor on all the rows that have it, whatever else they lack."""
+    prepared, rows = (
+        predictor.prepared(values_for([predictor], cohort)),
+        cohort.complete(predictor.source_columns),
+    )
+    try:
+        design = Design.from_values([prepared], values_for([predictor], rows.require_events(2)))
+        return next((fault.message for fault in faults(design, rows, trusted)), None)
+    except StudyError as error:
+        return f"The column {predictor.name} cannot be used. {error}"
+
+
 def require_usable(design: Design, cohort: Cohort, trusted: Collection[str] = ()) -> None:
     require_events_for(len(design.matrix), cohort)
     if messages := [fault.message for fault in faults(design, cohort, trusted)]:
@@ -132,7 +145,7 @@ def design_warnings(design: Design, cohort: Cohort) -> Iterator[str]:
     if (rarer := _rarer_count(cohort)) < WANTED_EVENTS_PER_TERM * len(design.matrix):
         yield (
             f"Few events: the rarer class of {cohort.outcome_name} has {rarer} rows for {len(design.matrix)} "
-            f"coefficients, and {WANTED_EVENTS_PER_TERM} for each are advised. Expect overfitting."
+            f"coefficients, which is under the customary {WANTED_EVENTS_PER_TERM} for each. Check the corrected slope."
         )
     for predictor, term_rows in zip(design.predictors, design.term_rows, strict=True):
         if (area := univariate_auc(predictor, design.matrix[term_rows], cohort.outcome)) >= SUSPECT_AUC:

@@ -87,6 +87,7 @@ class Cohort:
     outcome: Flags
     kept: Indices
     dropped: tuple[Dropped, ...] = ()
+    _eligible: "Cohort | None" = None
 
     @classmethod
     def of(cls, data: Any, *, outcome: str, where: Iterable[str] = ()) -> "Cohort":
@@ -103,7 +104,13 @@ class Cohort:
             if not is_named:
                 raise StudyError(f"Rows are chosen by COLUMN=VALUE, which {condition!r} is not.")
             cohort = cohort.without(~matches(cohort.labels(name), wanted, name), f"{name} is not {wanted}")
-        return cohort.without(unknown[cohort.kept], f"the outcome {outcome} is unknown")
+        cohort = cohort.without(unknown[cohort.kept], f"the outcome {outcome} is unknown")
+        return replace(cohort, _eligible=cohort)
+
+    @property
+    def eligible(self) -> "Cohort":
+        """The chosen rows that have an outcome, before any was left out for its predictors."""
+        return self if self._eligible is None else self._eligible
 
     def __len__(self) -> int:
         return len(self.kept)

@@ -22,10 +22,10 @@ from oxitriage_study.errors import StudyError
 from oxitriage_study.patients.cohort import matches
 from oxitriage_study.patients.columns import Columns
 from oxitriage_study.statistics.arrays import Floats, Values, as_labels, is_text, missing_mask
+from oxitriage_study.statistics.knots import OUTER_QUANTILE, quantile_knots
 
 MAX_CATEGORIES = 30
 _CALL = re.compile(r"(factor|rcs|log|shunt)\((.+?)(?:,\s*(\d{1,3}))?\s*\)", re.IGNORECASE)
-_OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}  # As in R's `rms::rcs`.
 
 
 @dataclass(frozen=True)
@@ -107,16 +107,11 @@ class Spline(Predictor):
         return tuple(self.column + "'" * index for index in range(self.knot_count - 1))
 
     def prepared(self, values: Mapping[str, Values]) -> Predictor:
-        if self.knot_count not in _OUTER_QUANTILE:
+        if self.knot_count not in OUTER_QUANTILE:
             raise StudyError(f"{self.name} must have from 3 to 7 knots.")
-        numbers, outer = self._numbers(values), _OUTER_QUANTILE[self.knot_count]
-        numbers = np.sort(numbers[~np.isnan(numbers)])
-        knots = np.quantile(numbers, np.linspace(outer, 1 - outer, self.knot_count))
-        if 10 <= len(numbers) < 100:
-            knots[[0, -1]] = numbers[[4, -5]]
-        if (np.diff(knots) <= 0).any() or len(np.unique(numbers)) < self.knot_count:
+        if not (knots := quantile_knots(self._numbers(values), self.knot_count)):
             raise StudyError(f"The column {self.column} has too few different values for {self.name}.")
-        return replace(self, knots=tuple(knots.tolist()))
+        return replace(self, knots=knots)
 
     def rows(self, values: Mapping[str, Values]) -> list[Floats]:
         return restricted_cubic(self._numbers(values), self.knots)

@@ -1,6 +1,6 @@
 """A model's risks for a cohort, by the product's own engine."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def days_since_1970(cohort: Cohort, column: str) -> Floats:
     return np.where(np.isnat(times), np.nan, times.astype(float))
 
 
-def _inputs(model: Model, cohort: Cohort) -> dict[str, Floats]:
+def inputs_of(model: Model, cohort: Cohort) -> dict[str, Floats]:
     inputs = cohort.inputs(fields_of(model))
     if lacking := model.lacking(dict.fromkeys(inputs, 0)):
         raise StudyError(
@@ -51,9 +51,10 @@ def out_of_range(inputs: Mapping[str, Floats], fields: Mapping[str, Field]) -> d
     }
 
 
-def scorable(model: Model, cohort: Cohort) -> Cohort:
-    """The patients to whom the model gives a risk."""
-    inputs = _inputs(model, cohort)
+def scorable(model: Model, cohort: Cohort, *, imputed: Collection[str] = ()) -> Cohort:
+    """The patients to whom the model gives a risk, if the `imputed` inputs had no gaps."""
+    inputs = inputs_of(model, cohort)
+    inputs |= {name: np.nan_to_num(inputs[name], nan=model.inputs[name].range[0]) for name in imputed}
     scores = score_columns(model, inputs, rows=len(cohort))
     reasons = {
         f"{model.name} does not apply": scores.not_applicable,
@@ -65,10 +66,4 @@ def scorable(model: Model, cohort: Cohort) -> Cohort:
 
 
 def model_risks(model: Model, cohort: Cohort) -> Floats:
-    return score_columns(model, _inputs(model, cohort), rows=len(cohort)).risk
-
-
-def fits_used(model: Model, cohort: Cohort) -> dict[str, int]:
-    """How many patients were scored by each of the model's fits."""
-    counts = np.bincount(score_columns(model, _inputs(model, cohort), rows=len(cohort)).fit.astype(int))
-    return {model.engine.fits[index]: int(count) for index, count in enumerate(counts) if count}
+    return score_columns(model, inputs_of(model, cohort), rows=len(cohort)).risk

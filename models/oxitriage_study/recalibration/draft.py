@@ -1,4 +1,4 @@
-"""A model refitted on the earlier patients, before it is validated on the later ones."""
+"""A model refitted on some patients, before it is validated on others."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

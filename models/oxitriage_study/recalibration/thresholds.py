@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,16 @@ Targets = Mapping[str, Mapping[str, float]]
 """By "sensitivity", "cost" or "threshold", and then by the threshold's name."""
 
 
+class MovedThreshold(NamedTuple):
+    old: Document
+    new: Document
+    chosen_by: str | None
+    """None for one that cannot move."""
+
+
 @dataclass(frozen=True)
 class ThresholdChange:
-    """`before` and `after` are measured on the later patients."""
+    """`before` and `after` are measured on held-out patients."""
 
     name: str
     chosen_by: str
@@ -79,17 +87,13 @@ def moved_thresholds(
     targets: Targets,
     risks: tuple[Floats, Floats],
     outcome: Flags,
-    later: Flags,
-) -> tuple[list[Document], list[ThresholdChange]]:
-    """Set the new thresholds on the earlier patients, and measure each change on the later ones."""
-    (old, new), entries, changes = risks, list[Document](), []
-    for entry in model.document.get("thresholds", ()):
-        if _can_move(entry):
-            equivalent = _equivalent_threshold(entry, line, (old[~later], new[~later]), outcome[~later])
-            at_least, chosen_by = _new_threshold(entry, equivalent, targets, new[~later], outcome[~later])
-            before = decisions.at_threshold(old[later], outcome[later], entry["at_least"])
-            after = decisions.at_threshold(new[later], outcome[later], at_least)
-            changes.append(ThresholdChange(entry["name"], chosen_by, before, after))
-            entry = {**entry, "at_least": at_least}
-        entries.append({key: value for key, value in entry.items() if key != "before_recalibration"})
-    return entries, changes
+) -> list[MovedThreshold]:
+    """Set the new thresholds from the old and new risks of the patients that the update was fitted on."""
+    moved = []
+    for old in model.document.get("thresholds", ()):
+        new, chosen_by = {key: value for key, value in old.items() if key != "before_recalibration"}, None
+        if _can_move(old):
+            equivalent = _equivalent_threshold(old, line, risks, outcome)
+            new["at_least"], chosen_by = _new_threshold(old, equivalent, targets, risks[1], outcome)
+        moved.append(MovedThreshold(old, new, chosen_by))
+    return moved

@@ -152,7 +152,7 @@ def _raihana(path: Path, resamples: int, seed: int, workers: Workers) -> Rerun:
     )
     figures = (
         Figure("children", 3374, result.flow.rows),
-        Figure("predictors chosen by BIC", 10, len(result.design.names)),
+        Figure("predictors chosen by BIC", 10, len(result.fitted.design.names)),
         Figure("AUC", 0.89, result.auc),
         Figure("AUC corrected for optimism", 0.87, result.auc_corrected or np.nan),
         Figure("Hosmer-Lemeshow p", 0.01, result.hosmer_lemeshow.p),
@@ -161,7 +161,7 @@ def _raihana(path: Path, resamples: int, seed: int, workers: Workers) -> Rerun:
     )
     note = (
         "The paper's own data is not public. These are other children, all with diarrhoea, and there is no "
-        f"SpO2. BIC chose {', '.join(result.design.names)}."
+        f"SpO2. BIC chose {', '.join(result.fitted.design.names)}."
     )
     return Rerun("Raihana 2015: its methods, on admissions in GEMS", False, note, figures)
 

@@ -42,6 +42,14 @@ def calibration_intercept(risks: Floats, outcome: Flags) -> Interval:
     return _last_coefficient(np.ones((1, len(risks))), outcome, logit(risks))
 
 
+def observed_to_expected(risks: Floats, outcome: Flags) -> Interval:
+    """Above 1, the risks are too low. The interval is on the log scale, as in Riley 2021."""
+    events, expected = int(outcome.sum()), float(risks.sum())
+    if not (events and expected):
+        return Interval(0.0 if expected else math.nan)
+    return Interval.around(math.log(events / expected), math.sqrt((1 - events / len(outcome)) / events)).exp()
+
+
 def calibration_slope(risks: Floats, outcome: Flags) -> Interval:
     """Under 1, the risks are too extreme. NaN for constant risks, or under perfect separation."""
     log_odds = logit(risks)
@@ -50,12 +58,22 @@ def calibration_slope(risks: Floats, outcome: Flags) -> Interval:
     return _last_coefficient(np.array([np.ones(len(risks)), log_odds - log_odds.mean()]), outcome, None)
 
 
-def risk_groups(risks: Floats, outcome: Flags, groups: int = GROUPS) -> tuple[RiskGroup, ...]:
-    """Deciles of risk. Tied risks stay together, so there may be fewer groups."""
+def risk_groups(
+    risks: Floats, outcome: Flags, groups: int = GROUPS, *, copies: int = 1
+) -> tuple[RiskGroup, ...]:
+    """Deciles of risk. Tied risks stay together, so there may be fewer groups.
+
+    Where the arrays hold several imputed `copies` end to end, each patient still counts once.
+    """
     deciles = np.searchsorted(np.quantile(risks, np.arange(1, groups) / groups), risks)
-    sums = zip(*(np.bincount(deciles, weights) for weights in (None, outcome, risks)), strict=True)
+    sums = zip(*(np.bincount(deciles, weights).tolist() for weights in (None, outcome, risks)), strict=True)
     return tuple(
-        RiskGroup(int(rows), int(events), float(expected / rows), Interval.of_share(int(events), int(rows)))
+        RiskGroup(
+            round(rows / copies),
+            round(events / copies),
+            float(expected / rows),
+            Interval.of_share(events / copies, rows / copies),
+        )
         for rows, events, expected in sums
         if rows
     )

@@ -56,7 +56,11 @@ def require_threshold(threshold: float) -> float:
 
 
 def at_threshold(risks: Floats, outcome: Flags, threshold: float) -> AtThreshold:
-    referred = risks >= require_threshold(threshold)
+    return of_flagged(risks >= require_threshold(threshold), outcome, threshold)
+
+
+def of_flagged(referred: Flags, outcome: Flags, threshold: float) -> AtThreshold:
+    """For patients who were flagged in any way. `threshold` weighs the net benefit."""
     rows, events = len(outcome), int(outcome.sum())
     others, true_positives, false_positives = (
         rows - events,

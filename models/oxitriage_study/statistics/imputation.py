@@ -1,32 +1,19 @@
-"""Multiple imputation by predictive mean matching, as in R's `aregImpute`, and Rubin's rules for pooling.
+"""Multiple imputation by predictive mean matching, as in R's `aregImpute`.
 
 A missing value is copied from a donor: a patient with a similar predicted value. So it is always a possible
 value, and the same method serves numbers, yes/no answers and categories.
 """
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import stdtr, stdtrit
 
 from oxitriage_study.statistics.arrays import Flags, Floats, Values, is_text, missing_mask
-from oxitriage_study.statistics.intervals import Interval
 
 ROUNDS = 10
 DONORS = 5
 _RIDGE = 1e-3
-
-
-@dataclass(frozen=True)
-class Pooled:
-    estimate: Interval
-    standard_error: float
-    p: float
-    missing_information: float
-    """The fraction of missing information: the share of the variance that is due to imputation."""
 
 
 def _as_numbers(values: Values) -> Floats:
@@ -73,19 +60,3 @@ def impute(values: Mapping[str, Values], outcome: Flags, random: np.random.Gener
                 numbers[name][:, donors],
             )
     return filled
-
-
-def pool(estimates: Floats, standard_errors: Floats) -> Pooled:
-    """Rubin's rules, with his degrees of freedom."""
-    count, mean = len(estimates), float(estimates.mean())
-    between = (1 + 1 / count) * float(estimates.var(ddof=1)) if count > 1 else 0.0
-    variance = float(np.mean(standard_errors**2)) + between
-    share, error = between / variance, math.sqrt(variance)
-    degrees_of_freedom = max(1, count - 1) / max(share, 1e-6) ** 2
-    half_width = float(stdtrit(degrees_of_freedom, 0.975)) * error
-    return Pooled(
-        Interval(mean, mean - half_width, mean + half_width),
-        error,
-        float(2 * stdtr(degrees_of_freedom, -abs(mean) / error)),
-        share,
-    )

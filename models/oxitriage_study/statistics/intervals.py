@@ -19,7 +19,7 @@ class Interval:
         return cls(float(value), float(value - Z_95 * standard_error), float(value + Z_95 * standard_error))
 
     @classmethod
-    def of_share(cls, count: int, total: int) -> "Interval":
+    def of_share(cls, count: float, total: float) -> "Interval":
         """Wilson's score interval, which is valid at 0% and 100%."""
         if not total:
             return cls()

@@ -42,8 +42,10 @@ class Optimism:
     auc: Corrected
     brier: Corrected
     intercept: Corrected
-    """The intercept of the calibration line, fitted together with its slope."""
+    """Calibration-in-the-large, with the log odds as an offset."""
     slope: Corrected
+    line_intercept: Corrected
+    """The intercept that is fitted together with the slope, which is the one that rms prints."""
     kept: tuple[float, ...]
     """For each column after the intercept, the share of resamples whose model had it."""
     separated: tuple[int, ...]
@@ -52,9 +54,22 @@ class Optimism:
 
 class _BatchResult(NamedTuple):
     optimisms: Floats
-    """For each resample, the optimism in AUC, Brier score, intercept and slope."""
+    """For each resample, the optimism in AUC, Brier score, intercept, slope and line intercept."""
     kept: Floats
     separated: Floats
+
+
+def _calibration_intercepts(log_odds: Floats, outcome: Flags) -> Floats:
+    """Calibration-in-the-large for each row of log odds, by Newton steps that need no further exponential."""
+    inverse_odds, intercepts = np.exp(np.minimum(-log_odds, 300)), np.zeros(len(log_odds))
+    for _ in range(200):
+        risks = 1 / (1 + inverse_odds * np.exp(-intercepts)[:, None])
+        expected = risks.sum(axis=1)
+        steps = np.clip((outcome.sum() - expected) / (expected - np.vecdot(risks, risks) + 1e-9), -1, 1)
+        intercepts += steps
+        if abs(steps).max() < 0.003:  # The error that remains is under half its square.
+            break
+    return intercepts
 
 
 def _calibration_lines(log_odds: Floats, outcome: Flags) -> tuple[Floats, Floats]:
@@ -120,8 +135,11 @@ class _Resampling:
         aucs = np.array([weighted_aucs(a, self.outcome, b) for a, b in zip(log_odds, weights, strict=True)])
         errors = np.square(expit(log_odds) - self.outcome)
         briers = (np.vecdot(errors, weights) - errors.sum(axis=1)) / len(self.outcome)
-        intercepts, slopes = _calibration_lines(log_odds, self.outcome)
-        optimisms = np.column_stack([aucs[:, 0] - aucs[:, 1], briers, -intercepts, 1 - slopes])
+        intercepts = _calibration_intercepts(log_odds, self.outcome)
+        line_intercepts, slopes = _calibration_lines(log_odds, self.outcome)
+        optimisms = np.column_stack(
+            [aucs[:, 0] - aucs[:, 1], briers, -intercepts, 1 - slopes, -line_intercepts]
+        )
         return _BatchResult(optimisms, (coefficients != 0).sum(axis=0), separated)
 
     def run_batches(self, resamples: int, random: np.random.Generator) -> list[_BatchResult]:
@@ -136,9 +154,9 @@ class _Resampling:
 def resample_optimisms(
     x: Floats, outcome: Flags, coefficients: Floats, resamples: int, random: np.random.Generator
 ) -> Floats:
-    """Each resample's optimism in AUC, Brier score, intercept and slope, within a caller's own task."""
+    """Each resample's optimisms, in the order of `Optimism`, within a caller's own task."""
     batch_results = _Resampling(x, outcome, coefficients, None).run_batches(resamples, random)
-    return np.vstack([np.empty((0, 4)), *(batch.optimisms for batch in batch_results)])
+    return np.vstack([np.empty((0, 5)), *(batch.optimisms for batch in batch_results)])
 
 
 def _split_evenly(total: int, parts: int) -> tuple[int, ...]:
@@ -166,7 +184,7 @@ def bootstrap_optimism(
     batch_results = [batch for result in results for batch in result]
 
     log_odds = (coefficients[:, None] * x).sum(axis=0)
-    apparent = auc(log_odds, outcome), brier(expit(log_odds), outcome).value, 0.0, 1.0
+    apparent = auc(log_odds, outcome), brier(expit(log_odds), outcome).value, 0.0, 1.0, 0.0
     figures = []
     for figure, optimisms in zip(
         apparent, np.vstack([batch.optimisms for batch in batch_results]).T, strict=True
@@ -175,7 +193,14 @@ def bootstrap_optimism(
         figures.append(Corrected(figure, float(optimisms.mean()), figure - float(optimisms.mean()), error))
     kept = np.sum([batch.kept for batch in batch_results], axis=0)[1:] / resamples
     separated = np.sum([batch.separated for batch in batch_results], axis=0)[1:].astype(int)
-    auc_, brier_, intercept, slope = figures
+    auc_, brier_, intercept, slope, line_intercept = figures
     return Optimism(
-        resamples, auc_, brier_, intercept, slope, tuple(kept.tolist()), tuple(separated.tolist())
+        resamples,
+        auc_,
+        brier_,
+        intercept,
+        slope,
+        line_intercept,
+        tuple(kept.tolist()),
+        tuple(separated.tolist()),
     )

@@ -39,6 +39,10 @@ def with_diarrhoea(rows):
     return register(rows).with_columns(diarrhoea=pl.lit(1))
 
 
+def with_risks(rows):
+    return register(rows).with_columns(risk=(101 - pl.col("spo2_pct")) / 50)
+
+
 def on_a_file(before, *after, make=register):
     """Saved as a French spreadsheet would."""
 
@@ -125,6 +129,7 @@ def in_memory(name, *arguments, **options):
 
 _LIBRARY, _LINE = "library", "command line"
 _SCORED = "-o", "{folder}/scored.csv"
+_REPORT = "--report", "{folder}/report.html"
 _FEW_TREES = "--trees", "100", "--repeats", "20", "--forest-repeats", "2"
 CASES = [
     Case("decide", _LIBRARY, 200, "children", consulting),
@@ -136,7 +141,9 @@ CASES = [
         _LINE,
         50_000,
         "rows",
-        on_a_file("score diarrhoea-viral", "--site", "gambia", *_SCORED, make=with_diarrhoea),
+        on_a_file(
+            "score diarrhoea-viral", "--site", "gambia", "--use", "history", *_SCORED, make=with_diarrhoea
+        ),
     ),
     Case("validate predictors", _LIBRARY, 5000, "rows", in_memory("validate", _PREDICTORS, site="site")),
     Case(
@@ -144,7 +151,7 @@ CASES = [
         _LINE,
         5000,
         "rows",
-        study("validate", "--predictors", _PREDICTORS, "--site", "site"),
+        study("validate", "--predictors", _PREDICTORS, "--by-site", "site"),
     ),
     Case(
         "validate a model, with a report",
@@ -163,6 +170,35 @@ CASES = [
             "{folder}/report.html",
         ),
     ),
+    Case(
+        "validate predictors, 20 imputations",
+        _LINE,
+        2000,
+        "rows",
+        study("validate", "--predictors", f"{_PREDICTORS},muac_cm", "--imputations", "20"),
+    ),
+    Case(
+        "validate a model, 20 imputations",
+        _LINE,
+        2000,
+        "rows",
+        study("validate", "--model", "diarrhoea-mortality", "--imputations", "20", make=with_diarrhoea),
+    ),
+    Case(
+        "validate predictors, with effect plots and a model file",
+        _LINE,
+        5000,
+        "rows",
+        study("validate", "--predictors", f"{_PREDICTORS},site", "--out", "{folder}/model.json", *_REPORT),
+    ),
+    Case(
+        "validate a column of risks",
+        _LINE,
+        20_000,
+        "rows",
+        study("validate", "--risks", "risk", *_REPORT, make=with_risks),
+    ),
+    Case("recalibrate by cross-validation", _LINE, 20_000, "rows", study("recalibrate", "--folds", "10")),
     Case("recalibrate", _LIBRARY, 20_000, "rows", in_memory("recalibrate", load_model("admission"))),
     Case("recalibrate every term", _LINE, 20_000, "rows", study("recalibrate", "--update", "all")),
     Case("derive raihana", _LINE, 2000, "rows", study("derive raihana")),

@@ -59,7 +59,7 @@ def test_the_report_stands_alone_in_tripods_order_and_users_text_stays_text(cli,
     children.loc[:16, "muac_cm"] = None
     path = saved(children.assign(country=children["country"].replace("Mali", name)), tmp_path)
     args = [
-        "--site",
+        "--by-site",
         "country",
         "--by",
         "age_months:12",
@@ -74,9 +74,9 @@ def test_the_report_stands_alone_in_tripods_order_and_users_text_stays_text(cli,
         "study", "validate", path, *ADMITTED, *args, "--resamples", 20, "--report", tmp_path / "a.html"
     )
     report = Report(tmp_path / "a.html")
-    assert report.items == list(range(2, 23))
+    assert report.items == list(range(2, 28))
     assert all(address.startswith(("data:", "#")) for address in report.addresses)
-    assert len(report.pictures) == 3
+    assert len(report.pictures) == 4
     assert "script" not in report.tags
     for message in (
         hashlib.sha256(path.read_bytes()).hexdigest(),
@@ -169,12 +169,18 @@ def test_reproduce_prints_each_figure_beside_the_papers(cli):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["--outcome", "admitted"], "either --predictors or --model"),
+        (["--outcome", "admitted"], "one of --predictors, --model and --risks"),
         (["--outcome", "admitted", "--model", "admission"], "breaths_per_min, spo2_pct: name one"),
         ([*ADMITTED, "--thresholds", "25"], "between 0 and 1"),
         ([*ADMITTED, "--resamples", 10**7], "from 1 to 100,000"),
         ([*ADMITTED, "--report", "cohort.csv"], "must end in .html"),
         ([*ADMITTED, "--where", "country=Peru"], "3,366 where country is not Peru"),
+        ([*ADMITTED, "--site", "country"], "To test by the column country, use --by-site"),
+        ([*ADMITTED, "--imputations", 1], "from 2 to 1,000 imputations"),
+        (["--outcome", "admitted", "--risks", "temp_c"], "from 0 to 1, but has 34.4"),
+        (["--outcome", "admitted", "--risks", "country"], "but has 'Bangladesh'"),
+        (["--outcome", "admitted", "--risks", "admitted"], "it is the outcome"),
+        (["--outcome", "admitted", "--risks", "temp_c", "--out", "a.json"], "that --predictors fits"),
         ([*ADMITTED, "--by", "date"], "the limit is 200"),
     ],
 )

@@ -60,9 +60,11 @@ def test_the_interval_and_the_comparison_are_procs():
 def test_the_bootstrap_is_validates_within_monte_carlo_error():
     optimism = validate(gems(), SEVEN, resamples=2000, workers=ONE_CORE).optimism
     for name, theirs in R["validate_2000_resamples"].items():
-        ours = getattr(optimism, name.removesuffix("_corrected"))
+        ours = getattr(optimism, name.removesuffix("_corrected").replace("intercept", "line_intercept"))
         # Both sides have the error, and 3 standard errors leave 1 in 370 to chance.
         assert ours.corrected == pytest.approx(theirs, abs=3 * np.sqrt(2) * ours.monte_carlo_error), name
+    # 1,000 resamples of R's glm with an offset gave -0.0002, with a standard error of 0.0013.
+    assert optimism.intercept.corrected == pytest.approx(-0.0002, abs=0.005)
     assert optimism.auc.monte_carlo_error < optimism.auc.optimism / 10
 
 

@@ -9,8 +9,9 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from oxitriage_models import consult, default_pack, load_model
 from oxitriage_study import Cohort, StudyError, derive_ahmed, derive_colubri, derive_raihana, model_file
-from oxitriage_study.statistics.imputation import impute, pool
+from oxitriage_study.statistics.imputation import impute
 from oxitriage_study.statistics.penalised import fit_penalised
+from oxitriage_study.statistics.pooling import pool
 from tests.models.study.cohorts import ONE_CORE, SEVEN, expected, frame, gems, outpatients
 
 QUICK = {"trees": 60, "repeats": 12, "forest_repeats": 3, "workers": ONE_CORE}
@@ -25,7 +26,7 @@ def noise(rows, columns, seed=0):
 
 def test_raihanas_method_on_gems():
     result = derive_raihana(gems(), SEVEN, resamples=30, workers=ONE_CORE)
-    assert list(result.design.names) == expected("r_admission")["stepwise_from_empty"]["bic"]
+    assert list(result.fitted.design.names) == expected("r_admission")["stepwise_from_empty"]["bic"]
     assert result.selected_in_resamples["temp_c"] == 1
     assert 0.1 < result.selected_in_resamples["muac_cm"] < 0.9
     children, temperature = frame(), result.screening[-1]
@@ -86,7 +87,7 @@ def test_the_forest_ranks_true_signs_above_noise_with_many_values():
     data["sign"] = 1.0 * (random.random(800) < 0.3)
     data["y"] = random.random(800) < expit(-1 + 1.5 * data["sign"] + data["x3"])
     result = derive_ahmed(Cohort.of(data, outcome="y"), **QUICK)
-    assert set(list(result.importances)[:2]) == set(result.design.names) == {"sign", "x3"}
+    assert set(list(result.importances)[:2]) == set(result.fitted.design.names) == {"sign", "x3"}
     assert [entry.predictors for entry in result.by_size] == [1, 2, 3, 4, 5, 6]
     assert result.by_size[1].auc.value == pytest.approx(result.auc, abs=0.03)
     assert result.by_size[1].calibration_slope.value == pytest.approx(1, abs=0.2)

@@ -103,6 +103,7 @@ def test_the_bootstrap_is_the_libraries_on_the_same_resamples():
         rows = random.integers(len(outcome), size=len(outcome))
         log_odds = glm(x[:, rows], outcome[rows]).params @ x
         intercept, slope = glm(np.array([x[0], log_odds]), outcome).params
+        [in_the_large] = sm.GLM(1.0 * outcome, x[0], sm.families.Binomial(), offset=log_odds).fit().params
         on_resample, on_cohort = (
             np.array(
                 [
@@ -112,7 +113,10 @@ def test_the_bootstrap_is_the_libraries_on_the_same_resamples():
             )
             for some in (rows, slice(None))
         )
-        optimisms.append([*(on_resample - on_cohort), -intercept, 1 - slope])
+        optimisms.append([*(on_resample - on_cohort), -in_the_large, 1 - slope, -intercept])
     result = bootstrap_optimism(x, outcome, glm(x, outcome).params, resamples=8, seed=5, workers=ONE_CORE)
-    ours = [measure.optimism for measure in (result.auc, result.brier, result.intercept, result.slope)]
+    ours = [
+        measure.optimism
+        for measure in (result.auc, result.brier, result.intercept, result.slope, result.line_intercept)
+    ]
     assert ours == pytest.approx(np.mean(optimisms, axis=0), abs=2e-5)

@@ -1,5 +1,6 @@
 """The options that choose a pack, and map a table onto a model's inputs."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,10 +18,27 @@ ColumnOption = Annotated[
         metavar="INPUT=COLUMN[:UNIT]", help="Take a model's input from this column, as in muac_mm=arm:cm."
     ),
 ]
+SiteOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One of the model's sites, whose fits --use can add.")
+]
+UseOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="history|season", help="Add this fit of the --site, by the column date."),
+]
 ScaleOption = Annotated[
     list[str] | None,
     typer.Option(metavar="INPUT=MEAN:SD", help="This site's mean and standard deviation, as in ct=26.05:6."),
 ]
+
+
+def site_settings(site: str | None, use: list[str] | None) -> dict[str, object]:
+    if site and not use:
+        print(
+            "--site changes no risk without --use history or --use season. On external children both were "
+            "less specific than the patient alone: see `oxitriage models diarrhoea-viral`.",
+            file=sys.stderr,
+        )
+    return {"site": site, "use": list(use or ())}
 
 
 def read_scales(arguments: list[str]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """`oxitriage study derive`: a new model, by the method of one of the five papers."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,9 +14,6 @@ from oxitriage.commands.study.cohort import read_cohort
 from oxitriage.study.outputs import Outputs
 from oxitriage.terminal.clinical.model_choice import choose_model
 
-if TYPE_CHECKING:
-    from oxitriage_study.results import Derivation
-
 app = typer.Typer(name="derive", help="Make a new model, by one paper's method.", no_args_is_help=True)
 
 CandidatesOption = Annotated[
@@ -27,24 +24,12 @@ ExcludeOption = Annotated[
     list[str] | None,
     typer.Option(metavar="A,B*", help="Leave out these candidates; * stands for any letters."),
 ]
-NameOption = Annotated[str, typer.Option(help="The name of the model in --out.")]
 
 
 def _patterns(arguments: list[str] | None) -> list[str]:
     from oxitriage_study.patients.predictors import split_list
 
     return [pattern for argument in arguments or () for pattern in split_list(argument)]
-
-
-def _deliver(outputs: Outputs, study: "Derivation", name: str) -> None:
-    from oxitriage_models import ModelError
-    from oxitriage_study.derivation.derived_files import model_file
-
-    try:
-        document, objection = model_file(study, name) if outputs.model_file else None, None
-    except ModelError as error:
-        document, objection = None, str(error)
-    outputs.deliver(study, document, objection)
 
 
 @app.command()
@@ -70,7 +55,7 @@ def raihana(
     cluster: ClusterOption = None,
     decimal: DecimalOption = None,
     out: options.OutOption = None,
-    name: NameOption = "local",
+    name: options.NameOption = "local",
     report: options.ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -91,7 +76,7 @@ def raihana(
         seed=seed,
         workers=choose_workers(cores, cluster),
     )
-    _deliver(outputs, study, name)
+    outputs.deliver_fitted(study, name)
 
 
 @app.command()
@@ -114,7 +99,7 @@ def ahmed(
     cluster: ClusterOption = None,
     decimal: DecimalOption = None,
     out: options.OutOption = None,
-    name: NameOption = "local",
+    name: options.NameOption = "local",
     report: options.ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -134,7 +119,7 @@ def ahmed(
         seed=seed,
         workers=choose_workers(cores, cluster),
     )
-    _deliver(outputs, study, name)
+    outputs.deliver_fitted(study, name)
 
 
 @app.command()
@@ -154,7 +139,7 @@ def colubri(
     cluster: ClusterOption = None,
     decimal: DecimalOption = None,
     out: options.OutOption = None,
-    name: NameOption = "local",
+    name: options.NameOption = "local",
     report: options.ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -173,7 +158,7 @@ def colubri(
         seed=seed,
         workers=choose_workers(cores, cluster),
     )
-    _deliver(outputs, study, name)
+    outputs.deliver_fitted(study, name)
 
 
 @app.command()

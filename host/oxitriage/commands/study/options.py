@@ -36,4 +36,5 @@ SeedOption = Annotated[
     int, typer.Option(min=0, help="The same seed gives the same result, wherever it runs.")
 ]
 ReportOption = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report with plots.")]
+NameOption = Annotated[str, typer.Option(help="The name of the model in --out.")]
 OutOption = Annotated[Path | None, typer.Option(metavar="MODEL.json", help="Write the new model file.")]

@@ -46,6 +46,10 @@ def recalibrate(
     ] = None,
     time: options.TimeOption = None,
     later_from: options.LaterOption = None,
+    folds: Annotated[
+        int | None, typer.Option(help="Check by cross-validation, which is the default with no dates (10).")
+    ] = None,
+    seed: options.SeedOption = 0,
     where: options.WhereOption = None,
     column: ColumnOption = None,
     scale: ScaleOption = None,
@@ -54,7 +58,7 @@ def recalibrate(
     report: options.ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Update a model on your earlier patients, check it on the last 30%, and write its file."""
+    """Update a model, check it on your last 30% of patients or by cross-validation, and write its file."""
     import oxitriage_study
     from oxitriage_study.patients import scoring
 
@@ -74,5 +78,7 @@ def recalibrate(
         threshold=_by_threshold(threshold, "--threshold"),
         scales=read_scales(scale or []),
         same_outcome=same_outcome,
+        folds=folds,
+        seed=seed,
     )
     outputs.deliver(study, study.document, study.objection)

@@ -2,7 +2,15 @@ from typing import Annotated
 
 import typer
 
-from oxitriage.commands.options.models import ColumnOption, PackOption, ScaleOption, read_scales
+from oxitriage.commands.options.models import (
+    ColumnOption,
+    PackOption,
+    ScaleOption,
+    SiteOption,
+    UseOption,
+    read_scales,
+    site_settings,
+)
 from oxitriage.commands.options.output import JsonOption
 from oxitriage.commands.options.tables import DecimalOption
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
@@ -33,12 +41,19 @@ def validate(
     model: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="Or test this model as it stands.")
     ] = None,
+    risks: Annotated[str | None, typer.Option(metavar="COLUMN", help="Or test this column of risks.")] = None,
     against: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Compare with these predictors.")
     ] = None,
     against_model: Annotated[
         list[str] | None, typer.Option(metavar="NAME|FILE", help="Compare with this model.")
     ] = None,
+    against_risks: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Compare with this column of risks.")
+    ] = None,
+    percent: Annotated[
+        bool, typer.Option("--percent", help="The columns of risks run from 0 to 100.")
+    ] = False,
     thresholds: Annotated[
         str | None, typer.Option(metavar="0.15,0.25", help="The risks to tabulate.")
     ] = None,
@@ -50,7 +65,7 @@ def validate(
         str | None, typer.Option(metavar="COLUMN", help="Also test on the last 20% by this date.")
     ] = None,
     later_from: options.LaterOption = None,
-    site: Annotated[
+    by_site: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also leave out each site in turn.")
     ] = None,
     where: options.WhereOption = None,
@@ -58,37 +73,51 @@ def validate(
     pack: PackOption = None,
     fit: Annotated[str | None, typer.Option(help="Use this fit of the model alone.")] = None,
     scale: ScaleOption = None,
+    site: SiteOption = None,
+    use: UseOption = None,
+    imputations: Annotated[
+        int, typer.Option(min=0, help="Impute missing predictors so many times; 0 for complete cases.")
+    ] = 0,
     trust: options.TrustOption = None,
     resamples: options.ResamplesOption = 200,
     seed: options.SeedOption = 0,
     cores: CoresOption = None,
     cluster: ClusterOption = None,
     decimal: DecimalOption = None,
+    out: options.OutOption = None,
+    name: options.NameOption = "local",
     report: options.ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure how well a model, or a list of predictors, does on your patients."""
+    """Measure how well a model, a list of predictors or a column of risks does on your patients."""
     from oxitriage_study import validation
     from oxitriage_study.patients import scoring
+    from oxitriage_study.patients.subjects import RiskColumn
 
-    if (predictors is None) == (model is None):
+    if [predictors, model, risks].count(None) != 2:
         raise BadInput(
-            "Give either --predictors or --model. To compare the two, use --against or --against-model."
+            "Give one of --predictors, --model and --risks. To compare, use --against, --against-model or "
+            "--against-risks."
         )
-    if model is None and (pack or fit or scale):
-        raise BadInput("--pack, --fit and --scale go with --model.")
-    outputs = Outputs(context.params, as_json, report)
-    settings = {
-        key: value for key, value in {"fit": fit, "scales": read_scales(scale or [])}.items() if value
-    }
-    subject = (predictors or "") if model is None else choose_model(model, pack, settings)
-    others: list[Model | str] = [
+    if site and not (model and "sites" in choose_model(model, pack, {}).document):
+        raise BadInput(f"--site names one of a model's sites. To test by the column {site}, use --by-site.")
+    if model is None and (pack or fit or scale or use):
+        raise BadInput("--pack, --fit, --scale and --use go with --model.")
+    if out and predictors is None:
+        raise BadInput("--out writes the model that --predictors fits.")
+    outputs = Outputs(context.params, as_json, report, out)
+    settings = {"fit": fit, "scales": read_scales(scale or []), **site_settings(site, use)}
+    subject: validation.Subject = RiskColumn(risks, percent) if risks else predictors or ""
+    if model is not None:
+        subject = choose_model(model, pack, {key: value for key, value in settings.items() if value})
+    others: list[validation.Subject] = [
         *(against or ()),
         *(choose_model(word, None, {}) for word in against_model or ()),
+        *(RiskColumn(word, percent) for word in against_risks or ()),
     ]
     models = [candidate for candidate in (subject, *others) if isinstance(candidate, Model)]
     fields = {name: field for candidate in models for name, field in scoring.fields_of(candidate).items()}
-    mentions = [predictors, *(against or ()), *(by or ()), time, site]
+    mentions = [predictors, *(against or ()), *(by or ()), time, by_site, risks, *(against_risks or ())]
     cohort = read_cohort(
         file, outcome, mentions=mentions, where=where, decimal=decimal, fields=fields, choices=column
     )
@@ -100,10 +129,11 @@ def validate(
         subgroups=by or (),
         time=time,
         later_from=later_from,
-        site=site,
+        site=by_site,
+        imputations=imputations,
         trusted=trust or (),
         resamples=resamples,
         seed=seed,
         workers=choose_workers(cores, cluster),
     )
-    outputs.deliver(study)
+    outputs.deliver_fitted(study, name)

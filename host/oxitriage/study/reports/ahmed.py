@@ -3,7 +3,7 @@ from itertools import islice
 
 from oxitriage.study import plots
 from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed
-from oxitriage.study.reports import sections
+from oxitriage.study.reports import fitted_model, sections
 from oxitriage_study.derivation.ahmed import Ahmed
 
 _MAX_BARS = 20
@@ -51,7 +51,6 @@ def build_report(study: Ahmed) -> Report:
         "for the ranking.",
     )
     report.add(Item.PREDICTORS, f"The candidates, from the most important, are {listed(study.importances)}.")
-    report.add(Item.SAMPLE_SIZE, sections.events_per_term(study, len(study.coefficients) - 1))
     report.add(
         Item.ANALYSIS,
         f"A forest of {study.trees:,} regression trees ranks the candidates by permutation importance, out "
@@ -77,6 +76,6 @@ def build_report(study: Ahmed) -> Report:
             (9, 3.8),
         ),
     )
-    report.add(Item.SPECIFICATION, sections.regression_table(study.regression, study.knots))
+    fitted_model.add_derived_model(report, study)
     sections.add_performance(report, "Apparent performance", study.performance)
     return report

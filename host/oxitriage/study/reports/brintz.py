@@ -49,8 +49,8 @@ def build_report(study: Brintz) -> Report:
         Item.ANALYSIS,
         f"The site's parts come from the visits before {study.later_from}. History is the viral share "
         "within 29 days of the date in any year. Season is a regression on the year's sine and cosine, and "
-        "climate one on the mean temperature and rain of the 14 days before. Each multiplies the odds by "
-        "its own over the cohort's.",
+        "climate one on the mean temperature and rain of the 14 days before. Those two are adjusted for "
+        "the patient's findings. Each source multiplies the odds by its own over the cohort's.",
         sections.MEASURES,
     )
     report.add(

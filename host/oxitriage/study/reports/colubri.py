@@ -1,7 +1,6 @@
 from oxitriage.study.blocks import Item, Report, Table, figure, interval, listed, p_value
-from oxitriage.study.reports import sections
+from oxitriage.study.reports import fitted_model, sections
 from oxitriage_study.derivation.colubri import Colubri
-from oxitriage_study.statistics.fitting import INTERCEPT
 
 
 def _pooled(study: Colubri) -> Table:
@@ -10,14 +9,13 @@ def _pooled(study: Colubri) -> Table:
             term,
             figure(pooled.estimate.value, ".5g"),
             figure(pooled.standard_error, ".3g"),
-            "" if term == INTERCEPT else interval(pooled.estimate.exp(), "#.3g"),
             p_value(pooled.p),
             f"{pooled.missing_information:.0%}",
         )
         for term, pooled in study.pooled.items()
     ]
-    header = ("Term", "Coefficient", "Standard error", "Odds ratio", "p", "Variance from gaps")
-    return Table("The pooled model", header, rows, sections.formula_note(study.knots))
+    header = ("Term", "Coefficient", "Standard error", "p", "Variance from gaps")
+    return Table("The pooled model", header, rows, fitted_model.formula_note(study.knots))
 
 
 def build_report(study: Colubri) -> Report:
@@ -39,7 +37,6 @@ def build_report(study: Colubri) -> Report:
         f"{interval(study.auc_interval)}{corrected}.",
     )
     report.add(Item.PREDICTORS, f"The candidates are {listed(study.selected_in_imputations)}.")
-    report.add(Item.SAMPLE_SIZE, sections.events_per_term(study, len(study.coefficients) - 1))
     report.add(
         Item.ANALYSIS,
         "An elastic net, with its penalty from five-fold cross-validation, is fitted on each completed "
@@ -48,7 +45,7 @@ def build_report(study: Colubri) -> Report:
         sections.MEASURES,
     )
     shares = [
-        (name, f"{share:.0%}", "yes" if name in study.design.names else "no")
+        (name, f"{share:.0%}", "yes" if name in study.fitted.design.names else "no")
         for name, share in study.selected_in_imputations.items()
     ]
     shrunk = [(term, figure(value, ".4g")) for term, value in study.penalised_coefficients.items()]
@@ -57,7 +54,7 @@ def build_report(study: Colubri) -> Report:
         Table("The elastic net's choice", ("Candidate", "Copies that use it", "In the model"), shares),
         Table("The elastic net's coefficients", ("Term", "Mean over the copies"), shrunk, in_terminal=False),
     )
-    report.add(Item.SPECIFICATION, _pooled(study))
+    fitted_model.add_derived_model(report, study, _pooled(study))
     overall = [
         ("AUC", interval(study.auc_interval)),
         ("AUC, corrected", figure(study.auc_corrected)),

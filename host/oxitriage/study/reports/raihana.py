@@ -2,7 +2,7 @@ from functools import partial
 
 from oxitriage.study import plots
 from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed, p_value, risk
-from oxitriage.study.reports import sections
+from oxitriage.study.reports import fitted_model, sections
 from oxitriage_study.derivation.raihana import Raihana
 
 _MAX_BARS = 25
@@ -11,18 +11,25 @@ _MAX_BARS = 25
 def _screening(study: Raihana) -> Table:
     rows = [
         (
-            term.term,
-            interval(term.odds_ratio, "#.3g"),
-            p_value(term.p),
+            candidate.predictor,
+            *fitted_model.odds_ratio_cells(ratio),
             figure(candidate.auc),
             figure(candidate.variance_inflation, ".1f"),
             figure(study.selected_in_resamples.get(candidate.predictor), ".0%"),
         )
         for candidate in study.screening
-        for term in candidate.terms
+        for ratio in candidate.odds_ratios
     ]
-    header = ("Candidate", "Odds ratio", "p", "AUC", "Variance inflation", "Chosen in resamples")
-    return Table("Each candidate by itself", header, rows, in_terminal=len(rows) <= 40)
+    header = (
+        "Candidate",
+        "Comparison",
+        "Odds ratio",
+        "p",
+        "AUC",
+        "Variance inflation",
+        "Chosen in resamples",
+    )
+    return Table("Each candidate by itself", header, rows, in_terminal=len(rows) <= 40, text_columns=2)
 
 
 def _added_values(study: Raihana) -> Table:
@@ -69,10 +76,6 @@ def build_report(study: Raihana) -> Report:
         Item.PREDICTORS, f"The candidates are {listed(candidate.predictor for candidate in study.screening)}."
     )
     report.add(
-        Item.SAMPLE_SIZE,
-        sections.events_per_term(study, sum(len(candidate.terms) for candidate in study.screening)),
-    )
-    report.add(
         Item.ANALYSIS,
         "From the empty model, one predictor at a time is added or dropped while that lowers the "
         f"{criterion}. The LASSO, for comparison, has its penalty from five-fold cross-validation.",
@@ -84,7 +87,7 @@ def build_report(study: Raihana) -> Report:
     selections = [
         (
             selection.method,
-            listed(selection.predictors[:12]) + ", ..." * (len(selection.predictors) > 12),
+            listed(selection.predictors),
             str(len(selection.predictors)),
             figure(selection.auc),
         )
@@ -112,23 +115,25 @@ def build_report(study: Raihana) -> Report:
                 (7, 0.8 + 0.24 * len(shares)),
             ),
         )
-    report.add(Item.SPECIFICATION, sections.regression_table(study.regression, study.knots))
+    fitted_model.add_derived_model(report, study)
     fit = (
         f"Hosmer-Lemeshow chi-square {test.chi_square:.1f} on {test.degrees_of_freedom} degrees of freedom, "
         f"p {p_value(test.p)}."
     )
     sections.add_performance(report, "Apparent performance", study.performance, note=fit)
+    scope = (
+        f"On the {study.selection_rows:,} rows that have every candidate. This optimism is taken from the "
+        "final fit's AUC, which errs on the cautious side, as that fit has more rows."
+    ) * (study.selection_rows < study.flow.rows)
     weighted = [
         (f"1:{weight}, at {risk(at_threshold.threshold)}", at_threshold)
         for weight, at_threshold in study.weighted_thresholds.items()
     ]
     report.add(
         Item.PERFORMANCE,
-        sections.threshold_table(
-            "The best threshold when a found case outweighs a spared referral", weighted
-        ),
+        sections.threshold_table("The best threshold when a found case outweighs a needless flag", weighted),
         _added_values(study),
-        sections.optimism_table(study.optimism) if study.optimism else None,
+        sections.optimism_table(study.optimism, scope) if study.optimism else None,
     )
     report.add(
         Item.LIMITATIONS,

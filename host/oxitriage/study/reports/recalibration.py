@@ -1,7 +1,8 @@
 from oxitriage.study.blocks import Item, Report, Table, figure, interval, listed, risk
 from oxitriage.study.reports import sections
 from oxitriage_study.recalibration.draft import FEWEST_TO_FIT
-from oxitriage_study.recalibration.update import FEWEST_TO_CHECK, UPDATED, Recalibration
+from oxitriage_study.recalibration.held_out import FEWEST_TO_CHECK
+from oxitriage_study.recalibration.update import UPDATED, Recalibration
 
 
 def _add_update(report: Report, study: Recalibration) -> None:
@@ -23,8 +24,10 @@ def _add_update(report: Report, study: Recalibration) -> None:
     )
     report.add(
         Item.UPDATING,
-        sections.threshold_table("The thresholds, on the later patients", rows, rationale),
-        f"On the later patients the Brier score changes by {interval(study.brier_change, '.4f')}; lower is "
+        sections.threshold_table(
+            "The thresholds, on held-out patients", rows, rationale, words=sections.flag_words(study.model)
+        ),
+        f"On held-out patients the Brier score changes by {interval(study.brier_change, '.4f')}; lower is "
         "better.",
     )
     report.add(Item.RISK_GROUPS, rationale)
@@ -48,16 +51,24 @@ def build_report(study: Recalibration) -> Report:
     report.add(
         Item.PREDICTORS, f"The model reads {listed(variable.name for variable in study.participants)}."
     )
-    report.add(
-        Item.SAMPLE_SIZE,
-        f"The update needs {FEWEST_TO_FIT[study.update]} earlier patients of each outcome, and the check "
-        f"{FEWEST_TO_CHECK} later ones.",
-    )
+    if start:
+        tested = f"On the {study.after.rows:,} patients from {start}"
+        sizes = f"earlier patients of each outcome, and the check {FEWEST_TO_CHECK} later ones"
+        method = f"The update and its thresholds use the patients before {start}, and the check the rest."
+        report.add(Item.PERFORMANCE, sections.performance_table("On the earlier patients", [study.earlier]))
+    else:
+        tested, sizes = f"By {study.folds}-fold cross-validation", "patients of each outcome"
+        method = (
+            "The update and the thresholds come from all the patients. To check them, both are made anew "
+            f"without each of {study.folds} stratified folds, and tried on that fold."
+        )
+        limit = "Random folds share one outcome rate and cannot show drift: check again on later patients."
+        report.add(Item.LIMITATIONS, limit)
+    report.add(Item.SAMPLE_SIZE, f"The update needs {FEWEST_TO_FIT[study.update]} {sizes}.")
     report.add(
         Item.ANALYSIS,
-        f"The update and the thresholds come from the patients before {start}, and are checked on the rest. "
-        "There is no new file if the later AUC is not clearly above 0.5, or the later Brier score is "
-        "clearly worse.",
+        f"{method} There is no new file if the held-out AUC is not clearly above 0.5, or the held-out Brier "
+        "score is clearly worse.",
         sections.MEASURES,
     )
     report.add(Item.DIFFERENCES, f"The model was made on: {model.document['population']['description']}.")
@@ -67,14 +78,13 @@ def build_report(study: Recalibration) -> Report:
     )
     report.add(
         Item.PERFORMANCE,
-        sections.performance_table("On the earlier patients", [study.earlier]),
-        sections.performance_table(f"On the patients from {start}", [study.before, study.after]),
-        *sections.curves([study.after, study.before]),
+        sections.performance_table(tested, [study.before, study.after]),
+        *sections.curves([study.after, study.before], sections.flag_words(model)),
     )
     _add_update(report, study)
     report.add(
         Item.SUMMARY,
-        f"On the {study.after.rows:,} patients from {start}, the updated model has an AUC of "
+        f"{tested}, the updated model has an AUC of "
         f"{interval(study.after.auc)}. {sections.describe_calibration(study.after)}",
         *(
             (

@@ -1,30 +1,50 @@
 """The text, tables and plots that most study reports share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from oxitriage.study import plots
-from oxitriage.study.blocks import Item, Plot, Report, Table, figure, interval, listed, p_value, risk
-from oxitriage_study.patients.checks import WANTED_EVENTS_PER_TERM
+from oxitriage.study.blocks import (
+    FLAGGED,
+    REFERRED,
+    SPARED,
+    FlagWords,
+    Item,
+    Plot,
+    Report,
+    Table,
+    figure,
+    interval,
+    listed,
+    risk,
+)
+from oxitriage_models import Model
+from oxitriage_models.post_test_odds import PostTestOdds
 from oxitriage_study.results import Study
 from oxitriage_study.statistics.decisions import AtThreshold
-from oxitriage_study.statistics.fitting import INTERCEPT, Regression
 from oxitriage_study.statistics.optimism import Optimism
 from oxitriage_study.statistics.performance import Performance
 
 MEASURES = (
     "Discrimination is the area under the ROC curve (AUC), with DeLong's interval and test. The "
     "calibration intercept is fitted with the log odds as an offset, and the slope with them as the only "
-    "predictor. Shares have Wilson's interval. A patient is flagged whose risk is at the threshold or "
-    "above it."
+    "predictor. O/E is the observed events over the expected. The calibration curve is a logistic regression "
+    "on a restricted cubic spline of the log odds. Shares have Wilson's interval. A patient is flagged whose "
+    "risk is at the threshold or above it."
 )
 COMPLETE_CASES = (
-    "A row that lacks the outcome or anything else that is needed is left out, and counted under item 13."
+    "A row that lacks the outcome or anything else that is needed is left out, and counted under item 20."
 )
 _NET_BENEFIT = (
-    "Net benefit is the cases found in 100 patients, less the needless referrals weighed by the odds of the "
+    "Net benefit is the cases found in 100 patients, less the needless flags weighed by the odds of the "
     "threshold."
 )
+
+
+def flag_words(model: Model | None) -> FlagWords:
+    if model and isinstance(model.engine, PostTestOdds):
+        return SPARED
+    return REFERRED if model and model.raises_action else FLAGGED
 
 
 def _summarised(figures: Sequence[float]) -> str:
@@ -54,6 +74,7 @@ def start_report(
         f"Every usable row was used: {flow.events:,} with the outcome, {flow.rows - flow.events:,} without.",
     )
     report.add(Item.MISSING, missing)
+    report.add(Item.IMBALANCE, "No class was resampled or reweighted.")
     rows = [
         ("read", f"{flow.rows_read:,}"),
         *((f"left out: {dropped.reason}", f"{dropped.rows:,}") for dropped in flow.dropped),
@@ -87,7 +108,8 @@ def start_report(
                 )
                 for variable in study.participants
             ],
-            "The share with a yes, or the median and quartiles. Missing counts the gaps in these rows alone.",
+            "The share with a yes, or the median and quartiles. Missing counts the gaps in every chosen row "
+            "that has an outcome, including those left out.",
             in_terminal=False,
         ),
     )
@@ -99,48 +121,13 @@ def start_report(
     return report
 
 
-def events_per_term(study: Study, terms: int) -> str:
-    rarer = min(study.flow.events, study.flow.rows - study.flow.events)
-    return (
-        f"The rarer class has {rarer / terms:.0f} for each of {terms} coefficients; {WANTED_EVENTS_PER_TERM} "
-        "are advised."
-    )
-
-
-def formula_note(knots: Mapping[str, Sequence[float]]) -> str:
-    splines = "".join(
-        f" {name} is a restricted cubic spline, scaled as in R's rms, with knots at "
-        + listed(f"{knot:g}" for knot in positions)
-        + "."
-        for name, positions in knots.items()
-    )
-    return (
-        "The risk is 1 / (1 + exp(-z)), where z is the intercept plus each coefficient times its "
-        f"term.{splines}"
-    )
-
-
-def regression_table(regression: Regression, knots: Mapping[str, Sequence[float]]) -> Table:
-    rows = [
-        (
-            term.term,
-            figure(term.value, ".5g"),
-            figure(term.standard_error, ".3g"),
-            "" if term.term == INTERCEPT else interval(term.odds_ratio, "#.3g"),
-            p_value(term.p),
-        )
-        for term in regression.terms
-    ]
-    note = f"AIC {regression.aic:.1f}, BIC {regression.bic:.1f}. {formula_note(knots)}"
-    return Table("The model", ("Term", "Coefficient", "Standard error", "Odds ratio", "p"), rows, note)
-
-
 def performance_table(title: str, performances: Iterable[Performance], note: str = "") -> Table:
     header = (
         "",
         "Rows",
         "Observed",
         "Predicted",
+        "O/E",
         "AUC",
         "Brier",
         "Calibration intercept",
@@ -154,6 +141,7 @@ def performance_table(title: str, performances: Iterable[Performance], note: str
             f"{performance.rows:,}",
             f"{performance.events / performance.rows:.1%}",
             f"{performance.mean_risk:.1%}",
+            interval(performance.observed_to_expected, ".2f"),
             interval(performance.auc),
             figure(performance.brier.value),
             interval(performance.calibration_intercept, ".2f"),
@@ -164,8 +152,10 @@ def performance_table(title: str, performances: Iterable[Performance], note: str
     return Table(title, header, rows, note)
 
 
-def threshold_table(title: str, rows: Iterable[tuple[str, AtThreshold]], note: str = "") -> Table:
-    header = ("", "Referred per 100", "Missed per 100", "Sensitivity", "Specificity")
+def threshold_table(
+    title: str, rows: Iterable[tuple[str, AtThreshold]], note: str = "", *, words: FlagWords = FLAGGED
+) -> Table:
+    header = ("", f"{words.flagged} per 100", f"{words.missed} per 100", "Sensitivity", "Specificity")
     cells = [
         (
             name,
@@ -202,41 +192,57 @@ def _predictive_value_table(thresholds: Sequence[AtThreshold]) -> Table:
     return Table("What a flag means, by threshold", header, rows, _NET_BENEFIT)
 
 
-def curves(performances: Sequence[Performance]) -> tuple[Plot, Plot]:
+def _calibration_error(performance: Performance) -> str:
+    if not (curve := performance.calibration_curve):
+        return ""
+    shape = f"has {curve.knots} knots" if curve.knots else "is a line"
+    return (
+        f" For “{performance.name}”, the curve {shape}, and "
+        f"the risks are {100 * curve.mean_error:.1f} points from it on average (ICI), and within "
+        f"{100 * curve.error_90th_percentile:.1f} for nine patients in ten."
+    )
+
+
+def curves(performances: Sequence[Performance], words: FlagWords = FLAGGED) -> tuple[Plot, Plot]:
     return (
         Plot(
             "Left: the further the curve bends to the top left, the better the risks tell the patients "
-            "apart. Right: points above the dashed line are risks that are too low.",
+            "apart. Right: a smooth curve with its 95% band, and points for the tenths of risk. Above the "
+            f"dashed line, the risks are too low.{_calibration_error(performances[0])}",
             partial(plots.discrimination_and_calibration, performances),
             (9, 4.2),
         ),
         Plot(
-            "Left: a model is worth using at the thresholds where its curve is above both referring everyone "
-            f"and referring no one. Right: the risks given by “{performances[0].name}”.",
-            partial(plots.decisions, performances),
+            "Left: a model is worth using at the thresholds where its curve is above both “"
+            f"{words.everyone}” and “{words.no_one}”. Right: the risks given by “{performances[0].name}”.",
+            partial(plots.decisions, performances, words),
         ),
     )
 
 
 def add_performance(
-    report: Report, title: str, first: Performance, *others: Performance, note: str = ""
+    report: Report,
+    title: str,
+    first: Performance,
+    *others: Performance,
+    note: str = "",
+    words: FlagWords = FLAGGED,
 ) -> None:
     thresholds = [(risk(at_threshold.threshold), at_threshold) for at_threshold in first.thresholds]
     report.add(
         Item.RISK_GROUPS,
-        f"The thresholds are {listed(name for name, _ in thresholds)}. The calibration plot groups by "
-        "tenths of risk.",
+        f"The output is a probability. The thresholds are {listed(name for name, _ in thresholds)}.",
     )
     report.add(
         Item.PERFORMANCE,
         performance_table(title, (first, *others), note),
-        *curves((first, *others)),
-        threshold_table("By threshold", thresholds),
+        *curves((first, *others), words),
+        threshold_table("By threshold", thresholds, words=words),
         _predictive_value_table(first.thresholds),
     )
 
 
-def optimism_table(optimism: Optimism) -> Table:
+def optimism_table(optimism: Optimism, note: str = "") -> Table:
     figures = {
         "AUC": optimism.auc,
         "Brier score": optimism.brier,
@@ -254,7 +260,7 @@ def optimism_table(optimism: Optimism) -> Table:
         for name, metric in figures.items()
     ]
     header = ("", "Apparent", "Optimism", "Corrected", "Monte Carlo error")
-    return Table(f"Corrected by {optimism.resamples:,} bootstrap resamples", header, rows)
+    return Table(f"Corrected by {optimism.resamples:,} bootstrap resamples", header, rows, note)
 
 
 def describe_calibration(performance: Performance) -> str:

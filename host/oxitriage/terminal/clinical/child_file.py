@@ -24,7 +24,9 @@ def _coerced(answer: object, field: Field | None) -> object:
     if field.kind == "yes_no":
         return _YES_NO.get(text, answer)
     if field.kind == "choice":
-        return text if text in field.choices else answer
+        # A model file holds the category 2 as "n2", and "The Gambia" as "the_gambia".
+        position = field.position_of(f"{float(text):.15g}" if _NUMBER.fullmatch(text) else text)
+        return answer if position is None else field.choices[int(position)]
     return float(text) if isinstance(answer, str) and _NUMBER.fullmatch(text) else answer
 
 

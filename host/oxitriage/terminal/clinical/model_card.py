@@ -36,10 +36,11 @@ def condition_text(condition: Condition, *, is_inner: bool = False) -> str:
     return f"({text})" if is_inner else text
 
 
-def _values(field: Field) -> str:
+def _values(field: Field, model: Model) -> str:
     if field.kind == "number":
         return "{lowest} to {highest}".format(**field.span())
-    return ", ".join(field.choices) or "yes or no"
+    labels = (model.wording.get(f"choice.{field.name}.{name}", name) for name in field.choices)
+    return ", ".join(labels) or "yes or no"
 
 
 def _thresholds(model: Model) -> Iterator[str]:
@@ -66,7 +67,7 @@ def card(model: Model, title: str) -> Iterator[str]:
         ],
         "Performance": document.get("performance") or ["None is recorded"],
         "Limits": document.get("limits", []),
-        "Inputs": [f"{name:<{width}}  {_values(field)}" for name, field in model.inputs.items()],
+        "Inputs": [f"{name:<{width}}  {_values(field, model)}" for name, field in model.inputs.items()],
         "Fits": [", ".join(fit["name"] for fit in document["fits"])] if "fits" in document else [],
         "Recalibrations": list(document.get("recalibrations", ())),
         "Sites": [", ".join(document["sites"])] if "sites" in document else [],

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from oxitriage.files.formulas import column_as_text
 from oxitriage.files.plain_text import for_terminal
-from oxitriage_models import consult, load_model, load_pack
+from oxitriage_models import consult, load_model
 from tests.models.children import FIXTURES, child
 from tests.shared import shared
 
@@ -165,9 +165,10 @@ def test_ebola_takes_the_best_fit_for_each_row_and_the_kenema_cohort_scores_as_p
 def test_a_sites_history_is_taken_on_each_rows_date(score):
     text = "age_days,muac_mm,blood_in_stool,vomiting_3_a_day,breastfed,date\n"
     text += "".join(f"427,145,0,1,1,{day}\n" for day in ("2027-03-01", "2027/3/1 09:30", "", "01/03/2027"))
-    rows = rows_of(score("diarrhoea-viral", text, "--site", "kenya"))
+    rows = rows_of(score("diarrhoea-viral", text, "--site", "kenya", "--use", "history"))
     answers = child(diarrhoea=True, vomiting_3_a_day=True, breastfed=True)
-    decision = consult(answers, load_pack((FIXTURES / "pack-v1.json").read_bytes()), on=date(2027, 3, 1))
+    kenya = pack("admission", {"model": "diarrhoea-viral", "site": "kenya", "use": ["history"]})
+    decision = consult(answers, kenya, on=date(2027, 3, 1))
     assert rows[0]["risk"] == rows[1]["risk"] == f"{decision.assessments['diarrhoea-viral'].risk:.6f}"
     assert [row["fit"] for row in rows] == ["patient+history", "patient+history", "patient", ""]
     assert "is not a clear date" in rows[3]["reason"]
@@ -187,7 +188,12 @@ def test_dates_are_read_in_any_spelling_that_the_column_makes_clear(score, days)
         text = "age_days,muac_mm,blood_in_stool,vomiting_3_a_day,breastfed,date\n"
         return risks(
             score(
-                "diarrhoea-viral", text + "".join(f"427,145,0,1,1,{day}\n" for day in days), "--site", "mali"
+                "diarrhoea-viral",
+                text + "".join(f"427,145,0,1,1,{day}\n" for day in days),
+                "--site",
+                "mali",
+                "--use",
+                "history",
             )
         )
 
