@@ -144,10 +144,11 @@ def _is_training_data(model: Model | None, performance: Performance, sha256: str
 def _sample_size(performance: Performance, regression: Regression | None) -> sample_size.SampleSize | None:
     if regression:
         return sample_size.for_fit(regression, performance, parameters=len(regression.terms) - 1)
-    if math.isnan(performance.calibration_slope.value) or performance.auc.value <= 0.5:
+    intercept, slope = performance.calibration_intercept.value, performance.calibration_slope.value
+    if math.isnan(intercept + slope) or performance.auc.value <= 0.5:
         return None
     # The criteria take the risks to average out at the prevalence.
-    log_odds = logit(performance.risks) + performance.calibration_intercept.value
+    log_odds = logit(performance.risks) + intercept
     prevalence = performance.events / performance.rows
     return sample_size.to_validate(prevalence=prevalence, auc=performance.auc.value, log_odds=log_odds)
 

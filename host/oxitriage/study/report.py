@@ -14,7 +14,7 @@ _FOR_AUTHORS = {
     Item.SOURCE: "the design, and the dates of enrolment and follow-up",
     Item.ELIGIBILITY: "the setting, who was eligible, and what treatment they had",
     Item.PREPARATION: "any cleaning or recoding before this analysis",
-    Item.FAIRNESS: "which groups could be served worse; `study validate --by` compares them",
+    Item.FAIRNESS: "which groups could be served worse, and what was done about it",
     Item.ETHICS: "the committee that approved the study, and how consent was given",
     Item.INVOLVEMENT: "how families and health workers took part, or that they did not",
     Item.OUTCOME: "how and when it was judged, and whether those who judged it saw the score",

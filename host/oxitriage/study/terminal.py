@@ -8,7 +8,7 @@ from itertools import zip_longest
 from oxitriage.study.blocks import Item, Report, Table
 
 _WIDTH = 110
-_CELL_WIDTH = 70
+_CELL_WIDTH, _TABLE_WIDTH = 70, 130
 
 
 def printable(text: str) -> str:
@@ -29,16 +29,26 @@ def _wrapped(row: Sequence[str]) -> Iterator[tuple[str, ...]]:
     return zip_longest(*lines, fillvalue="")
 
 
+def _column_groups(widths: Sequence[int], text_columns: int) -> list[list[int]]:
+    """A table that is too wide is printed in two halves, which both have its text columns."""
+    labels, figures = list(range(text_columns)), list(range(text_columns, len(widths)))
+    if sum(widths) + 2 * len(widths) <= _TABLE_WIDTH or len(figures) < 2:
+        return [list(range(len(widths)))]
+    half = (len(figures) + 1) // 2
+    return [labels + figures[:half], labels + figures[half:]]
+
+
 def table_lines(table: Table) -> Iterator[str]:
     rows = [line for row in (table.header, *table.rows) for line in _wrapped(row)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield printable(table.title)
-    for row in rows:
-        cells = (
-            cell.ljust(width) if index < table.text_columns else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        yield ("  " + "  ".join(cells)).rstrip()
+    for number, columns in enumerate(_column_groups(widths, table.text_columns)):
+        yield from [""] * bool(number)
+        for row in rows:
+            cells = (
+                (str.ljust if at < table.text_columns else str.rjust)(row[at], widths[at]) for at in columns
+            )
+            yield ("  " + "  ".join(cells)).rstrip()
     yield from [textwrap.indent(_paragraph(table.note), "  ")] if table.note else []
 
 

@@ -145,7 +145,7 @@ def design_warnings(design: Design, cohort: Cohort) -> Iterator[str]:
     if (rarer := _rarer_count(cohort)) < WANTED_EVENTS_PER_TERM * len(design.matrix):
         yield (
             f"Few events: the rarer class of {cohort.outcome_name} has {rarer} rows for {len(design.matrix)} "
-            f"coefficients, which is under the customary {WANTED_EVENTS_PER_TERM} for each. Check the corrected slope."
+            f"coefficients, which is under the customary {WANTED_EVENTS_PER_TERM} for each."
         )
     for predictor, term_rows in zip(design.predictors, design.term_rows, strict=True):
         if (area := univariate_auc(predictor, design.matrix[term_rows], cohort.outcome)) >= SUSPECT_AUC:

@@ -6,7 +6,8 @@ As in `summary`, `anova` and `Predict` of R's rms, other columns stay at their m
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import compress, product
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from oxitriage_study.statistics.chi_square import ChiSquareTest, wald_test
 from oxitriage_study.statistics.fitting import Regression
 from oxitriage_study.statistics.intervals import Interval, two_sided_p
 
+_REST = "the rest"
 _CURVE_POINTS = 41
 _CURVE_SPAN = (0.01, 0.99)
 
@@ -54,20 +56,27 @@ def _uses(design: Design, column: str) -> list[Predictor]:
     ]
 
 
-def _levels(design: Design, column: str, values: Values) -> Values | None:
-    """The values to compare, if the column is a category or a yes or no."""
-    is_grouped = all(isinstance(use, Category | Indicator) for use in _uses(design, column))
-    return np.unique(values) if is_text(values) or is_grouped or np.isin(values, (0, 1)).all() else None
-
-
-def _labels(levels: Values) -> list[str]:
+def _groups(design: Design, column: str, values: Values) -> dict[str, Any] | None:
+    """A value for each group, from the reference on, if the column is a category or a yes or no."""
+    uses, levels = _uses(design, column), np.unique(values)
     is_yes_no = levels.tolist() == [0, 1]
-    return ["no", "yes"] if is_yes_no else [str(label) for label in as_labels(levels)]
+    if not (is_text(values) or is_yes_no or all(isinstance(use, Category | Indicator) for use in uses)):
+        return None
+    labels = ["no", "yes"] if is_yes_no else as_labels(levels).tolist()
+    groups = dict(zip(labels, levels.tolist(), strict=True))
+    if not all(isinstance(use, Indicator) for use in uses):
+        return groups
+    # The values that no indicator names are one group, which is the reference.
+    is_named = np.any([use.rows({column: levels})[0] for use in uses], axis=0)
+    rest = list(compress(labels, ~is_named))
+    reference = {rest[0] if len(rest) == 1 else _REST: groups[rest[0]]} if rest else {}
+    return reference | dict(compress(groups.items(), is_named))
 
 
 def sensible_unit(numbers: Floats) -> float:
     """The power of ten that is of the order of the numbers' spread, such as 100 days or 1 degree."""
-    return float(10.0 ** math.floor(math.log10(1.5 * numbers.std())))
+    unit = float(10.0 ** math.floor(math.log10(1.5 * numbers.std())))
+    return unit if (numbers % 1).any() else max(1.0, unit)
 
 
 def _joint_test(regression: Regression, rows: list[int]) -> ChiSquareTest | None:
@@ -108,18 +117,13 @@ class _Effects:
         [value], [error] = self.regression.combined(np.r_[0, difference][:, None])
         return OddsRatio(contrast, Interval.around(value, error).exp(), two_sided_p(value / error))
 
-    def contrasts(self, column: str, levels: Values | None) -> Iterator[tuple[str, Floats]]:
+    def contrasts(self, column: str, groups: dict[str, Any] | None) -> Iterator[tuple[str, Floats]]:
         """Each comparison's name, and the difference that it makes to the terms."""
         values, uses = self.values[column], _uses(self.design, column)
-        if levels is not None:
-            groups = dict(zip(_labels(levels), self.matrix(column, levels).T, strict=True))
-            if all(isinstance(use, Indicator) for use in uses):
-                # The values that no indicator names are one group, which is the reference.
-                named = np.any([use.rows({column: levels})[0] for use in uses], axis=0)
-                rest = [label for label, is_named in zip(groups, named, strict=True) if not is_named]
-                others = {rest[0] if len(rest) == 1 else "the rest": groups[rest[0]]} if rest else {}
-                groups = others | {label: terms for label, terms in groups.items() if label not in rest}
-            (first, reference), *compared = groups.items()
+        if groups:
+            (first, reference), *compared = zip(
+                groups, self.matrix(column, np.array([*groups.values()])).T, strict=True
+            )
             yield from ((f"{label} against {first}", terms - reference) for label, terms in compared)
             return
         if all(type(use) is Predictor for use in uses) and not any(
@@ -134,18 +138,18 @@ class _Effects:
         yield contrast, np.diff(self.matrix(column, np.array([low, high])))[:, 0]
 
     def of(self, column: str) -> Effect:
-        levels = _levels(self.design, column, self.values[column])
+        groups, [typical] = _groups(self.design, column, self.values[column]), self.typical[column]
         every, *parts = (_joint_test(self.regression, rows) for rows in _tested_rows(self.design, column))
         assert every
-        if levels is None:
-            low, high = np.quantile(self.values[column], _CURVE_SPAN)
-            points = np.linspace(low, high, _CURVE_POINTS)
-            held_at = f"{self.typical[column][0]:.4g}"
+        if groups:
+            points = np.array([*groups.values()])
+            held_at = next((label for label, value in groups.items() if value == typical), _REST)
         else:
-            points, held_at = levels, _labels(levels)[levels.tolist().index(self.typical[column][0])]
+            low, high = np.quantile(self.values[column], _CURVE_SPAN)
+            points, held_at = np.linspace(low, high, _CURVE_POINTS), f"{typical:.4g}"
         # A column that enters only through a product has no effect where the other factor is 0.
         ratios = (
-            self.odds_ratio(name, change) for name, change in self.contrasts(column, levels) if change.any()
+            self.odds_ratio(name, change) for name, change in self.contrasts(column, groups) if change.any()
         )
         return Effect(
             column,
@@ -154,13 +158,13 @@ class _Effects:
             parts[1],
             held_at,
             tuple(ratios),
-            tuple(points.tolist() if levels is None else _labels(levels)),
+            tuple(groups or points.tolist()),
             self.regression.risk_intervals(self.matrix(column, points)),
         )
 
 
 def _typical(design: Design, column: str, values: Values) -> Values:
-    if _levels(design, column, values) is None:
+    if _groups(design, column, values) is None:
         return np.array([np.median(values)])
     levels, counts = np.unique(values, return_counts=True)
     return levels[[counts.argmax()]]

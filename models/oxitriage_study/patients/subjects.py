@@ -45,17 +45,13 @@ def usable_rows(subject: ReadSubject, cohort: Cohort, *, is_imputed: bool) -> Co
     """The patients to whom the subject can give a risk. A column of risks is never imputed."""
     if isinstance(subject, RiskColumn):
         return cohort.complete([subject.name])
-    if not is_imputed:
-        return (
-            scoring.scorable(subject, cohort)
-            if isinstance(subject, Model)
-            else cohort.complete(columns_read(subject))
-        )
-    is_blank = np.all([missing_mask(column) for column in _to_impute(subject, cohort).values()], axis=0)
-    cohort = cohort.without(np.broadcast_to(is_blank, len(cohort)), "every predictor is missing")
+    imputed = _to_impute(subject, cohort) if is_imputed else {}
     if isinstance(subject, Model):
-        return scoring.scorable(subject, cohort, imputed=_to_impute(subject, cohort))
-    return cohort.complete(set(columns_read(subject)) - set(_to_impute(subject, cohort)))
+        cohort = scoring.scorable(subject, cohort, imputed=imputed)
+    else:
+        cohort = cohort.complete(name for name in columns_read(subject) if name not in imputed)
+    gaps = [missing_mask(column) for name, column in read_values(subject, cohort).items() if name in imputed]
+    return cohort.without(np.asarray(np.all(gaps, axis=0)), "every predictor is missing") if gaps else cohort
 
 
 def _to_impute(subject: Model | list[Predictor], cohort: Cohort) -> dict[str, Values]:

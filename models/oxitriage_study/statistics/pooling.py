@@ -93,6 +93,5 @@ def pool_regressions(regressions: Sequence[Regression]) -> Regression:
         Coefficient(term, pooled.estimate.value, pooled.standard_error, pooled.estimate.exp(), pooled.p)
         for term, pooled in pool_terms(regressions).items()
     )
-    return replace(
-        pool_figures(regressions), terms=tuple(terms), covariance=within + (1 + 1 / count) * between
-    )
+    means = pool_figures([replace(regression, terms=()) for regression in regressions])
+    return replace(means, terms=tuple(terms), covariance=within + (1 + 1 / count) * between)

@@ -12,12 +12,12 @@ GEMS = shared("clinical/diarrhoea/gems_core.csv")
 
 
 def test_validated_predictors_become_a_model_that_knows_its_training_data(cli, tmp_path):
-    model, words = tmp_path / "model.json", ["--outcome", "admitted"]
+    model, args = tmp_path / "model.json", ["--outcome", "admitted"]
     fitted = cli(
         "study",
         "validate",
         GEMS,
-        *words,
+        *args,
         "--predictors",
         "factor(site),temp_c",
         "--resamples",
@@ -32,10 +32,10 @@ def test_validated_predictors_become_a_model_that_knows_its_training_data(cli, t
     frame().to_csv(resaved := tmp_path / "resaved.csv", sep=";", index=False)
     frame()[::2].to_csv(other := tmp_path / "other.csv", index=False)
     for cohort, *more in ((GEMS, "--where", "vomiting=1"), (resaved,)):
-        result = cli("study", "validate", cohort, *words, "--model", model, *more)
+        result = cli("study", "validate", cohort, *args, "--model", model, *more)
         assert result.out.splitlines()[0].endswith("on the data that it was fitted on")
         assert "no external validation" in result.err
-    assert cli("study", "validate", other, *words, "--model", model).out.startswith("External validation")
+    assert cli("study", "validate", other, *args, "--model", model).out.startswith("External validation")
 
     weights = fitted["coefficients"]
     risk = 1 / (1 + np.exp(-weights["intercept"] - weights["site=3"] - 39 * weights["temp_c"]))
@@ -47,7 +47,7 @@ def test_validated_predictors_become_a_model_that_knows_its_training_data(cli, t
 
 def test_the_viral_report_speaks_of_sparing_and_takes_a_site_as_score_does(cli, tmp_path):
     external = shared("clinical/diarrhoea/diapr_external.csv")
-    words = [
+    args = [
         "study",
         "validate",
         external,
@@ -58,12 +58,12 @@ def test_the_viral_report_speaks_of_sparing_and_takes_a_site_as_score_does(cli, 
         "--where",
         "site=mali",
     ]
-    alone = cli(*words, "--site", "mali", "--report", tmp_path / "a.html")
+    alone = cli(*args, "--site", "mali", "--report", tmp_path / "a.html")
     assert "Spared antibiotics per 100" in alone.out
     assert "--site changes no risk without --use" in alone.err
     assert "referred per" not in (alone.out + (tmp_path / "a.html").read_text()).lower()
     assert "The AUC is 0.766" in alone.out
-    assert cli(*words, "--site", "mali", "--use", "season", "--json").json["fits_used"] == {
+    assert cli(*args, "--site", "mali", "--use", "season", "--json").json["fits_used"] == {
         "patient+season": 69
     }
 
@@ -79,7 +79,7 @@ def test_every_predictor_that_the_lasso_keeps_is_listed(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "said"),
+    ("args", "message"),
     [
         (["--parameters", 24, "--r2", 0.288], "at least 662 patients, for 116 events"),
         (["--parameters", 24, "--auc", 0.89], "minimum to develop"),
@@ -89,6 +89,6 @@ def test_every_predictor_that_the_lasso_keeps_is_listed(cli, tmp_path):
         ([], "Give --auc"),
     ],
 )
-def test_a_study_is_sized_before_it_starts(cli, words, said):
-    result = cli("study", "sample-size", "--prevalence", 0.174, *words)
-    assert said in result.out + result.err
+def test_a_study_is_sized_before_it_starts(cli, args, message):
+    result = cli("study", "sample-size", "--prevalence", 0.174, *args)
+    assert message in result.out + result.err

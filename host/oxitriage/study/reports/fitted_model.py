@@ -104,7 +104,8 @@ def sample_size_table(needed: SampleSize, *, in_terminal: bool = False) -> Table
 def add_sample_size(report: Report, needed: SampleSize | None, rows: int) -> None:
     if needed is None:
         report.add(
-            Item.SAMPLE_SIZE, "Riley's criteria give no size for a model that is no better than chance."
+            Item.SAMPLE_SIZE,
+            "Riley's criteria give no size here: they need a model that beats chance, and can be calibrated.",
         )
         return
     verdict = (

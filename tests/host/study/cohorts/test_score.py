@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from oxitriage.files.formulas import column_as_text
 from oxitriage.files.plain_text import for_terminal
 from oxitriage_models import consult, load_model
-from tests.models.children import FIXTURES, child
+from tests.models.children import FIXTURES, child, pack
 from tests.shared import shared
 
 MORTALITY = "diarrhoea-mortality"

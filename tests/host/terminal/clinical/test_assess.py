@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.models.children import FIXTURES, child
+from tests.models.children import FIXTURES, child, pack
 from tests.shared import shared
 
 
@@ -84,14 +84,18 @@ def test_a_child_can_be_piped_in(cli):
     assert cli("assess", "-", "--json", stdin=json.dumps(child())).json["action"] == "home"
 
 
-def test_the_options_choose_the_pack_its_models_and_the_day(cli, saved):
+def test_the_options_choose_the_pack_its_models_and_the_day(cli, saved, tmp_path):
     def assess(answers, *options):
         return cli("assess", saved(answers), "--json", *options).json
 
     highlands = ("--pack", FIXTURES / "pack-v1.json")
     assert assess(child(spo2_pct=92), *highlands)["action"] == "home"
+    kenya = pack("admission", {"model": "diarrhoea-viral", "site": "kenya", "use": ["history"]})
+    (by_history := tmp_path / "pack.json").write_text(json.dumps(kenya.document))
     assert (
-        assess(child(diarrhoea=True), *highlands, "--date", "2027-03-01")["models"]["diarrhoea-viral"]["fit"]
+        assess(child(diarrhoea=True), "--pack", by_history, "--date", "2027-03-01")["models"][
+            "diarrhoea-viral"
+        ]["fit"]
         == "patient+history"
     )
     assert "ebola" in assess(child() | {"ebola_confirmed": True, "ct": 20}, "--with", "ebola")["models"]
