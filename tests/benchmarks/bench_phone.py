@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from base64 import b64decode, b64encode
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -69,8 +70,15 @@ def _feeds(child):
         while probe.now_s < SIGNAL_S:
             probe.run(FEED_S)
             data = probe.board.uart.take()
-            probe.board.uart.give(b64decode(measurement.feed(data, probe.now_s)["outgoing"]))
-            calls.append(("measuring.feed", {"data": b64encode(data).decode(), "now_s": probe.now_s}))
+            probe.board.uart.give(
+                b64decode(measurement.feed([("", data)], probe.now_s, datetime.min)["outgoing"])
+            )
+            calls.append(
+                (
+                    "measuring.feed",
+                    {"values": [["", b64encode(data).decode()]], "now_s": probe.now_s, "now": "2027-01-02"},
+                )
+            )
     return [("measuring.begin", {"started": "", "simulated": True}), *calls]
 
 

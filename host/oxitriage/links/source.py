@@ -14,6 +14,7 @@ class Link(StrEnum):
 
 class Oximeter(StrEnum):
     NONIN = "nonin"
+    NONIN_LE = "nonin-le"
     BCI = "bci"
     PLX = "plx"
 

@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64decode, b64encode
+from datetime import datetime
 from pathlib import Path
 
 from oxitriage.phone.cache import cached
@@ -27,7 +28,7 @@ def _recorded(name: str) -> dict[str, object]:
             probe.run(SLICE_S)
             data = probe.board.uart.take()
             slices.append(b64encode(data).decode())
-            fed = measurement.feed(data, probe.now_s)
+            fed = measurement.feed([("", data)], probe.now_s, datetime.min)
             probe.board.uart.give(b64decode(fed["outgoing"]))
             if fed["live"] and fed["live"]["done"]:
                 end_s = min(end_s, probe.now_s + SPARE_S)

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import TypedDict
 
+from oxitriage.links.oximeters import nonin
+from oxitriage.links.oximeters.receivers import PROFILES
 from oxitriage.phone.engine.consulting import form
 from oxitriage.phone.engine.shapes import Form
 from oxitriage.phone.practice import AGES_MONTHS
@@ -12,12 +14,17 @@ from oxitriage_probe import wire
 
 class ProbeConstants(TypedDict):
     baud: int
-    rate_hz: int
     service: str
     stream: str
     command: str
     gate: str
     write_bytes: int
+
+
+class OximeterProfile(TypedDict):
+    service: str
+    characteristics: list[str]
+    name_prefix: str | None
 
 
 class Shipped(TypedDict):
@@ -31,6 +38,9 @@ class Shipped(TypedDict):
     """Each first day, count and unit, in order."""
     practice_ages_months: dict[str, int]
     probe: ProbeConstants
+    oximeters: dict[str, OximeterProfile]
+    """Those that use Bluetooth Low Energy."""
+    nonin_baud: int
 
 
 def shipped(app_version: str) -> Shipped:
@@ -44,11 +54,19 @@ def shipped(app_version: str) -> Shipped:
         "practice_ages_months": AGES_MONTHS,
         "probe": {
             "baud": wire.BAUD,
-            "rate_hz": wire.RATE_HZ,
             "service": wire.SERVICE_UUID,
             "stream": wire.STREAM_UUID,
             "command": wire.COMMAND_UUID,
             "gate": wire.GATE_UUID,
             "write_bytes": wire.PACKET_BYTES,
         },
+        "oximeters": {
+            kind: {
+                "service": profile.service_uuid,
+                "characteristics": list(profile.characteristic_uuids),
+                "name_prefix": profile.name_prefix,
+            }
+            for kind, profile in PROFILES.items()
+        },
+        "nonin_baud": nonin.BAUD,
     }

@@ -1,9 +1,10 @@
 // A fake navigator.bluetooth with Chrome's quirks. Every operation goes to radio.py. A test may set
-// `window.scanRefused`, or `window.slowProbe` to a promise that each connection waits for.
+// `window.scanError` to Chrome's message, or `window.slowProbe` to a promise that each connection waits for.
 (() => {
   let busy = false;
   let generation = 0;
-  let stream;
+  let allowed = [];
+  const streams = new Map();
 
   const failure = (name, message = name) => new DOMException(message, name);
 
@@ -24,11 +25,12 @@
   function characteristic(uuid) {
     const madeIn = generation;
     const made = Object.assign(new EventTarget(), {
+      uuid,
       readValue: () => operation(madeIn, "read", uuid),
       writeValueWithResponse: (bytes) => operation(madeIn, "write", uuid, [...bytes]),
       async startNotifications() {
         await operation(madeIn, "subscribe", uuid);
-        stream = made;
+        streams.set(uuid, made);
       },
     });
     return made;
@@ -38,7 +40,7 @@
     if (!device.gatt.connected) return;
     device.gatt.connected = false;
     generation++;
-    stream = undefined;
+    streams.clear();
     device.dispatchEvent(new Event("gattserverdisconnected"));
   }
 
@@ -46,7 +48,9 @@
     for (const madeIn = generation; madeIn === generation; ) {
       const { packets, connected } = await radio("listen");
       if (madeIn !== generation) return;
-      for (const packet of stream ? packets : []) {
+      for (const [uuid, packet] of packets) {
+        const stream = streams.get(uuid);
+        if (!stream) continue;
         stream.value = new DataView(Uint8Array.from(packet).buffer);
         stream.dispatchEvent(new Event("characteristicvaluechanged"));
       }
@@ -70,22 +74,28 @@
         if (this.connected) radio("disconnect");
         disconnected();
       },
-      async getPrimaryService() {
+      async getPrimaryService(service) {
         if (!this.connected) throw failure("NetworkError");
-        return { getCharacteristic: async (uuid) => characteristic(uuid) };
+        if (!allowed.includes(service)) throw failure("SecurityError");
+        return {
+          async getCharacteristic(uuid) {
+            if ((await radio("find", service, uuid)).error) throw failure("NotFoundError");
+            return characteristic(uuid);
+          },
+        };
       },
     },
   });
 
   Object.defineProperty(navigator, "bluetooth", {
     value: {
-      async requestDevice({ filters }) {
+      async requestDevice({ filters, optionalServices = [] }) {
         if (!navigator.userActivation.isActive) throw failure("SecurityError");
-        if (window.scanRefused) {
-          throw failure("NotFoundError", "User denied the browser permission to scan for Bluetooth devices.");
-        }
-        if ((await radio("choose", filters[0].services)).error) throw failure("NotFoundError");
-        return device;
+        if (window.scanError) throw failure("NotFoundError", window.scanError);
+        const { error, name } = await radio("choose", filters);
+        if (error) throw failure("NotFoundError", "User cancelled the requestDevice() chooser.");
+        allowed = [...optionalServices, ...filters.flatMap(({ services = [] }) => services)];
+        return Object.assign(device, { name });
       },
     },
   });

@@ -40,21 +40,32 @@ class Radio:
     def close(self):
         self._thread.submit(self.probe.close).result()
 
+    def run(self, work):
+        return self._thread.submit(self.air.loop.run_until_complete, work).result()
+
     def _answer(self, name, *args):
-        work = getattr(self, f"_{name}")(*args)
         try:
-            return self._thread.submit(self.air.loop.run_until_complete, work).result() or {}
+            return self.run(getattr(self, f"_{name}")(*args)) or {}
         except (BleakError, OSError):
             return {"error": "SecurityError" if name == "read" else "NetworkError"}
 
-    async def _choose(self, services):
+    async def _choose(self, filters):
+        def is_listed(device, advert):
+            return any(
+                set(wanted.get("services", [])) <= set(advert.service_uuids)
+                and (advert.local_name or "").startswith(wanted.get("namePrefix", ""))
+                for wanted in filters
+            )
+
         await self._disconnect()  # A page that was killed has left its connection open.
         self.choices += 1
-        backend = self.computer.scanner_backend
         self._device = await BleakScanner.find_device_by_filter(
-            lambda *_: True, service_uuids=services, backend=backend
+            is_listed, backend=self.computer.scanner_backend
         )
-        return {"error": not self._device}
+        return {"error": not self._device, "name": self._device and self._device.name}
+
+    async def _find(self, service, uuid):
+        return {"error": not self._client.services.get_service(service).get_characteristic(uuid)}
 
     async def _connect(self):
         if not self.reachable:
@@ -79,7 +90,7 @@ class Radio:
 
     async def _subscribe(self, uuid):
         self._listened_s = 0.0
-        await self._client.start_notify(uuid, lambda _, data: self._packets.append(list(data)))
+        await self._client.start_notify(uuid, lambda _, data: self._packets.append([uuid, list(data)]))
 
     async def _write(self, uuid, data):
         assert len(data) <= 20

@@ -13,7 +13,14 @@
       },
     });
 
+  const signals = { dataTerminalReady: true, requestToSend: true };
+
   const port = {
+    getInfo: () => ({ usbVendorId: 0x10c4, usbProductId: 0xea60 }),
+    async setSignals(changed) {
+      Object.assign(signals, changed);
+      await setLines(signals.dataTerminalReady, signals.requestToSend);
+    },
     async open({ baudRate }) {
       if (this.readable) throw new DOMException("", "InvalidStateError");
       if (baudRate !== 115200) throw new DOMException("", "NetworkError");

@@ -51,6 +51,6 @@ def test_an_answer_that_still_counts_stays_on_the_screen():
 
 def test_bytes_that_are_no_probes_give_no_reading():
     call("measuring.begin", started="2027-01-02T09:00:00+00:00", simulated=False)
-    fed = call("measuring.feed", data="9fb3" * 500, now_s=1)["result"]
+    fed = call("measuring.feed", values=[["", "9fb3" * 500]], now_s=1, now="2027-01-02T09:00")["result"]
     assert (fed["live"], fed["recording"]) == (None, "")
     assert "not an oxitriage recording" in call("measuring.result", recording="AAAA")["refusal"]

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import serial
 from playwright.sync_api import expect
 
 from oxitriage.links.events import Gap
@@ -117,11 +118,18 @@ def test_a_probe_that_cannot_be_had_is_explained_chosen_anew_and_not_held(new_ph
     phone = new_phone()
     radio = radios(phone)
     phone.open().set_up().register("Amina")
-    phone.page.evaluate("window.scanRefused = true")
-    phone.tap("next", "danger.none", "probe.measure")
-    phone.sees("probe.not_allowed")
+    phone.tap("next", "danger.none")
+    for message, key in {
+        "User denied the browser permission to scan for Bluetooth devices.": "probe.not_allowed",
+        "Bluetooth adapter not available.": "probe.no_adapter",
+        "Web Bluetooth is not supported on this platform.": "probe.no_bluetooth",
+        "User cancelled the requestDevice() chooser.": "probe.none_chosen",
+    }.items():
+        phone.page.evaluate("message => window.scanError = message", message)
+        phone.tap("probe.measure")
+        phone.sees(key)
 
-    phone.page.evaluate("window.scanRefused = false")
+    phone.page.evaluate("window.scanError = undefined")
     radio.reachable = False
     phone.tap("probe.measure")
     phone.sees("probe.not_found")
@@ -137,7 +145,7 @@ def test_a_probe_that_cannot_be_had_is_explained_chosen_anew_and_not_held(new_ph
     phone.waits_for(lambda: radio.disconnections == 1)
 
 
-def test_a_laptop_measures_by_cable_through_noise_on_the_line(new_phone):
+def test_a_laptop_wakes_a_probe_by_cable_and_measures_through_noise_on_the_line(new_phone):
     phone = new_phone()
     with VirtualProbe(named_child("well")) as probe:
 
@@ -146,7 +154,14 @@ def test_a_laptop_measures_by_cable_through_noise_on_the_line(new_phone):
             probe.run(seconds)
             return list(probe.board.uart.take()) if seconds else []
 
+        def set_lines(dtr, rts):
+            lines.dtr, lines.rts = dtr, rts
+
+        probe.run(305)
+        assert probe.board.asleep
+        lines = serial.serial_for_url(probe.url)
         phone.context.expose_function("cable", cable)
+        phone.context.expose_function("setLines", set_lines)
         phone.context.add_init_script(path=Path(__file__).with_name("serial.js"))
         phone.open().set_up().register("Amina")
         phone.tap("next", "danger.none")

@@ -27,7 +27,8 @@ SimulateOption = Annotated[
 OximeterOption = Annotated[
     Oximeter | None,
     typer.Option(
-        help="Use another maker's oximeter: Nonin, BerryMed/BCI, or the Bluetooth Pulse Oximeter Service.",
+        help="Use another maker's oximeter: Nonin by serial port or Low Energy, BerryMed/BCI, "
+        "or the Bluetooth Pulse Oximeter Service.",
         show_default=False,
     ),
 ]

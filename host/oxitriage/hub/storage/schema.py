@@ -206,3 +206,18 @@ packs = Table(
     _required("note", Text),
     _required("envelope", Text),
 )
+
+# The cells of the technician's list, as `files/probe_list.py` checked them.
+probes = Table(
+    "probes",
+    metadata,
+    Column("serial", Text, primary_key=True),
+    _required("commissioned", Text),
+    _required("firmware", Text),
+    _required("curve", Text),
+    _required("leds_swapped", Text),
+    _required("empty_red", Text),
+    _required("empty_ir", Text),
+    _required("finger_checked", Text),
+    _required("simulated", Text),
+)

@@ -11,7 +11,7 @@ from oxitriage.links.device import PLETH, Device, Event, Notice, Report
 from oxitriage.links.oximeters.stream import UNPLUGGED, StreamDecoder
 from oxitriage_signal import Reason
 
-BAUD = 115200  # for the USB models; not confirmed against the maker's document
+BAUD = 115200  # for the USB models
 RATE_HZ = 100
 SERVICE_UUID = "49535343-fe7d-4ae5-8fa9-9fafd205e455"
 DATA_UUID = "49535343-1e4d-4bd9-ba61-23c647249616"

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from bleak import BleakClient, BleakScanner
@@ -11,22 +11,15 @@ from bleak.backends.device import BLEDevice
 from bleak.exc import BleakError
 
 from oxitriage.errors import BadInput, Fault
-from oxitriage.links.bluetooth import LINK_ERRORS, cause_of
+from oxitriage.links.bluetooth import LINK_ERRORS, cause_of, connected_devices
 from oxitriage.links.device import Device
 from oxitriage.links.line import READ_S
+from oxitriage.links.oximeters.receivers import MAX_TEXT_CHARS, Profile, named
 
 SCAN_S = 4.0
 # keep reading this long after a disconnect: a spot-check oximeter disconnects once it has sent its result
 _LINGER_S = 1.5
 _DEVICE_INFORMATION = {"maker": "2a29", "model": "2a24", "serial": "2a25", "firmware": "2a26"}
-_MAX_TEXT_CHARS = 40
-
-
-@dataclass(frozen=True)
-class Profile:
-    service_uuid: str
-    characteristic_uuids: tuple[str, ...]  # whichever of these the oximeter has
-    usual_name: str | None = None  # for a maker that does not advertise its service
 
 
 class BluetoothTransport:
@@ -58,7 +51,7 @@ class BluetoothTransport:
             if characteristic := client.services.get_characteristic(uuid):
                 with suppress(BleakError):
                     text = (await client.read_gatt_char(characteristic)).decode(errors="replace")
-                    self._information[what] = text.strip("\0 ")[:_MAX_TEXT_CHARS]
+                    self._information[what] = text.strip("\0 ")[:MAX_TEXT_CHARS]
         offered = [uuid for uuid in profile.characteristic_uuids if client.services.get_characteristic(uuid)]
         if not offered:
             raise BadInput(f"{self.name!r} is not that kind of oximeter: check --oximeter.")
@@ -83,14 +76,9 @@ class BluetoothTransport:
 
     def identify(self, device: Device) -> Device:
         known = self._information
-        named = (
-            " ".join(filter(None, [known.get("maker"), known.get("model")])) or self.name[:_MAX_TEXT_CHARS]
-        )
+        name = " ".join(filter(None, [known.get("maker"), known.get("model")])) or self.name
         return replace(
-            device,
-            model=f"{device.model} ({named})",
-            serial=known.get("serial") or self._address,
-            firmware=known.get("firmware"),
+            named(device, name), serial=known.get("serial") or self._address, firmware=known.get("firmware")
         )
 
     def now_s(self) -> float:
@@ -106,19 +94,19 @@ class BluetoothTransport:
 async def _find(profile: Profile, wanted: str | None) -> BLEDevice:
     """Always scan for the full time: in a clinic, the first oximeter found may be on another child."""
     discovered = (await BleakScanner.discover(SCAN_S, return_adv=True)).values()
-    if wanted:
-        found = [
-            device
-            for device, _ in discovered
-            if wanted.casefold() in (device.address.casefold(), (device.name or "").casefold())
-        ]
-    else:
-        found = [
-            device
-            for device, advert in discovered
-            if profile.service_uuid in advert.service_uuids
-            or (device.name and device.name == profile.usual_name)
-        ]
+    services = {device.address: (device, advert.service_uuids) for device, advert in discovered}
+    for device in await connected_devices(profile.service_uuid):
+        services[device.address] = device, [profile.service_uuid]
+
+    def matches(device: BLEDevice, service_uuids: list[str]) -> bool:
+        name = device.name or ""
+        if wanted:
+            return wanted.casefold() in (device.address.casefold(), name.casefold())
+        return profile.service_uuid in service_uuids or bool(
+            profile.name_prefix and name.startswith(profile.name_prefix)
+        )
+
+    found = [device for device, service_uuids in services.values() if matches(device, service_uuids)]
     if not found:
         raise BadInput(
             f"No {f'oximeter called {wanted!r}' if wanted else 'such oximeter'} is in range: switch it on."

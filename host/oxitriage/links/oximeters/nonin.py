@@ -16,19 +16,20 @@ from oxitriage.links.oximeters.stream import UNPLUGGED, StreamDecoder
 from oxitriage_signal import Reason
 
 BAUD = 9600
-# The 9560's command to change format, as Matthew Lewis's NoninPulseOx driver sends it.
+# The 9560's command to change format. It keeps the new one, even through a change of batteries.
 SELECT_FORMAT_2 = bytes([0x02, 0x70, 0x02, 0x02, 2, 0x03])
 RATE_HZ = 75
 _FRAMES = 25
 _PACKET_BYTES = 5 * _FRAMES
 
-_DISCONNECTED = 0x40
+_DISCONNECTED = 0x40  # On the Xpod. The 9560 reserves this bit, so alone it means nothing.
+_PERFUSION, _RED = 0x06, 0x04  # Lit for 12 frames of each beat. Green with red is yellow: marginal, but read.
 _STATUS_REASONS = {
     0x08: Reason.NO_FINGER,
     0x20: Reason.MOTION,
     0x10: Reason.UNCLEAR_PULSE,
 }  # alarm, artefact, out of track
-_NO_PULSE, _NO_SPO2 = 511, 127
+NO_PULSE, NO_SPO2 = 511, 127
 
 # A status byte has its top bit set, and its lowest in a packet's first frame only.
 _FIRST, _LATER = (b"[" + bytes(range(lowest, 256, 2)) + b"]" for lowest in (0x81, 0x80))
@@ -40,6 +41,8 @@ _PACKET = re.compile(b"|".join(_PACKET_PATTERNS.values()), re.DOTALL)
 
 
 class NoninDecoder(StreamDecoder):
+    _red = False  # The last beat's colour, since at slow rates a whole packet falls between beats.
+
     def feed(self, data: bytes) -> list[Event]:
         buffer, events = self._buffer + data, []
         used = at = 0
@@ -74,12 +77,15 @@ class NoninDecoder(StreamDecoder):
         # The four-beat averages. The "display" ones in later slots stay for 10 s after the finger has gone.
         pulse_bpm, spo2_pct = (slots[0] & 0x03) << 7 | slots[1] & 0x7F, slots[2] & 0x7F
         flags = reduce(or_, statuses)
-        unplugged = flags & _DISCONNECTED
-        trouble = next((reason for bit, reason in _STATUS_REASONS.items() if flags & bit), None)
+        unplugged = flags & _DISCONNECTED and (spo2_pct, pulse_bpm) == (NO_SPO2, NO_PULSE)
+        if colours := {status & _PERFUSION for status in statuses} - {0}:
+            self._red = _RED in colours
+        weak = Reason.WEAK_PULSE if self._red else None
+        trouble = next((reason for bit, reason in _STATUS_REASONS.items() if flags & bit), weak)
         report = Report(
             self.index,
-            spo2_pct=None if spo2_pct == _NO_SPO2 else spo2_pct,
-            pulse_bpm=None if pulse_bpm == _NO_PULSE else pulse_bpm,
+            spo2_pct=None if spo2_pct == NO_SPO2 else spo2_pct,
+            pulse_bpm=None if pulse_bpm == NO_PULSE else pulse_bpm,
             trouble=Reason.GAP if unplugged else trouble,
         )
         return [*self._notify(UNPLUGGED if unplugged else Notice()), report, *self._samples(pleth)]

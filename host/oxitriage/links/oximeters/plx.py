@@ -1,11 +1,11 @@
 """The Bluetooth Pulse Oximeter Service. It has no waveform, so the oximeter's own flags are the only gate."""
 
-import math
 import struct
 from dataclasses import dataclass
 from datetime import datetime
 
 from oxitriage.links.device import Device, Event, Notice, Report
+from oxitriage.links.oximeters.numeric import NumericDecoder
 from oxitriage_signal import Reason
 
 SERVICE_UUID = "00001822-0000-1000-8000-00805f9b34fb"
@@ -36,7 +36,6 @@ _SENSOR_REASONS = {
     Reason.STARTING: 1 << 0 | 1 << 9,  # display update extended, still analysing
 }
 
-_FRESH_S = 3  # a continuous value stays valid this long
 _CLOCK_TOLERANCE_S = 120
 _FAULT = Notice("oximeter_fault", "The oximeter reports a fault: check its sensor and cable.")
 _STALE = Notice(
@@ -115,56 +114,11 @@ def _time(field: bytes, flags: int) -> datetime:
         return datetime.min
 
 
-class PlxDecoder:
-    """Turns irregularly timed measurements into one report per second of the host's clock."""
+class PlxDecoder(NumericDecoder):
+    device = DEVICE
 
-    def __init__(self) -> None:
-        self._second = 0
-        self._received: list[Measurement] = []
-        self._running: Measurement | None = None
-        self._running_age_s = 0
-        self._notice = Notice()
-
-    def feed(self, value: bytes, *, spot_check: bool, now: datetime) -> list[Event]:
-        if (measurement := Measurement.parse(value, spot_check=spot_check)) is None:
+    def feed(self, uuid: str, value: bytes, now: datetime) -> list[Event]:
+        if (read := Measurement.parse(value, spot_check=uuid == SPOT_CHECK_UUID)) is None:
             return []
-        notice = measurement.notice(now)
-        changed, self._notice = notice != self._notice, notice
-        if notice.reason:
-            self._received, self._running = [], None
-        else:
-            # Keep the second's last measurement, and also an earlier one that was flagged or final.
-            self._received = [
-                *[old for old in self._received if old.trouble or old.spot_check][-1:],
-                measurement,
-            ]
-        return [notice] if changed else []
-
-    def tick(self, elapsed_s: float) -> list[Event]:
-        """The reports of the seconds that have ended."""
-        events: list[Event] = []
-        while self._second < math.floor(elapsed_s):
-            received, self._received = self._received, []
-            self._running_age_s += 1
-            if received:
-                self._running, self._running_age_s = None if received[-1].spot_check else received[-1], 0
-            elif self._running and self._running_age_s < _FRESH_S:
-                received = [self._running]
-            events += [
-                Report(
-                    self._second,
-                    measurement.spo2_pct,
-                    measurement.pulse_bpm,
-                    measurement.amplitude_pct,
-                    measurement.trouble,
-                    measurement.spot_check,
-                )
-                for measurement in received
-            ] or [
-                Report(
-                    self._second,
-                    trouble=Reason.GAP if self._running or self._notice.reason else Reason.STARTING,
-                )
-            ]
-            self._second += 1
-        return events
+        report = Report(0, read.spo2_pct, read.pulse_bpm, read.amplitude_pct, read.trouble, read.spot_check)
+        return self._add(report, read.notice(now))

@@ -1,14 +1,17 @@
-"""From a probe's bytes to what the screen shows, and from taps to a breathing rate."""
+"""From a probe's or an oximeter's bytes to what the screen shows, and from taps to a breathing rate."""
 
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
+from datetime import datetime
 from typing import cast
 
 import numpy as np
 
 from oxitriage.links.device import Device, Event
-from oxitriage.links.events import RATE_HZ, Identity
+from oxitriage.links.events import RATE_HZ
+from oxitriage.links.oximeters.receivers import Values, named, receiver_for
 from oxitriage.links.receiver import Receiver
+from oxitriage.links.source import Oximeter
 from oxitriage.measuring.display import LOWEST_SHOWN_PCT, grades
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.recording_format import Decoder, Encoder
@@ -18,27 +21,45 @@ from oxitriage_signal import Readings, analyze, count_rate, needs_recount, tap_r
 from oxitriage_signal.taps import TapRate
 
 TRACE_S = 5
+_LONGEST_WAIT_S = 100  # Longer than a measurement. A phone may have slept all night between two calls.
 
 
 class Measurement:
     """One oximetry attempt, across any reconnections."""
 
-    def __init__(self, started: str, simulated: bool) -> None:
-        self._started, self._simulated = started, simulated
-        self._receiver = Receiver()
-        self._parts: tuple[Meter, Encoder] | None = None  # Set once the probe's identity arrives.
+    def __init__(
+        self, started: str, simulated: bool, oximeter: Oximeter | None = None, name: str = ""
+    ) -> None:
+        self._started, self._simulated, self._name = started, simulated, name
+        self._receiver = receiver_for(oximeter) if oximeter else Receiver()
+        self._parts: tuple[Meter, Encoder] | None = None  # Set once the device is known.
+        self._fed_s: float | None = None
         self._wave = np.empty(0)
+        self._sample_count = 0
         self._grades: list[shapes.Grade] = []
         self._done = False
 
-    def feed(self, data: bytes, now_s: float) -> shapes.Fed:
-        events: Sequence[Event] = self._receiver.feed(data, now_s)
-        outgoing = _text(self._receiver.outgoing(now_s))
-        recording = b""
+    def _decode(
+        self, values: Values, now_s: float, now: datetime
+    ) -> tuple[Sequence[Event], bytes, Device | None]:
+        """The events, what to send, and the device if it is known."""
+        receiver = self._receiver
+        if isinstance(receiver, Receiver):
+            probe_events = receiver.feed(b"".join(value for _, value in values), now_s)
+            identity = receiver.identity
+            device = Device.of_probe(identity, simulated=self._simulated) if identity else None
+            return probe_events, receiver.outgoing(now_s), device
+        waited_s = 0 if self._fed_s is None else min(now_s - self._fed_s, _LONGEST_WAIT_S)
+        self._fed_s = now_s
+        events = receiver.feed(values, waited_s, now)
+        return events, receiver.outgoing(), receiver.device and named(receiver.device, self._name)
+
+    def feed(self, values: Values, now_s: float, now: datetime) -> shapes.Fed:
+        events, to_send, device = self._decode(values, now_s, now)
+        outgoing, recording = _text(to_send), b""
         if self._parts is None:
-            if not (identity := next((event for event in events if isinstance(event, Identity)), None)):
+            if device is None:
                 return {"outgoing": outgoing, "recording": "", "live": None}
-            device = Device.of_probe(identity, simulated=self._simulated)
             self._parts = Meter(device), Encoder(device, started=self._started)
             recording = self._parts[1].begin()
         meter, encoder = self._parts
@@ -53,8 +74,12 @@ class Measurement:
         if len(seconds):
             self._grades += (cast(shapes.Grade, grade.name.lower()) for grade in grades(seconds))
             self._done = meter.done
-        self._wave = np.concatenate([self._wave, meter.waveform.pulse_up])[-TRACE_S * RATE_HZ :]
-        trace = np.rint(detrended(self._wave, RATE_HZ)).tolist()
+        rate_hz = meter.device.rate_hz
+        trace: list[float] = []
+        if meter.device.channels:
+            self._sample_count += len(meter.waveform)
+            self._wave = np.concatenate([self._wave, meter.waveform.pulse_up])[-round(TRACE_S * rate_hz) :]
+            trace = np.rint(detrended(self._wave, rate_hz)).tolist()
         now, status = meter.now(), meter.status
         return {
             "spo2": None if now.spo2_pct is None else _spo2_text(now.spo2_pct),
@@ -62,7 +87,8 @@ class Measurement:
             "reason": now.reason,
             "done": self._done,
             "trace": [sample if sample == sample else None for sample in trace],
-            "end_s": self._receiver.index / RATE_HZ,
+            "rate_hz": rate_hz if meter.device.channels else None,
+            "end_s": self._sample_count / rate_hz,
             "grades": self._grades,
             "serial": meter.device.serial,
             "battery": {"pct": status.battery_pct, "low": status.battery_low} if status else None,
@@ -75,13 +101,16 @@ class Measurement:
 _current = Measurement("", simulated=False)
 
 
-def begin(started: str, simulated: bool) -> None:
+def begin(started: str, simulated: bool, oximeter: Oximeter | None = None, name: str = "") -> None:
+    """With no `oximeter` it is our probe. `name` is what the oximeter advertises."""
     global _current
-    _current = Measurement(started, simulated)
+    _current = Measurement(started, simulated, oximeter and Oximeter(oximeter), name)
 
 
-def feed(data: str, now_s: float) -> shapes.Fed:
-    return _current.feed(a2b_base64(data), now_s)
+def feed(values: list[tuple[str, str]], now_s: float, now: str) -> shapes.Fed:
+    """Each value is a characteristic's UUID, or "", and base64. `now_s` is monotonic, and `now` the time."""
+    decoded = [(uuid, a2b_base64(value)) for uuid, value in values]
+    return _current.feed(decoded, now_s, datetime.fromisoformat(now).replace(tzinfo=None))
 
 
 def end() -> str:

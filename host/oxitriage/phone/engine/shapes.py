@@ -139,10 +139,13 @@ class Verdict(TypedDict):
 
 
 class Device(TypedDict):
+    model: str
     serial: str | None
     firmware: str | None
     curve: object
     """The calibration curve. Null if the probe has none, and so gives no SpO2."""
+    reports: bool
+    """It is another maker's oximeter, which computes SpO2 itself."""
     simulated: bool
 
 
@@ -172,6 +175,8 @@ class Live(TypedDict):
     done: bool
     trace: list[float | None]
     """The last few seconds, up to `end_s`. A lost sample is null."""
+    rate_hz: float | None
+    """Null for an oximeter with no waveform."""
     end_s: float
     grades: list[Grade]
     """One for each whole second since the start."""

@@ -10,21 +10,18 @@ from functools import partial
 import bleak
 import numpy as np
 import pytest
-from bumble.core import UUID, AdvertisingData
-from bumble.gatt import Characteristic, Service
-from bumble.profiles.device_information_service import DeviceInformationService
 
 from oxitriage.errors import Fault
 from oxitriage.links.oximeters import bci as bci_protocol
+from oxitriage.links.oximeters import nonin_le as nonin_le_protocol
 from oxitriage.links.oximeters import plx as plx_protocol
-from oxitriage.links.oximeters.connection import WaveformConnection
-from oxitriage.links.oximeters.nonin import NoninDecoder
+from oxitriage.links.oximeters.connection import Connection
+from oxitriage.links.source import Oximeter
 from oxitriage.measuring.meter import Meter
 from oxitriage_models import default_pack
 from oxitriage_sim.child import VirtualChild
-from oxitriage_sim.medium import Transceiver
 from oxitriage_sim.probe import VirtualProbe
-from tests.host.links.oximeters.other_makers import bci, nonin, plx, real_pleth
+from tests.host.links.oximeters.other_makers import bci, bluetooth_oximeter, nonin, nonin_le, plx, real_pleth
 
 
 @pytest.fixture
@@ -66,6 +63,9 @@ class ScriptedTransport:
     def now_s(self):
         return self.reads / 3
 
+    def write(self, data):
+        pass
+
     def identify(self, device):
         return device
 
@@ -74,7 +74,7 @@ def test_a_silence_clears_the_numbers_becomes_a_gap_and_at_last_a_fault():
     pleth, pulse = real_pleth(75, 255)
     packets = [nonin(pleth[at : at + 25], pulse=pulse) for at in range(0, len(pleth), 25)]
     packets[45:60] = [b""] * 15
-    oximeter = WaveformConnection(ScriptedTransport(packets), NoninDecoder(), "Nonin")
+    oximeter = Connection(ScriptedTransport(packets), Oximeter.NONIN)
     meter, shown = Meter(oximeter.device), {}
     while oximeter.now_s() < 30:
         meter.feed(oximeter.read())
@@ -88,52 +88,26 @@ def test_a_silence_clears_the_numbers_becomes_a_gap_and_at_last_a_fault():
 
 def test_a_port_that_speaks_something_else_is_a_fault():
     with pytest.raises(Fault, match="Nothing in Nonin"):
-        WaveformConnection(ScriptedTransport([bci([50] * 33)] * 99), NoninDecoder(), "Nonin")
+        Connection(ScriptedTransport([bci([50] * 33)] * 99), Oximeter.NONIN)
 
 
 @pytest.fixture
 def switch_on(monkeypatch):
     """Adds an oximeter to the simulated radio, which replaces this computer's Bluetooth and clock."""
     with VirtualProbe(VirtualChild(), commissioning=None) as room:
-        air, tasks = room.air, []
+        air = room.air
         monkeypatch.setattr(
             bleak, "get_platform_scanner_backend_type", lambda: (air.computer.scanner_backend, "bumble")
         )
         monkeypatch.setattr(
             bleak, "get_platform_client_backend_type", lambda: (air.computer.client_backend, "bumble")
         )
+        monkeypatch.setattr(
+            bleak, "get_platform_adapter_backend_type", lambda: (air.computer.adapter_backend, "bumble")
+        )
         monkeypatch.setattr(asyncio, "Runner", partial(asyncio.Runner, loop_factory=lambda: air.loop))
 
-        async def start(name, service_uuid, uuid, values, every_s, *, advertise=True, hang_up=False):
-            device = Transceiver(air.medium, f"D0:00:00:00:00:0{len(tasks)}").device
-            indicates = uuid == plx_protocol.SPOT_CHECK_UUID
-            properties = Characteristic.Properties.INDICATE if indicates else Characteristic.Properties.NOTIFY
-            data = Characteristic(uuid, properties, Characteristic.READABLE, b"")
-            device.add_services(
-                [Service(service_uuid, [data]), DeviceInformationService("Acme", "OX-1", f"N{len(tasks)}")]
-            )
-            subscribed = asyncio.Event()
-            data.on("subscription", lambda *_: subscribed.set())
-
-            async def send():
-                await subscribed.wait()
-                for value in values:
-                    await asyncio.sleep(every_s)
-                    await (device.indicate_subscribers if indicates else device.notify_subscribers)(
-                        data, value
-                    )
-                for connection in list(device.connections.values()) * hang_up:
-                    await connection.disconnect()
-
-            fields = [(AdvertisingData.COMPLETE_LOCAL_NAME, name.encode())]
-            fields += [
-                (AdvertisingData.COMPLETE_LIST_OF_128_BIT_SERVICE_CLASS_UUIDS, bytes(UUID(service_uuid)))
-            ] * advertise
-            await device.power_on()
-            await device.start_advertising(advertising_data=bytes(AdvertisingData(fields)))
-            tasks.append(asyncio.create_task(send()))
-
-        yield lambda *args, **options: air.loop.run_until_complete(start(*args, **options))
+        yield lambda *args, **options: air.loop.run_until_complete(bluetooth_oximeter(air, *args, **options))
 
 
 RUNNING = plx_protocol.SERVICE_UUID, plx_protocol.CONTINUOUS_UUID
@@ -165,6 +139,21 @@ def test_the_pulse_oximeter_service_is_recorded_and_replayed(cli, switch_on, tmp
     live = cli("record", tmp_path / "plx.oxi", "--oximeter", "plx", "--seconds", 15, "--json").json
     again = cli("analyze", tmp_path / "plx.oxi", "--json", "--plot", tmp_path / "plx.png").json
     assert (live["spo2_pct"], live["pulse_bpm"]) == (again["spo2_pct"], again["pulse_bpm"]) == (95, 150)
+
+
+def test_a_low_energy_nonin_is_found_by_name_and_its_spo2_decides(cli, switch_on, child):
+    service = nonin_le_protocol.SERVICE_UUID, nonin_le_protocol.DATA_UUID
+    switch_on("Nonin3230_502", *service, [nonin_le(86, 260)] * 30, 1, advertise=False)
+    outcome = cli("assess", child, "--oximeter", "nonin-le", "--json")
+    assert (outcome.json["action"], "SpO2 86%" in outcome.out) == ("refer", True)
+
+
+def test_an_oximeter_that_the_computer_is_already_connected_to_is_found(cli, switch_on, tmp_path):
+    oximeter = switch_on("Ox", *RUNNING, [plx(95)] * 30, 1)
+    settings_app = bleak.BleakClient(str(oximeter.random_address))
+    asyncio.Runner().get_loop().run_until_complete(settings_app.connect())
+    live = cli("record", tmp_path / "plx.oxi", "--oximeter", "plx", "--seconds", 12, "--json").json
+    assert live["spo2_pct"] == 95
 
 
 def test_a_spot_check_oximeter_that_hangs_up_after_its_result_is_heard(cli, switch_on, child):

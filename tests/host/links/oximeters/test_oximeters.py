@@ -14,11 +14,19 @@ from oxitriage.links.device import PLETH, Pleth, Report
 from oxitriage.links.events import Gap
 from oxitriage.links.oximeters.bci import BciDecoder
 from oxitriage.links.oximeters.nonin import NoninDecoder
-from oxitriage.links.oximeters.plx import DEVICE, Measurement, PlxDecoder, sfloat
+from oxitriage.links.oximeters.nonin_le import NoninLeDecoder
+from oxitriage.links.oximeters.plx import (
+    CONTINUOUS_UUID,
+    DEVICE,
+    SPOT_CHECK_UUID,
+    Measurement,
+    PlxDecoder,
+    sfloat,
+)
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.waveform import waveform_of
 from tests import toolchain
-from tests.host.links.oximeters.other_makers import bci, nonin, plx, real_pleth
+from tests.host.links.oximeters.other_makers import bci, nonin, nonin_le, plx, real_pleth
 
 NOW = datetime(2027, 1, 2, 9, 30)
 RAMP = list(range(2, 102))
@@ -76,7 +84,8 @@ def peer():
         (0x08, "Sensor Alarm", "no_finger"),
         (0x10, "Out Of Track", "unclear_pulse"),
         (0x20, "Artifact - short term", "motion"),
-        (0x40, "Sensor disconnect", "gap"),
+        (0x04, None, "weak_pulse"),
+        (0x40, "Sensor disconnect", None),  # With numbers, it is a 9560's reserved bit.
     ],
 )
 def test_nonin_frames_agree_with_the_nonin_package(peer, status, flag, trouble):
@@ -170,7 +179,10 @@ def test_their_spo2_is_withheld_when_in_doubt(kind, doubt):
 
 @pytest.mark.parametrize(
     ("decoder", "data"),
-    [(NoninDecoder, nonin(RAMP * 9, status=0x40)), (BciDecoder, bci([0] * 900, sensor=0x20))],
+    [
+        (NoninDecoder, nonin(RAMP * 9, status=0x40, spo2=127, pulse=511)),
+        (BciDecoder, bci([0] * 900, sensor=0x20)),
+    ],
     ids=["nonin", "bci"],
 )
 def test_an_unplugged_sensor_is_named(decoder, data):
@@ -219,10 +231,51 @@ def test_a_megabyte_of_rubbish_gives_nothing_and_is_not_kept(decoder):
     assert len(pickle.dumps(decoder)) < 600
 
 
+@pytest.mark.parametrize("data_format", [2, 7])
+@pytest.mark.parametrize(
+    ("colours", "spo2"),
+    [
+        pytest.param([0x02] * 12 + [0] * 18, 97, id="green"),
+        pytest.param([0x06] * 12 + [0] * 18, 97, id="yellow"),
+        pytest.param([0x04] * 12 + [0] * 18, None, id="red"),
+        pytest.param([0x04] * 12 + [0x02] * 13, None, id="green beside red"),
+        pytest.param([0x04] * 12 + [0] * 138, None, id="red, with whole seconds between beats"),
+        pytest.param([0x42] * 12 + [0x40] * 18, 97, id="the 9560's reserved bit"),
+    ],
+)
+def test_a_nonins_red_perfusion_withholds_its_spo2(data_format, colours, spo2):
+    pleth, pulse = real_pleth(75, 255, seconds=15)
+    decoder = NoninDecoder()
+    events = decoder.feed(nonin(pleth, spo2=97, pulse=pulse, status=colours, data_format=data_format))
+    readings = Meter(decoder.device).feed(events)
+    assert set(readings.spo2_pct[np.isfinite(readings.spo2_pct)]) == {spo2} - {None}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (bytes.fromhex("0a 15 1c 0096 0001 55 0104"), (85, 260, 1.5, None)),
+        (nonin_le(status=0x30), (93, 150, 1.5, None)),
+        (nonin_le(status=0x00), (None, None, None, "no_finger")),
+        (nonin_le(status=0x12), (None, None, None, "weak_pulse")),
+        (nonin_le(status=0x18), (None, None, None, "starting")),
+        (nonin_le(127, 511), (None, None, None, "starting")),
+        (nonin_le()[:9], (None, None, None, "starting")),
+    ],
+)
+def test_a_low_energy_nonins_numbers_count_only_with_no_flag(value, expected):
+    decoder = NoninLeDecoder()
+    meter = Meter(decoder.device)
+    meter.feed(decoder.feed("", value, NOW) + decoder.tick(1))
+    now = meter.now()
+    assert (now.spo2_pct, now.pulse_bpm, now.perfusion_pct, now.reason) == expected
+
+
 def plx_result(values, *, spot_check=False, every_s=1):
     decoder, meter = PlxDecoder(), Meter(DEVICE)
+    uuid = SPOT_CHECK_UUID if spot_check else CONTINUOUS_UUID
     for count, value in enumerate(values, 1):
-        meter.feed(decoder.feed(value, spot_check=spot_check, now=NOW) + decoder.tick(count * every_s))
+        meter.feed(decoder.feed(uuid, value, NOW) + decoder.tick(count * every_s))
     return meter
 
 

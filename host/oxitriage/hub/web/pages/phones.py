@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from oxitriage.hub.access import phones
 from oxitriage.hub.patients import tallies
+from oxitriage.hub.probes import commissioned
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit
 from oxitriage.hub.web.context import CurrentHub
@@ -46,8 +47,9 @@ def fleet_page(request: Request, hub: CurrentHub, user: Supervisor) -> Response:
         newest_pack = packs.newest_version(connection)
         fleet = [(phone, alerts_for(phone, newest_pack)) for phone in tallies.fleet(connection)]
         probes = tallies.latest_probes(connection)
+        listed = commissioned(connection)
     fleet.sort(key=lambda pair: not pair[1])
-    return render(request, "phones.html", fleet=fleet, probes=probes, now_s=time.time())
+    return render(request, "phones.html", fleet=fleet, probes=probes, listed=listed, now_s=time.time())
 
 
 def _invitation(request: Request, worker: str, link: str) -> Response:

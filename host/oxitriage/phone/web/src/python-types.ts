@@ -7,6 +7,7 @@ export type Urgency = "now" | "today";
  */
 export type Result = "refer_now" | "refer_today" | "treat_at_home" | "home_care" | "not_finished";
 export type Swallowing = "safe" | "sip_first" | "unknown" | "unable";
+export type Oximeter = "nonin" | "nonin-le" | "bci" | "plx";
 export type TapState = "done" | "keep_tapping" | "start_again" | "too_fast";
 
 export interface FromPython {
@@ -245,6 +246,8 @@ export interface UseArguments {
 export interface BeginArguments {
   started: string;
   simulated: boolean;
+  oximeter: Oximeter | null;
+  name: string;
 }
 export interface BreathingArguments {
   tap_times_s: number[];
@@ -256,8 +259,9 @@ export interface TapRate {
 }
 export interface EndArguments {}
 export interface FeedArguments {
-  data: string;
+  values: [string, string][];
   now_s: number;
+  now: string;
 }
 /**
  * The result of `feed`. Bytes are base64.
@@ -276,6 +280,10 @@ export interface Live {
    * The last few seconds, up to `end_s`. A lost sample is null.
    */
   trace: (number | null)[];
+  /**
+   * Null for an oximeter with no waveform.
+   */
+  rate_hz: number | null;
   end_s: number;
   /**
    * One for each whole second since the start.
@@ -310,6 +318,7 @@ export interface Oximetry {
   device: Device;
 }
 export interface Device {
+  model: string;
   serial: string | null;
   firmware: string | null;
   /**
@@ -318,6 +327,10 @@ export interface Device {
   curve: {
     [k: string]: unknown;
   };
+  /**
+   * It is another maker's oximeter, which computes SpO2 itself.
+   */
+  reports: boolean;
   simulated: boolean;
 }
 export interface WarmUpArguments {}
@@ -340,15 +353,26 @@ export interface Shipped {
     [k: string]: number;
   };
   probe: ProbeConstants;
+  /**
+   * Those that use Bluetooth Low Energy.
+   */
+  oximeters: {
+    [k: string]: OximeterProfile;
+  };
+  nonin_baud: number;
 }
 export interface ProbeConstants {
   baud: number;
-  rate_hz: number;
   service: string;
   stream: string;
   command: string;
   gate: string;
   write_bytes: number;
+}
+export interface OximeterProfile {
+  service: string;
+  characteristics: string[];
+  name_prefix: string | null;
 }
 /**
  * Issued only after everything listed as stored has been committed.

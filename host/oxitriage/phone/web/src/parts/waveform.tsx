@@ -16,7 +16,7 @@ const BACKGROUND: Record<Grade, string> = {
   starting: "#e6e4de",
 };
 
-function draw(context: CanvasRenderingContext2D, { trace, grades, end_s }: Live, right_s: number) {
+function draw(context: CanvasRenderingContext2D, { trace, grades, end_s, rate_hz }: Live, right_s: number) {
   const { width, height } = context.canvas;
   const x = (time_s: number) => width * (1 - (right_s - time_s) / SHOWN_S);
   for (let second = Math.floor(right_s - SHOWN_S); second <= right_s; second++) {
@@ -28,9 +28,9 @@ function draw(context: CanvasRenderingContext2D, { trace, grades, end_s }: Live,
   context.beginPath();
   let startsSegment = true;
   for (const [at, sample] of trace.entries()) {
-    if (sample !== null) {
+    if (sample !== null && rate_hz) {
       const y = height * (0.88 - (0.76 * (sample - low)) / (high - low || 1));
-      context[startsSegment ? "moveTo" : "lineTo"](x(end_s - (trace.length - at) / SHIPPED.probe.rate_hz), y);
+      context[startsSegment ? "moveTo" : "lineTo"](x(end_s - (trace.length - at) / rate_hz), y);
     }
     startsSegment = sample === null;
   }
@@ -58,5 +58,6 @@ export function Waveform({ measurement }: { measurement: Measurement }) {
     }, FRAME_MS);
     return () => clearInterval(timer);
   }, [measurement]);
+  if (measurement.live.value?.rate_hz === null) return null;
   return <canvas ref={canvas} class="waveform" role="img" aria-label={t("probe.waveform")} />;
 }

@@ -16,6 +16,8 @@ const MAX_DURATION_MS = 90_000;
 const SILENCE_TIMEOUT_MS = 6000;
 /** A device that has sent no identity by then is off, or is not a probe. */
 const IDENTITY_TIMEOUT_MS = 20_000;
+/** Restart a probe that has sent no identity by then: it may be asleep. */
+const WAKE_AFTER_MS = 3000;
 /** If the probe has lost its bond, each reconnection asks her for the passkey. */
 const MAX_PAIRING_FAILURES = 2;
 
@@ -44,7 +46,7 @@ export class Measurement implements Listener {
   readonly error = signal<UserError | null>(null);
 
   private readonly recording: Bytes[] = [];
-  private arrived: Uint8Array[] = [];
+  private arrived: [characteristic: string, value: string][] = [];
   private lastDataAt = 0;
   private writing = false;
   private readonly stopping = new AbortController();
@@ -70,9 +72,9 @@ export class Measurement implements Listener {
     if (this.phase.value === "connecting") this.phase.value = "pairing";
   }
 
-  received(bytes: Uint8Array) {
+  received(bytes: Uint8Array, characteristic = "") {
     this.lastDataAt = performance.now();
-    this.arrived.push(bytes);
+    this.arrived.push([characteristic, base64(bytes)]);
   }
 
   async dropped() {
@@ -105,8 +107,14 @@ export class Measurement implements Listener {
           error instanceof InputRejected ? new UserError("probe.refused") : asUserError(error);
       });
     await attempt(async () => {
+      const { simulated, oximeter } = this.link;
       await Promise.race([
-        call("measuring.begin", { started: now(), simulated: this.link.simulated }),
+        call("measuring.begin", {
+          started: now(),
+          simulated,
+          oximeter: oximeter?.kind ?? null,
+          name: oximeter?.name ?? "",
+        }),
         stopped,
       ]);
       if (!this.stopping.signal.aborted) await Promise.race([this.connect(), stopped]);
@@ -121,25 +129,36 @@ export class Measurement implements Listener {
   private async stream() {
     const began = performance.now();
     let savedAt = began;
+    let woken = false;
     while (!this.stopping.signal.aborted && !this.live.value?.done) {
       await this.feed();
       const moment = performance.now();
       if (moment - began > (this.recording.length ? MAX_DURATION_MS : IDENTITY_TIMEOUT_MS)) break;
-      if (moment - this.lastDataAt > SILENCE_TIMEOUT_MS && !this.link.simulated) this.dropped();
+      // An oximeter that makes spot checks is silent until it has a result.
+      const mustStream = !this.link.simulated && this.link.oximeter?.kind !== "plx";
+      if (moment - this.lastDataAt > SILENCE_TIMEOUT_MS && mustStream) this.dropped();
+      if (moment - began > WAKE_AFTER_MS && !this.recording.length && !woken) {
+        woken = true;
+        await this.link.wake?.().catch(() => {
+          // Some ports have no reset lines.
+        });
+        this.lastDataAt = performance.now();
+      }
       if (moment - savedAt > SAVE_MS && this.recording.length) {
         savedAt = moment;
         this.callbacks.onProgress(concatBytes(this.recording));
       }
       await pause(FEED_MS);
     }
-    if (!this.recording.length && !this.stopping.signal.aborted) throw new UserError("probe.silent");
+    if (!this.recording.length && !this.stopping.signal.aborted)
+      throw new UserError(this.link.oximeter ? "oximeter.not_found" : "probe.silent");
   }
 
   private async feed() {
-    const data = base64(concatBytes(this.arrived.splice(0)));
     const { outgoing, recording, live } = await call("measuring.feed", {
-      data,
+      values: this.arrived.splice(0),
       now_s: performance.now() / 1000,
+      now: now(),
     });
     if (recording) this.recording.push(fromBase64(recording));
     this.live.value = live;
@@ -155,7 +174,7 @@ export class Measurement implements Listener {
   private async saveResult() {
     if (!this.live.value) return;
     const { serial, battery } = this.live.value;
-    this.callbacks.onProbeStatus({ serial, battery });
+    if (!this.link.oximeter) this.callbacks.onProbeStatus({ serial, battery });
     await this.callbacks.onEnd(concatBytes([...this.recording, fromBase64(await call("measuring.end", {}))]));
   }
 }

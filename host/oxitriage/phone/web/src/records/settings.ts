@@ -1,4 +1,5 @@
 import type { Battery, Form } from "../engine/types";
+import type { DeviceName } from "../probe/devices";
 
 export const SETTINGS_VERSION = 1;
 
@@ -31,6 +32,8 @@ export interface Settings {
   clock_seen: string;
   clock_differs_from_hub?: boolean;
   probe?: { serial: string | null; battery: Battery | null; seen_at: string };
+  /** What she last picked to measure with. */
+  device?: DeviceName;
   programme?: Programme;
   /** Tombstones of erased children, so that no backup restores them, and whether the hub has been told. */
   erased: Record<string, "to_tell" | "told" | "never_shared">;

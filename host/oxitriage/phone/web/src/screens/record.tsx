@@ -69,7 +69,15 @@ export function RecordScreen({ register, id, from }: VisitProps) {
         facts={[
           ...findingsOf(visit, form),
           [t("home.model"), pack && `${pack.name} ${localNumber(pack.version)}`],
-          [t("record.probe"), probe && joinWithDots(probe.serial ?? undefined, probe.firmware ?? undefined)],
+          [
+            t("record.probe"),
+            probe &&
+              joinWithDots(
+                probe.reports ? probe.model : undefined,
+                probe.serial ?? undefined,
+                probe.firmware ?? undefined,
+              ),
+          ],
           [t("record.corrected"), visit.correction],
           [t("record.delivery"), t(`delivery.${deliveryOf(card)}`)],
         ]}

@@ -92,7 +92,7 @@ export function withAttempt(draft: Draft, result: Attempt, done: boolean): Draft
 export function withSpo2Failed(draft: Draft): Draft {
   const { answers, oximetry, not_measured, practice } = draft;
   const tried = oximetry.length
-    ? oximetry.some(({ device }) => device.curve)
+    ? oximetry.some(({ device }) => device.curve || device.reports)
     : not_measured.spo2_pct === "no_signal" && !practice;
   return withAnswer(draft, "spo2_failed", (tried && !("spo2_pct" in answers)) || undefined);
 }

@@ -4,11 +4,13 @@ import { Button, Choice } from "../../parts/controls";
 import { ErrorNotice, Notice, Sheet, useTask } from "../../parts/notice";
 import { ProbeLabel, ProbeOnToe } from "../../parts/pictures";
 import { isRefused, QuestionField } from "../../parts/question";
-import { bluetoothLink, hasBluetooth, hasChosenProbe } from "../../probe/bluetooth";
+import { hasBluetooth } from "../../probe/bluetooth";
+import { linkTo, usualDevice } from "../../probe/devices";
 import type { Link } from "../../probe/link";
 import { practiceLink } from "../../probe/practice";
-import { hasSerial, serialLink } from "../../probe/serial";
+import { hasSerial } from "../../probe/serial";
 import { MAX_ATTEMPTS } from "../../records/visit";
+import { DeviceList } from "./device-list";
 import { Frame, goToNextStep, Next, type StepProps } from "./frame";
 import { coaching, LiveView, Numbers } from "./live";
 
@@ -78,7 +80,8 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
     last?.spo2_pct === null || (sources.spo2_pct === "probe" && last?.spo2_pct !== answers.spo2_pct);
   const shown = visit.lastVerdict.value?.shown;
   const measure = (link: () => Promise<Link>) => () => task.run(async () => visit.measure(await link()));
-  const radio = hasBluetooth() ? () => bluetoothLink() : hasSerial() ? serialLink : undefined;
+  const device = usualDevice(visit.register.settings.value.device);
+  const radio = device && (() => linkTo(device));
   const defaultLink =
     oximetry.length >= MAX_ATTEMPTS ? undefined : practice ? () => practiceLink(practice) : radio;
   const start = defaultLink && (
@@ -112,7 +115,7 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
       </div>
     </>
   );
-  const isFirstTime = hasBluetooth() && !practice && !visit.register.settings.value.probe;
+  const isFirstTime = device === "probe" && !practice && !visit.register.settings.value.probe;
   return (
     <Frame visit={visit} footer={footer}>
       {task.outcome}
@@ -123,7 +126,15 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
       {hasReading || last ? (
         <Numbers spo2={shown?.spo2_pct} pulse={shown?.pulse_bpm} />
       ) : (
-        defaultLink && (isFirstTime ? <FirstTime /> : <PlacementGuide practice={practice !== undefined} />)
+        defaultLink &&
+        (isFirstTime ? (
+          <FirstTime />
+        ) : (
+          <PlacementGuide
+            practice={practice !== undefined}
+            isOurs={device === "probe" || device === "cable"}
+          />
+        ))
       )}
       {last && wasNotUsed && (
         <Notice tone="warning">
@@ -132,15 +143,11 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
       )}
       {hasReading && start}
       {hasReading && typeIt}
-      {!practice && defaultLink && hasChosenProbe() && (error || last?.spo2_pct === null) && (
-        <Button look="quiet" icon="bluetooth" onClick={measure(() => bluetoothLink({ another: true }))}>
-          {t("probe.another")}
-        </Button>
-      )}
-      {!practice && defaultLink && hasBluetooth() && hasSerial() && (
-        <Button look="quiet" icon="cable" onClick={measure(serialLink)}>
-          {t("probe.cable")}
-        </Button>
+      {!practice && defaultLink && (
+        <DeviceList
+          register={visit.register}
+          onPick={(name) => measure(() => linkTo(name, { another: true }))()}
+        />
       )}
       {givingUp && (
         <Sheet title={t("probe.could_not")} onClose={() => setGivingUp(false)}>
@@ -157,9 +164,9 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
   );
 }
 
-const PlacementGuide = ({ practice }: { practice: boolean }) => (
+const PlacementGuide = ({ practice, isOurs }: { practice: boolean; isOurs: boolean }) => (
   <div class="hero">
     <ProbeOnToe />
-    <p>{t(practice ? "practice.probe" : "probe.guide_place")}</p>
+    <p>{t(practice ? "practice.probe" : isOurs ? "probe.guide_place" : "oximeter.guide_place")}</p>
   </div>
 );
