@@ -1,12 +1,12 @@
 """The cohort's columns, each defined once for the CSV, its dictionary and REDCap."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
 from oxitriage.hub.exports.selection import Export, monday
-from oxitriage.hub.formats.records import ACTIONS, Attempt
+from oxitriage.hub.formats.records import ACTIONS, Attempt, Treatment
 from oxitriage.hub.patients.visits import Case
 from oxitriage_models import Field
 
@@ -53,6 +53,19 @@ def reading_of(case: Case) -> Attempt | None:
     return next((attempt for attempt in reversed(case.visit.attempts) if attempt.spo2_pct == spo2_pct), None)
 
 
+def _course(treatment: Treatment) -> str:
+    """As in "amoxicillin 2 tablet 2x5d", "ors 50-100 ml" or "rectal_artesunate 1 suppository once"."""
+    dose = "-".join(f"{end:g}" for end in (treatment.dose, treatment.up_to) if end is not None)
+    course = "once" if treatment.once else treatment.days and f"{treatment.times_a_day}x{treatment.days}d"
+    return " ".join(filter(None, (treatment.medicine, dose, dose and treatment.unit, course)))
+
+
+def _listed(names: Iterable[str] | None) -> str | None:
+    """Blank where it was not recorded."""
+    return None if names is None else "; ".join(names) or "none"
+
+
+_URGENCIES = ("now", "today")
 _UNDATED = "; blank where the phone's date cannot be right"
 # An identifier: together with the age in days it reveals the date of birth.
 _DAY = _identifier("date", f"The day of the visit{_UNDATED}", "day", "date")
@@ -110,6 +123,45 @@ _TRAILING_COLUMNS = (
         "The action, as the worker may have raised it",
         attrgetter("visit.action"),
         ACTIONS,
+    ),
+    Column(
+        "urgency",
+        "choice",
+        "How soon the rules and models referred",
+        attrgetter("visit.decision.referral"),
+        _URGENCIES,
+    ),
+    Column(
+        "final_urgency",
+        "choice",
+        "The urgency, as the worker may have raised it",
+        attrgetter("visit.urgency"),
+        _URGENCIES,
+    ),
+    Column(
+        "classifications",
+        "text",
+        "What the child had, by the protocol",
+        lambda case: _listed(case.visit.decision.classifications),
+    ),
+    Column(
+        "treatments",
+        "text",
+        "Each medicine that was advised, with its dose, and once or times a day x days",
+        lambda case: _listed(None if (due := case.visit.decision.treatments) is None else map(_course, due)),
+    ),
+    Column(
+        "treatments_given",
+        "text",
+        "The medicines that the worker recorded as given",
+        lambda case: _listed(c.medicine for c in case.visit.given if c.given) if case.visit.given else None,
+    ),
+    Column(
+        "revisit_days",
+        "number",
+        "When she was to see the child again",
+        attrgetter("visit.decision.revisit_days"),
+        unit="days",
     ),
     Column(
         "recorded_risk",

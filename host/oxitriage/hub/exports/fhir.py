@@ -19,16 +19,17 @@ from sqlalchemy import Connection, select
 from oxitriage.errors import BadInput
 from oxitriage.hub.exports.columns import reading_of
 from oxitriage.hub.exports.selection import Export
-from oxitriage.hub.formats.records import Child
+from oxitriage.hub.formats.records import Child, Treatment
+from oxitriage.hub.patients.care import classifications_of, medicines_of, result_of
 from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.schema import corrections, revisions, visits
 from oxitriage_models import Answer, Pack
 
-# Medplum rejects a transaction of over 50 updates, and a visit is 8. It also rejects one of over 8 entries if
+# Medplum rejects a transaction of over 50 updates, and a visit is 9. It also rejects one of over 8 entries if
 # any is conditional, so Patients are sent first, in a separate batch.
-VISITS_PER_TRANSACTION = 6
-VISITS_PER_BATCH = 10 * VISITS_PER_TRANSACTION
+VISITS_PER_TRANSACTION = 5
+VISITS_PER_BATCH = 12 * VISITS_PER_TRANSACTION
 
 Resource = dict[str, Any]
 Answers = Mapping[str, Answer]
@@ -40,6 +41,7 @@ _UCUM = "http://unitsofmeasure.org"
 _CONTROLS = re.compile(r"[\0-\x1f]")
 _UNKNOWN = {"extension": [{"url": f"{_PROFILES}/data-absent-reason", "valueCode": "unknown"}]}
 _ACTIONS = {"refer": "Refer", "review": "Review", "home": "Home care"}
+_PRIORITIES = {"now": "EM", "today": "UR"}
 
 
 class _Measure(NamedTuple):
@@ -147,7 +149,7 @@ def _patient(case: Case, answers: Answers, *, has_died: bool, identifiers: bool)
     )
 
 
-def _encounter(case: Case) -> Resource:
+def _encounter(case: Case, pack: Pack) -> Resource:
     visit = case.visit
     end = visit.finished_at if visit.finished_at and visit.finished_at >= visit.started_at else None
     return _resource(
@@ -156,6 +158,8 @@ def _encounter(case: Case) -> Resource:
         case,
         status="finished",
         type=[{"text": "Community assessment of a sick child"}],
+        priority=visit.urgency and _concept("v3-ActPriority", _PRIORITIES[visit.urgency]),
+        reasonCode=_pruned([{"text": name} for name in classifications_of(visit, pack)]),
         subject=_references(case)["subject"],
         period=case.day and _pruned({"start": _time(visit.started_at), "end": end and _time(end)}),
         **{"class": {"system": f"{_TERMS}/v3-ActCode", "code": "FLD", "display": "field"}},
@@ -237,9 +241,59 @@ def _risk_assessment(case: Case, status: str, basis: Sequence[Resource], pack: P
             if "valueQuantity" in observation
         ],
         prediction=_pruned(predictions),
-        mitigation=_pruned(" ".join([f"{_ACTIONS[visit.action]}{raised}.", *advice])),
+        mitigation=_pruned(
+            " ".join([f"{result_of(visit, pack) or _ACTIONS[visit.action]}{raised}.", *advice])
+        ),
         note=_pruned([{"text": message.text(wording)} for message in decision.reasons]),
         **_started(case, "occurrenceDateTime"),
+        **_references(case),
+    )
+
+
+def _dosage(treatment: Treatment) -> Resource:
+    """A range of doses is only in the activity's description."""
+    is_exact = treatment.dose and treatment.up_to is None
+    daily = {"frequency": treatment.times_a_day, "period": 1, "periodUnit": "d"}
+    bounds = {"value": treatment.days, "unit": "d", "system": _UCUM, "code": "d"}
+    repeat = (
+        {"count": 1} if treatment.once else {**daily, "boundsDuration": bounds} if treatment.days else None
+    )
+    amount = {"value": (treatment.dose or 0) * (treatment.times_a_day or 1), "unit": treatment.unit}
+    return {"scheduledTiming": {"repeat": repeat}, "dailyAmount": amount if is_exact and repeat else None}
+
+
+def _care_plan(case: Case, pack: Pack) -> Resource:
+    """One resource for the referral, medicines and revisit, so that a correction replaces them all."""
+    visit = case.visit
+    details: list[Resource] = []
+    if visit.urgency:
+        referral = pack.english[f"result.refer_{visit.urgency}"]
+        details.append({"kind": "ServiceRequest", "code": {"text": referral}, "status": "unknown"})
+    for medicine in medicines_of(visit, pack):
+        treatment = medicine.treatment
+        started = "completed" if treatment and treatment.once else "in-progress"
+        details.append(
+            {
+                "kind": "MedicationRequest",
+                "status": {True: started, False: "cancelled", None: "unknown"}[medicine.was_given],
+                "doNotPerform": treatment is None or None,
+                "productCodeableConcept": {"text": medicine.label},
+                "description": medicine.instruction,
+                **(_dosage(treatment) if treatment else {}),
+            }
+        )
+    if days := visit.decision.revisit_days:
+        details.append(
+            {"kind": "Appointment", "status": "unknown", "scheduledString": f"{days} d after the visit"}
+        )
+    activities = _pruned([{"detail": detail} for detail in details])
+    return _resource(
+        "CarePlan",
+        _part_id(case, "care"),
+        case,
+        status="unknown",
+        intent="plan",
+        activity=activities,
         **_references(case),
     )
 
@@ -319,7 +373,7 @@ def bundles(export: Export, *, base_url: str | None = None) -> Iterator[Resource
                 status = "amended" if case.visit.id in corrected else "final"
                 observations = list(_observations(case, status, answers))
                 risk = _risk_assessment(case, status, observations, used[pack])
-                resources += [_encounter(case), *observations, risk]
+                resources += [_encounter(case, used[pack]), *observations, risk, _care_plan(case, used[pack])]
             yield _bundle("transaction", [_update_entry(resource, base) for resource in resources])
 
 

@@ -38,6 +38,7 @@ Time = Annotated[AwareDatetime, AfterValidator(_in_calendar)]
 Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Action = Literal["home", "review", "refer"]
+Urgency = Literal["now", "today"]
 LabResult = Literal["positive", "negative"]
 
 ACTIONS: tuple[Action, ...] = ("home", "review", "refer")
@@ -107,14 +108,52 @@ class Score(StrictModel):
     advice: list[StoredMessage] = Field(default_factory=list)
 
 
+class Treatment(StrictModel):
+    medicine: Name
+    dose: float | None = None
+    up_to: float | None = None
+    unit: Name | None = None
+    once: bool = False
+    times_a_day: Count | None = None
+    days: Count | None = None
+    label: StoredMessage | None = None
+    text: StoredMessage | None = None
+
+
+class Withheld(StrictModel):
+    medicine: Name
+    text: StoredMessage
+
+
+class Given(StrictModel):
+    """What the worker recorded on a medicine's card."""
+
+    medicine: Name
+    given: bool
+    why_not: Name | None = None
+    treatment: Treatment | None = None
+
+
 class Decision(StrictModel):
     action: Action
+    urgency: Urgency | None = None
+    """Absent in a visit of version 0.1.0, and where a danger sign ended the visit. Refer then means now."""
+    result: Name | None = None
+    classifications: list[Name] | None = None
+    treatments: list[Treatment] | None = None
+    withheld: list[Withheld] = Field(default_factory=list)
+    revisit_days: Count | None = None
     reasons: list[StoredMessage] = Field(default_factory=list)
     advice: list[StoredMessage] = Field(default_factory=list)
     models: dict[Name, Score] = Field(default_factory=dict)
     hidden_models: dict[Name, Score] = Field(default_factory=dict)
     pack: PackName | None = None
     """Absent where a danger sign ended the visit before the phone's models had loaded."""
+
+    @property
+    def referral(self) -> Urgency | None:
+        """The urgency that the rules called for."""
+        return (self.urgency or "now") if self.action == "refer" else None
 
 
 class Call(StrictModel):
@@ -160,6 +199,7 @@ class Visit(StrictModel):
     tap_times_s: Annotated[list[float], Field(max_length=1000)] | None = None
     decision: Decision
     raised_to: Action | None = None
+    given: Annotated[list[Given], Field(max_length=100)] | None = None
     app_version: Name
     calls: Annotated[list[Call], Field(max_length=100)] | None = None
     outcome: Outcome | None = None
@@ -173,6 +213,11 @@ class Visit(StrictModel):
     def action(self) -> Action:
         """The final action. A worker can raise an action, but never lower it."""
         return max(self.decision.action, self.raised_to or "home", key=ACTIONS.index)
+
+    @property
+    def urgency(self) -> Urgency | None:
+        """The final urgency. A referral that the worker chose is for now."""
+        return "now" if self.raised_to == "refer" else self.decision.referral
 
     @property
     def attempts(self) -> list[Attempt]:

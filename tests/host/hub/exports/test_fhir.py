@@ -21,6 +21,7 @@ STATUSES = {
     "Observation": {"final", "amended"},
     "RiskAssessment": {"final", "amended"},
     "Encounter": {"finished"},
+    "CarePlan": {"unknown"},
 }
 
 
@@ -108,14 +109,14 @@ def test_medplum_takes_a_default_export_and_each_visit_finds_its_child(crowd, ex
     children = {
         f"Patient/{item['id']}": item["identifier"][0]["value"] for item in of_kind(server, "Patient")
     }
-    assert len(server) == 65 * 9
+    assert len(server) == 65 * 10
     assert {item["id"]: children[item["subject"]["reference"]] for item in of_kind(server, "Encounter")} == {
         visit["id"]: f"urn:uuid:{visit['child']['id']}" for visit in visits
     }
-    seven_visits = [
+    six_visits = [
         entry for bundle in bundles if bundle["type"] == "transaction" for entry in bundle["entry"]
-    ][:56]
-    [error] = medplum("load", [bundles[-1] | {"entry": seven_visits}])["errors"]
+    ][:54]
+    [error] = medplum("load", [bundles[-1] | {"entry": six_visits}])["errors"]
     assert "more update operations than allowed" in error
 
 
@@ -126,7 +127,7 @@ def test_sending_twice_doubles_nothing_and_a_correction_overwrites(named, phone,
     corrected = revised(named, answers=named["answers"] | {"weight_kg": None}, correction="Not weighed")
     phone.sync(corrected, revised(corrected, correction=None))
     server = loaded([*first, *first, *export()])
-    assert (len(server), of_kind(server, "Patient")[0]["deceasedBoolean"]) == (1 + 2 * 8, True)
+    assert (len(server), of_kind(server, "Patient")[0]["deceasedBoolean"]) == (1 + 2 * 9, True)
     assert not any("valueQuantity" in item for item in of_kind(server, "Observation", "29463-7"))
     assert [item["status"] for item in of_kind(server, "RiskAssessment")] == ["amended", "final"]
 

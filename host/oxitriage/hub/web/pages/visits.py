@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from oxitriage.errors import BadInput
 from oxitriage.hub.formats.records import Id, Outcome, Revision, Visit
 from oxitriage.hub.names import folded
-from oxitriage.hub.patients import erasure, recordings, tallies, visits
+from oxitriage.hub.patients import care, erasure, recordings, tallies, visits
 from oxitriage.hub.patients.tallies import Scope
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit, schema
@@ -164,6 +164,9 @@ def visit_page(request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id) -
         case=case,
         visit=visit,
         reasons=[message.text(pack.english) for message in visit.decision.reasons],
+        result=care.result_of(visit, pack),
+        classifications=care.classifications_of(visit, pack),
+        medicines=care.medicines_of(visit, pack),
         answers=list(_answers(visit, pack)),
         scores=list(_scores(visit, pack, with_hidden=is_supervisor(request))),
         tries=[
