@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from oxitriage_models.conditions import names_in
+from oxitriage_models.arithmetic import Number, Values
+from oxitriage_models.conditions import NO, names_in
 from oxitriage_models.documents import Pairs, parse
 from oxitriage_models.errors import ModelError
-from oxitriage_models.fields import Answer, field_of
+from oxitriage_models.fields import Answer, Field, field_of
 from oxitriage_models.messages import Message
 from oxitriage_models.pack import Pack
 from oxitriage_models.schema import nearest, quote
@@ -59,12 +60,19 @@ def only_advises(name: str, pack: Pack) -> bool:
     return name not in in_rules | in_scores
 
 
-def _answer_error(name: str, answer: object, pack: Pack) -> Message | None:
-    """Validate an answer. A value outside a model's fitted range is no error: it loses only that score."""
+def possible_answers(name: str, pack: Pack) -> Field:
+    """A question as it is validated. A value outside a model's fitted range only loses that score."""
     field = pack.questions[name]
-    if name not in pack.protocol.questions:
-        field = field._replace(range=_ANY_NUMBER, whole=False)
-    return field.error_for(answer)
+    is_model_input = name not in pack.protocol.questions and field.kind == "number"
+    return field._replace(range=_ANY_NUMBER, whole=False) if is_model_input else field
+
+
+def contradictions(pack: Pack, values: Values) -> dict[str, Number]:
+    """By answered duration, whether it is above zero although its symptom is denied."""
+    durations = (field for field in pack.questions.values() if field.is_duration and field.name in values)
+    return {
+        field.name: (values[field.name] > 0) & (field.ask_when.truth(values) == NO) for field in durations
+    }
 
 
 def sort_answers(pairs: Iterable[tuple[str, Any]], pack: Pack) -> SortedAnswers:
@@ -82,7 +90,7 @@ def sort_answers(pairs: Iterable[tuple[str, Any]], pack: Pack) -> SortedAnswers:
             errors.append(_unknown_field_error(name, pack))
         seen.add(name)
         if name in pack.questions and answer is not None:
-            if error := _answer_error(name, answer, pack):
+            if error := possible_answers(name, pack).error_for(answer):
                 (ignored if only_advises(name, pack) else errors).append(error)
             else:
                 usable.setdefault(name, []).append(
@@ -91,7 +99,7 @@ def sort_answers(pairs: Iterable[tuple[str, Any]], pack: Pack) -> SortedAnswers:
     lowest = {name: min(answers) for name, answers in usable.items()}
     highest = {name: max(answers) for name, answers in usable.items()}
     values = pack.values(highest)
-    for name in highest:
-        if pack.questions[name].is_duration and values[name] > 0 and pack.is_ruled_out(name, values):
+    for name, is_contradicted in contradictions(pack, values).items():
+        if is_contradicted:
             errors.append(Message("refusal.contradiction", field=name, value=f"{values[name]:g}"))
     return SortedAnswers([lowest] if lowest == highest else [lowest, highest], errors, ignored)

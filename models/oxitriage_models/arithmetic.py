@@ -7,7 +7,7 @@ child from the command line.
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 Number: TypeAlias = Any
@@ -64,6 +64,32 @@ def logit(probability: Number) -> Number:
 
 def expit(log_odds: Number) -> Number:
     return 1 / (1 + apply("exp", -clip(log_odds, -700, 700)))
+
+
+def rounded(x: Number) -> Number:
+    """To the nearest integer, for use as an index."""
+    return round(x) if isinstance(x, float | int) else _numpy().rint(x).astype("int64")
+
+
+def indexable(table: Sequence[float], index: Number) -> Any:
+    """A table that this index, or column of indices, can be looked up in."""
+    return table if isinstance(index, int) else _numpy().asarray(table)
+
+
+def always(test: Number) -> bool:
+    """Whether it holds for every child."""
+    return test if isinstance(test, bool) else bool(test.all())
+
+
+def in_batches(function: Callable[[Values], Number], values: Values, rows: int) -> Number:
+    """Apply a function to one child, or to so many rows of the columns at a time."""
+    lengths = {name: len(x) for name, x in values.items() if getattr(x, "ndim", 0)}
+    if not (count := max(lengths.values(), default=0)):
+        return function(values)
+    result = _numpy().empty(count)
+    for part in (slice(start, start + rows) for start in range(0, count, rows)):
+        result[part] = function({name: x[part] if name in lengths else x for name, x in values.items()})
+    return result
 
 
 def step(x: Number, edges: Sequence[float], levels: Sequence[float]) -> Number:

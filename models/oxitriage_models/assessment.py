@@ -11,6 +11,7 @@ from oxitriage_models.engine import Contribution, Estimate
 from oxitriage_models.messages import Message, english, format_number, labels, percent
 from oxitriage_models.model import Model, Threshold
 from oxitriage_models.outcomes import other_outcome
+from oxitriage_models.triage import risk_to_compare
 
 _MIN_CONTRIBUTION = 0.005  # Smaller contributions to the risk are not reported.
 
@@ -45,13 +46,15 @@ class Scored(NamedTuple):
     def _percent(self, risk: float) -> str:
         return percent(risk, (threshold.at_least for threshold in self.thresholds))
 
+    @property
+    def lowest_risk(self) -> float:
+        """Missing unless there is a range in place of a risk."""
+        return self.risk_range[0] if self.risk_range else MISSING
+
     def _risk_to_compare(self, threshold: Threshold) -> float:
-        """The risk to compare with a threshold. With inputs missing, it is the lowest possible."""
-        if self.risk_range:
-            return self.risk_range[0]
-        if threshold.before_recalibration and is_known(self.estimate.risk):
-            return float(self.model.published.estimate(self.values).risk)
-        return float(self.estimate.risk)
+        return float(
+            risk_to_compare(self.model, threshold, self.values, self.estimate.risk, self.lowest_risk)
+        )
 
     def _threshold_message(self, threshold: Threshold) -> Message:
         figures = {
@@ -62,11 +65,6 @@ class Scored(NamedTuple):
             title = (self.model.engine.message("title"),)
             return Message("reason.lowest_risk", model=title, **figures)
         return self.model.engine.message(threshold.name, **figures)
-
-    def reached(self) -> tuple[tuple[Threshold, bool], ...]:
-        """Whether each threshold with an action is reached."""
-        deciding = (threshold for threshold in self.thresholds if threshold.action)
-        return tuple((t, self._risk_to_compare(t) >= t.at_least) for t in deciding)
 
     def reason(self, threshold: Threshold) -> Reason:
         return Reason(threshold.level, self._threshold_message(threshold), self.model.document["source"])

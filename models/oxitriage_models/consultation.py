@@ -20,7 +20,7 @@ from oxitriage_models.model import Model, Threshold
 from oxitriage_models.pack import REFER, RESULT, TEST_DUE, Pack, default_pack, score_value
 from oxitriage_models.rules import Action, Level, Result, Rule
 from oxitriage_models.steps import work_out
-from oxitriage_models.triage import Call, Risk, exceptions, needs_confirming, triage, unusual
+from oxitriage_models.triage import Call, Risk, exceptions, needs_confirming, reached, triage, unusual
 
 _OURS = "ours"
 
@@ -115,7 +115,8 @@ def _score(
             visit = model.engine.visit_values(on, recent) if on else {}
             scored[model.name] = score = Scored.of(model, {**model_values, **visit})
             lacking = dict.fromkeys(score.lacking, True)
-            risks.append(Risk(model, applies, bool(score.out_of_range), lacking, score.reached()))
+            thresholds = reached(model, score.values, score.estimate, score.lowest_risk)
+            risks.append(Risk(model, applies, bool(score.out_of_range), lacking, thresholds))
         else:
             risks.append(Risk(model, applies, False, {}, ()))
     return scored, risks

@@ -14,7 +14,7 @@ from oxitriage_models.malaria import Malaria, Setting
 from oxitriage_models.messages import Wording, english, format_number, require_wording
 from oxitriage_models.model import SHIPPED, Model, build_model, shipped_document
 from oxitriage_models.protocol import Protocol
-from oxitriage_models.protocol_changes import changed_protocol, renamed_wording
+from oxitriage_models.protocol_changes import changed_protocol, renamed_wording, with_own_rule_names
 from oxitriage_models.rules import Action, Level, Result, Rule
 from oxitriage_models.steps import Steps, require_names, work_out
 
@@ -150,18 +150,6 @@ def score_value(model_name: str, action: Action) -> str:
     return f"score:{model_name}:{action}"
 
 
-def _rules(protocol: Protocol, models: Collection[Model]) -> tuple[Rule, ...]:
-    """A model's rule gives way to the protocol's rule of the same name, if it adds nothing to it."""
-    own = {(rule.name, rule.when) for rule in (*protocol.rules, *protocol.rules_off) if rule.level}
-    added = (
-        rule
-        for model in models
-        for rule in model.rules
-        if (rule.name, rule.when) not in own or rule.level > Level.REVIEW
-    )
-    return (*protocol.rules, *added)
-
-
 def _any_rule(rules: Collection[Rule], lowest: Level) -> Count:
     return Count(
         1, tuple(Comparison(rule.outcome, "at_least", (1,)) for rule in rules if rule.level >= lowest)
@@ -232,7 +220,13 @@ def build_pack(source: Document) -> Pack:
     document: dict[str, Any] = {**source, "models": entries}
     changes = document.get("changes", {})
     protocol = Protocol.read(changed_protocol(changes, document.get("limits", {})))
-    models = tuple(build_model(entry["model"], entry) for entry in entries if entry.get("on", True))
+    models = tuple(
+        build_model(with_own_rule_names(entry["model"], protocol.document), entry)._replace(
+            document=entry["model"]
+        )
+        for entry in entries
+        if entry.get("on", True)
+    )
     renamed = changes.get("renamed", {})
     questions, wording = dict(protocol.questions), {**english(), **dict(renamed_wording(english(), renamed))}
     for model in models:
@@ -248,7 +242,7 @@ def build_pack(source: Document) -> Pack:
         document=document,
         protocol=protocol,
         questions=questions,
-        rules=_rules(protocol, models),
+        rules=(*protocol.rules, *(rule for model in models for rule in model.rules)),
         steps=Steps({}, {}),
         models=models,
         malaria=Setting.read(malaria[0] if malaria else {}),

@@ -9,10 +9,9 @@ from typing import Any
 
 from oxitriage_models.documents import Document, require_schema, shipped
 from oxitriage_models.errors import ModelError
-from oxitriage_models.protocol_changes import with_names
+from oxitriage_models.messages import english
+from oxitriage_models.protocol_changes import MEANING, with_names
 from oxitriage_models.rules import Urgency
-
-_MEANING = ("kind", "unit", "choices")
 
 
 def _difference(was: Document, now: Document) -> dict[str, Any]:
@@ -25,7 +24,8 @@ def _question_changes(own: Document, released: Document, current: Document) -> I
             yield name, {"asked": False, "optional": True}
     for name, field in own.items():
         if keys := _difference(released.get(name) or current.get(name, {}), field):
-            yield name, keys
+            # A question that the programme asks of more children is still needed for them all.
+            yield name, keys | ({"needed_when": None} if "ask_when" in keys and name in released else {})
 
 
 def _rule_changes(own: Document, released: Document) -> Iterator[tuple[str, Any]]:
@@ -47,7 +47,7 @@ def _clashing_questions(document: Document, own: Document, new: Document) -> dic
         name: f"{name}_protocol"
         for fields in (own, *(model["inputs"] for model in models))
         for name, field in fields.items()
-        if name in new and any(field.get(key) != new[name].get(key) for key in _MEANING)
+        if name in new and any(field.get(key) != new[name].get(key) for key in MEANING)
     }
 
 
@@ -74,9 +74,11 @@ def migrated(document: Document) -> Document:
         own, pack["models"] = with_names(own, outcomes), with_names(pack["models"], outcomes)
         pack["limits"] = {local.get(name, name): limit for name, limit in pack.get("limits", {}).items()}
         keys = {f"rule.{old}": f"rule.{new}" for old, new in local.items()}
+        wordings = pack.get("wording", {})
+        wordings = {**wordings, "en": {key: english()[key] for key in keys} | wordings.get("en", {})}
         pack["wording"] = {
             language: {keys.get(key, key): text for key, text in wording.items()}
-            for language, wording in pack.get("wording", {}).items()
+            for language, wording in wordings.items()
         }
     rules = {(name := local.get(rule["name"], rule["name"])): rule | {"name": name} for rule in own["rules"]}
 

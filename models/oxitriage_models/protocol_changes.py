@@ -6,9 +6,11 @@ from typing import Any
 from oxitriage_models.documents import Document, require_schema, shipped
 from oxitriage_models.errors import ModelError
 from oxitriage_models.fields import field_of
-from oxitriage_models.messages import Wording
+from oxitriage_models.messages import Wording, english
 from oxitriage_models.rules import with_limit
 
+MEANING = ("kind", "unit", "choices")
+"""The keys of a question that say what its answers mean."""
 _KEYS_THAT_NAME = ("yes", "no", "missing", "value", "allergy", "out_of_stock")
 
 
@@ -46,9 +48,51 @@ def _merged(entries: Document, changes: Document) -> dict[str, Any]:
     return merged
 
 
+def _check_questions(changes: Document, shipped_questions: Document) -> None:
+    """The doses take an age in days and a weight in kg, whatever a pack would call them."""
+    renamed = changes.get("renamed", {})
+    for name in renamed:
+        if name in ("age_days", "weight_kg") or name not in shipped_questions:
+            raise ModelError(f"The question {name} cannot be renamed.")
+    for name in ("age_days", "weight_kg"):
+        keys = changes.get("questions", {}).get(name, {})
+        if any(keys[key] != shipped_questions[name].get(key) for key in MEANING if key in keys):
+            raise ModelError(f"A pack cannot change the kind, unit or choices of {name}.")
+
+
+def with_own_rule_names(model: Document, protocol: Document) -> Document:
+    """A model whose rules can stand beside the protocol's. One that repeats a rule of it is left out."""
+    shipped_rules = {rule["name"]: rule for rule in protocol["rules"]}
+    if not (clashing := [rule for rule in model.get("rules", ()) if rule["name"] in shipped_rules]):
+        return model
+    repeated = [
+        r for r in clashing if all(r[key] == shipped_rules[r["name"]][key] for key in ("action", "when"))
+    ]
+    names = {
+        r["name"]: f"{r['name']}_{model['name'].replace('-', '_')}" for r in clashing if r not in repeated
+    }
+    rules = [
+        rule | {"name": names.get(rule["name"], rule["name"])}
+        for rule in model["rules"]
+        if rule not in repeated
+    ]
+    texts = {**english(), **model.get("wording", {})}
+    wording = model.get("wording", {}) | {
+        f"rule.{new}": texts.get(f"rule.{old}", old) for old, new in names.items()
+    }
+    outcomes = {f"rule:{old}": f"rule:{new}" for old, new in names.items()}
+    renamed: Document = (
+        with_names({**model, "rules": rules, "wording": wording}, outcomes)
+        if names
+        else {**model, "rules": rules}
+    )
+    return renamed
+
+
 def changed_protocol(changes: Document, limits: Document) -> Document:
     """The shipped protocol with a pack's `changes` and `limits`."""
     protocol: dict[str, Any] = shipped("protocol")
+    _check_questions(changes, protocol["questions"])
     if renamed := changes.get("renamed"):
         protocol = with_names(protocol, renamed)
         protocol["questions"] = {

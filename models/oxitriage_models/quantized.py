@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from oxitriage_models import kernel
-from oxitriage_models.arithmetic import MISSING, Values, is_known
+from oxitriage_models.arithmetic import MISSING, Number, Values, indexable, is_known, rounded, where
 from oxitriage_models.errors import ModelError
 from oxitriage_models.fields import Field
 from oxitriage_models.terms import Fit
@@ -28,8 +28,8 @@ def logistic_table() -> tuple[int, ...]:
     return tuple(round(kernel.RISK_ONE / (1 + math.exp(-entry / steps))) for entry in entries)
 
 
-def _tenths(field: Field, value: float) -> int:
-    return round(10 * value) - round(10 * field.range[0])
+def _tenths(field: Field, value: Number) -> Number:
+    return rounded(10 * value) - round(10 * field.range[0])
 
 
 class Quantized(NamedTuple):
@@ -40,27 +40,34 @@ class Quantized(NamedTuple):
     weights: tuple[tuple[int, int], ...]
     tables: tuple[tuple[int, tuple[int, ...]], ...]
 
-    def risk_range(self, values: Values) -> tuple[float, float]:
+    def risk_range(self, values: Values) -> tuple[Number, Number]:
         """The lowest and highest risk while each missing input ranges over its usual values.
 
         With none missing the two are the same. Inputs must be within their ranges.
         """
-        weights, tables = dict(self.weights), dict(self.tables)
         lowest, highest = [], []
         for position, field in enumerate(self.inputs):
             value = values.get(field.name, MISSING)
-            ends = [_tenths(field, end) for end in ((value, value) if is_known(value) else field.usual)]
-            if position in tables:
-                ends = sorted(range(ends[0], ends[1] + 1), key=tables[position].__getitem__)
-            elif weights[position] < 0:
-                ends.reverse()
-            lowest.append(ends[0])
-            highest.append(ends[-1])
+            is_given = is_known(value)
+            tenths = _tenths(field, where(is_given, value, field.reference))
+            best, worst = (tenths, tenths) if is_given is True else self._usual_extremes(position)
+            lowest.append(where(is_given, tenths, best))
+            highest.append(where(is_given, tenths, worst))
         return self._risk(lowest), self._risk(highest)
 
-    def _risk(self, tenths: list[int]) -> float:
-        total = kernel.log_odds(tenths, self.intercept, self.weights, self.tables)
-        return float(kernel.risk(total, logistic_table()) / kernel.RISK_ONE)
+    def _usual_extremes(self, position: int) -> tuple[int, int]:
+        """The usual values of an input, in tenths, that give the lowest and the highest risk."""
+        field = self.inputs[position]
+        low, high = (_tenths(field, end) for end in field.usual)
+        if table := dict(self.tables).get(position):
+            ordered = sorted(range(low, high + 1), key=table.__getitem__)
+            return ordered[0], ordered[-1]
+        return (high, low) if dict(self.weights)[position] < 0 else (low, high)
+
+    def _risk(self, tenths: list[Number]) -> Number:
+        tables = [(position, indexable(table, tenths[position])) for position, table in self.tables]
+        total = kernel.log_odds(tenths, self.intercept, self.weights, tables)
+        return kernel.risk(total, indexable(logistic_table(), total)) / kernel.RISK_ONE
 
 
 def quantize(fit: Fit, inputs: Mapping[str, Field]) -> Quantized:

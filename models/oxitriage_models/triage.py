@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from oxitriage_models import growth
 from oxitriage_models.answers import only_advises
-from oxitriage_models.arithmetic import MISSING, Number, Values, is_missing, negate, where
+from oxitriage_models.arithmetic import MISSING, Number, Values, is_known, is_missing, negate, where
 from oxitriage_models.conditions import NO, UNKNOWN, YES, Condition, names_in
+from oxitriage_models.engine import Estimate
 from oxitriage_models.fields import field_of
 from oxitriage_models.formulary import WEIGHT
 from oxitriage_models.model import Model, Threshold
@@ -49,6 +50,34 @@ class Triage(NamedTuple):
 
 def any_of(tests: Iterable[Number]) -> Number:
     return reduce(or_, tests, False)
+
+
+def risk_to_compare(
+    model: Model, threshold: Threshold, values: Values, risk: Number, lowest: Number
+) -> Number:
+    """`lowest` is the lowest possible risk where inputs are missing, and is itself missing elsewhere."""
+    if threshold.before_recalibration:
+        risk = where(is_known(risk), model.published.estimate(values).risk, risk)
+    return where(is_known(lowest), lowest, risk)
+
+
+def reached(
+    model: Model, values: Values, estimate: Estimate, lowest: Number
+) -> tuple[tuple[Threshold, Number], ...]:
+    """Whether each threshold with an action is reached."""
+    return tuple(
+        (
+            threshold,
+            any_of(
+                estimate.fit == at
+                for at, fit in enumerate(model.engine.fits)
+                if threshold.for_fit in (None, fit)
+            )
+            & (risk_to_compare(model, threshold, values, estimate.risk, lowest) >= threshold.at_least),
+        )
+        for threshold in model.thresholds
+        if threshold.action
+    )
 
 
 def unusual(pack: Pack, values: Values) -> dict[str, Number]:

@@ -29,6 +29,7 @@ def plain(value: Any) -> Any:
 
 class StudyKind(Enum):
     VALIDATION = auto()
+    DECISION = auto()
     RECALIBRATION = auto()
     AHMED = auto()
     BRINTZ = auto()

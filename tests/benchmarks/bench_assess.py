@@ -53,5 +53,5 @@ def main():
     header = ["Child", "`consult`", "`assess`", "`import numpy`"]
     print_table("One child", header, rows)
     return [
-        at_most("`assess`, the slowest child: as long", max(ratios), "{:.1f}x", 2.5, 1.5, "`import numpy`")
+        at_most("`assess`, the slowest child: as long", max(ratios), "{:.1f}x", 1.5, 1, "`import numpy`")
     ]

@@ -96,7 +96,7 @@ def children(draw):
 _FURTHER_SIGNS = [
     "bleeding", "jaundice", "hiv", "rash", "thirsty", "skin_pinch_slow", "cholera_suspected", "cannot_go",
     "allergy_amoxicillin", "allergy_antimalarial", "taking_amoxicillin", "taking_antimalarial",
-    "recent_antimalarial", "out_of_amoxicillin", "out_of_artemether_lumefantrine", "out_of_rectal_artesunate",
+    "recent_antimalarial", "out_of_amoxicillin", "out_of_antimalarial", "out_of_rectal_artesunate",
     "out_of_ors", "out_of_zinc",
 ]  # fmt: skip
 

@@ -1,12 +1,15 @@
-"""`oxitriage score`: a model's risk for every row of a table."""
+"""`oxitriage score`: a model's risk, or the whole decision, for every row of a table."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from oxitriage.commands.options.models import (
+    DECISION,
+    AssumeNoOption,
     ColumnOption,
     PackOption,
     ScaleOption,
@@ -16,15 +19,16 @@ from oxitriage.commands.options.models import (
     site_settings,
 )
 from oxitriage.commands.options.tables import DecimalOption, mark_of
+from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
-from oxitriage.terminal.clinical.model_choice import choose_model
+from oxitriage.terminal.clinical.model_choice import choose_model, choose_pack
 
 app = typer.Typer()
 
 
 @app.command()
 def score(
-    name: Annotated[str, typer.Argument(metavar="MODEL", help="A model's name or file.")],
+    name: Annotated[str, typer.Argument(metavar="MODEL", help="A model's name or file, or decision.")],
     cohort: Annotated[Path, typer.Argument(metavar="COHORT", help="A CSV file or an .xlsx workbook.")],
     column: ColumnOption = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")] = None,
@@ -36,10 +40,12 @@ def score(
     scale: ScaleOption = None,
     site: SiteOption = None,
     use: UseOption = None,
+    assume_no: AssumeNoOption = False,
     decimal: DecimalOption = None,
 ) -> None:
-    """Print the table as CSV with each row's risk, or the reason why it has none."""
+    """Print the table as CSV with each row's risk, or with its action, urgency and reasons."""
     from oxitriage.files.tables import open_table
+    from oxitriage.study.cohorts import deciding
     from oxitriage.study.cohorts.columns import (
         assumptions,
         bind,
@@ -49,6 +55,7 @@ def score(
         spellings,
     )
     from oxitriage.study.cohorts.scoring import score_table
+    from oxitriage_models.cohort_decision import absent_signs, decision_fields
 
     settings = {
         "fit": fit,
@@ -56,23 +63,39 @@ def score(
         "scales": read_scales(scale or []),
         **site_settings(site, use),
     }
-    model = choose_model(name, pack_file, {key: setting for key, setting in settings.items() if setting})
-    fields = fields_for(model)
+    settings = {key: setting for key, setting in settings.items() if setting}
+    if name == DECISION:
+        if settings:
+            raise BadInput("The decision takes its models' settings from --pack, and no others.")
+        pack = choose_pack(pack_file)
+        fields = decision_fields(pack)
+    else:
+        if assume_no:
+            raise BadInput("--assume-no goes with `score decision`.")
+        model = choose_model(name, pack_file, settings)
+        fields = fields_for(model)
     chosen = read_choices(column or (), fields)
     expected = [spelling for field in fields.values() for spelling in spellings(field)]
     expected += [word for word, _ in chosen.values()]
     table = open_table(cohort, expect=expected, decimal=mark_of(decimal))
     bindings = bind(table, fields, chosen)
-    require_enough(table, model, bindings)
+    if name == DECISION:
+        assumed_no = absent_signs(pack, [binding.field.name for binding in bindings]) if assume_no else []
+        assumed = list(deciding.assumptions(table, pack, bindings, assumed_no))
+        write = partial(deciding.decide_table, table, pack, bindings, assumed_no)
+    else:
+        require_enough(table, model, bindings)
+        assumed = list(assumptions(model, fields, bindings))
+        write = partial(score_table, table, model, bindings)
     scored = Output.replacing(output, inputs=[cohort, name, pack_file]) if output else None
 
-    for assumption in assumptions(model, fields, bindings):
+    for assumption in assumed:
         print(assumption, file=sys.stderr)
     if scored:
         with scored.draft() as draft, draft.open("wb") as file:
-            tally = score_table(table, model, bindings, file)
+            tally = write(file)
     else:
-        tally = score_table(table, model, bindings, sys.stdout.buffer)
+        tally = write(sys.stdout.buffer)
     causes = ", ".join(f"{cause} in {count:,}" for cause, count in tally.problems.most_common(6))
     print(
         f"Scored {tally.scored:,} of {tally.rows:,} rows{f' ({causes})' if causes else ''}.", file=sys.stderr

@@ -14,6 +14,10 @@ def _builder(kind: StudyKind) -> Callable[[Any], Report]:
             from oxitriage.study.reports import validation
 
             return validation.build_report
+        case StudyKind.DECISION:
+            from oxitriage.study.reports import decision
+
+            return decision.build_report
         case StudyKind.RECALIBRATION:
             from oxitriage.study.reports import recalibration
 

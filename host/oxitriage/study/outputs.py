@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _LIBRARIES = ("oxitriage", "numpy", "scipy", "scikit-learn", "pgmpy")
 _FILES = ("model", "pack", "weather")
-_IRRELEVANT = ("file", "cores", "cluster", "out", "report", "as_json", "against_model")
+_IRRELEVANT = ("file", "cores", "cluster", "out", "report", "as_json", "against_model", "against_pack")
 
 
 def _settings(options: Mapping[str, Any]) -> str:
@@ -46,7 +46,11 @@ def _versions() -> str:
 
 
 def _inputs(options: Mapping[str, Any]) -> list[str | Path | None]:
-    return [*(options.get(name) for name in ("file", *_FILES)), *(options.get("against_model") or ())]
+    return [
+        *(options.get(name) for name in ("file", *_FILES)),
+        *(options.get("against_model") or ()),
+        *(options.get("against_pack") or ()),
+    ]
 
 
 class Outputs:

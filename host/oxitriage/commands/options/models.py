@@ -29,6 +29,12 @@ ScaleOption = Annotated[
     list[str] | None,
     typer.Option(metavar="INPUT=MEAN:SD", help="This site's mean and standard deviation, as in ct=26.05:6."),
 ]
+AssumeNoOption = Annotated[
+    bool, typer.Option("--assume-no", help='With the model "decision": a sign that has no column is "no".')
+]
+
+DECISION = "decision"
+"""In place of a model's name: the whole decision of a pack."""
 
 
 def site_settings(site: str | None, use: list[str] | None) -> dict[str, object]:

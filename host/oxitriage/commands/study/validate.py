@@ -1,8 +1,11 @@
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from oxitriage.commands.options.models import (
+    DECISION,
+    AssumeNoOption,
     ColumnOption,
     PackOption,
     ScaleOption,
@@ -12,14 +15,20 @@ from oxitriage.commands.options.models import (
     site_settings,
 )
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import DecimalOption
+from oxitriage.commands.options.tables import Decimal, DecimalOption
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
 from oxitriage.errors import BadInput
 from oxitriage.study.outputs import Outputs
-from oxitriage.terminal.clinical.model_choice import choose_model
+from oxitriage.terminal.clinical.model_choice import choose_model, choose_pack
 from oxitriage_models import Model
+
+_DECISION_OPTIONS = (
+    *("file", "outcome", "model", "pack", "against_pack", "assume_no"),
+    *("where", "column", "decimal", "report", "as_json"),
+)
+_HARMLESS_OPTIONS = ("resamples", "seed", "cores", "cluster", "name")
 
 
 def _thresholds(text: str | None) -> list[float]:
@@ -28,6 +37,32 @@ def _thresholds(text: str | None) -> list[float]:
         return [float(item[:-1]) / 100 if item.endswith("%") else float(item) for item in items]
     except ValueError:
         raise BadInput(f"--thresholds {text!r} must be risks, such as 0.15,0.25.") from None
+
+
+def _validate_decision(given: dict[str, Any]) -> None:
+    from oxitriage_models.cohort_decision import decision_fields
+    from oxitriage_models.iccm import ICCM, iccm_pack
+    from oxitriage_study.decision_validation import validate_decision
+
+    used = {name: value for name, value in given.items() if name in _DECISION_OPTIONS}
+    if unused := [name for name, value in given.items() if value and name not in (*used, *_HARMLESS_OPTIONS)]:
+        raise BadInput(
+            f"--{unused[0].replace('_', '-')} is for a risk, and does not go with --model decision."
+        )
+    outputs = Outputs(used, given["as_json"], given["report"] and Path(given["report"]))
+    pack = choose_pack(given["pack"] and Path(given["pack"]))
+    others = [
+        iccm_pack() if word == ICCM else choose_pack(Path(word)) for word in given["against_pack"] or [ICCM]
+    ]
+    cohort = read_cohort(
+        Path(given["file"]),
+        given["outcome"],
+        where=given["where"],
+        decimal=given["decimal"] and Decimal(given["decimal"]),
+        fields={name: field for each in (*others, pack) for name, field in decision_fields(each).items()},
+        choices=given["column"],
+    )
+    outputs.deliver(validate_decision(cohort, pack, against=others, assume_no=given["assume_no"]))
 
 
 def validate(
@@ -39,7 +74,8 @@ def validate(
         typer.Option(metavar="A,B", help="Fit these: columns, rcs(a,3), factor(a), log(a), shunt(a), a*b."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Or test this model as it stands.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Or test this model as it stands, or the whole decision."),
     ] = None,
     risks: Annotated[str | None, typer.Option(metavar="COLUMN", help="Or test this column of risks.")] = None,
     against: Annotated[
@@ -51,6 +87,11 @@ def validate(
     against_risks: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Compare with this column of risks.")
     ] = None,
+    against_pack: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE|iccm", help="Compare the decision with this pack's. The default is iccm."),
+    ] = None,
+    assume_no: AssumeNoOption = False,
     percent: Annotated[
         bool, typer.Option("--percent", help="The columns of risks run from 0 to 100.")
     ] = False,
@@ -99,6 +140,11 @@ def validate(
             "Give one of --predictors, --model and --risks. To compare, use --against, --against-model or "
             "--against-risks."
         )
+    if model == DECISION:
+        _validate_decision(context.params)
+        return
+    if against_pack or assume_no:
+        raise BadInput("--against-pack and --assume-no go with --model decision.")
     if site and not (model and "sites" in choose_model(model, pack, {}).document):
         raise BadInput(f"--site names one of a model's sites. To test by the column {site}, use --by-site.")
     if model is None and (pack or fit or scale or use):

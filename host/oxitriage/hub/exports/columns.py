@@ -56,7 +56,7 @@ def reading_of(case: Case) -> Attempt | None:
 def _course(treatment: Treatment) -> str:
     """As in "amoxicillin 2 tablet 2x5d", "ors 50-100 ml" or "rectal_artesunate 1 suppository once"."""
     dose = "-".join(f"{end:g}" for end in (treatment.dose, treatment.up_to) if end is not None)
-    course = "once" if treatment.once else treatment.days and f"{treatment.times_a_day}x{treatment.days}d"
+    course = f"{treatment.times_a_day}x{treatment.days}d" if treatment.days else "once" * treatment.once
     return " ".join(filter(None, (treatment.medicine, dose, dose and treatment.unit, course)))
 
 

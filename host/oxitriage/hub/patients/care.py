@@ -35,8 +35,8 @@ def medicines_of(visit: Visit, pack: Pack) -> list[MedicineLine]:
     for name, treatment in treatments.items():
         label = treatment.label.text(pack.english) if treatment.label else name
         instruction = treatment.text.text(pack.english) if treatment.text else label
-        card = cards.get(name)
-        lines.append(MedicineLine(label, instruction, treatment, card and card.given, card and card.why_not))
+        was_given, why_not = (card.given, card.why_not) if (card := cards.get(name)) else (None, None)
+        lines.append(MedicineLine(label, instruction, treatment, was_given, why_not))
     return lines + [
         MedicineLine(entry.medicine.replace("_", " "), entry.text.text(pack.english), None, False)
         for entry in visit.decision.withheld

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -53,22 +53,14 @@ def _header(columns: Sequence[str], added: Sequence[str]) -> list[str]:
 
 
 class _Scorer:
-    def __init__(self, table: Table, model: Model, bindings: Sequence[Binding], out: BinaryIO) -> None:
-        self.table, self.model, self.bindings, self.out = table, model, bindings, out
+    def __init__(self, table: Table, model: Model, bindings: Sequence[Binding]) -> None:
+        self.table, self.model, self.bindings = table, model, bindings
         self.tally = Tally()
         # Add a `fit` column if rows can be scored by different fits, or the risk is not specific to the row.
         is_dated = any(binding.field is DATE for binding in bindings)
         self.reports_fit = is_dated or len(model.engine.needs) > 1 or not model.engine.predictors
 
-    def write(self, columns: Sequence[pl.Series]) -> None:
-        rows = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
-        # Through a buffer, so that a closed pipe or a full disk raises Python's own error.
-        text = io.BytesIO()
-        shown = for_terminal(rows) if self.out.isatty() else rows
-        shown.write_csv(text, include_header=False, float_precision=_DECIMALS)
-        self.out.write(text.getbuffer())
-
-    def write_scored(self, cells: pl.DataFrame) -> None:
+    def scored(self, cells: pl.DataFrame) -> list[pl.Series]:
         columns, unread, problems = {}, {}, []
         for binding in self.bindings:
             name, column_cells = binding.field.name, cells[binding.column]
@@ -102,23 +94,39 @@ class _Scorer:
         if self.reports_fit:
             names = pl.Series([*self.model.engine.fits, None])
             added.append(names.gather(np.where(is_empty, len(names) - 1, scores.fit)))
-        self.write(
-            [*(column if column.name in formula_free else column_as_text(column) for column in cells), *added]
-        )
         self.tally.rows += cells.height
         self.tally.scored += int((~is_empty).sum())
         self.tally.problems.update({problem.cause: int(problem.rows.sum()) for problem in problems})
+        return [
+            *(column if column.name in formula_free else column_as_text(column) for column in cells),
+            *added,
+        ]
+
+
+def stream_table(
+    table: Table, added: Sequence[str], extend: Callable[[pl.DataFrame], Sequence[pl.Series]], out: BinaryIO
+) -> None:
+    """Write the table as CSV. `extend` gives a batch's columns, escaped, and then the added ones."""
+
+    def write(columns: Sequence[pl.Series]) -> None:
+        rows = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
+        # Through a buffer, so that a closed pipe or a full disk raises Python's own error.
+        text = io.BytesIO()
+        shown = for_terminal(rows) if out.isatty() else rows
+        shown.write_csv(text, include_header=False, float_precision=_DECIMALS)
+        out.write(text.getbuffer())
+
+    # Work on one batch while reading the next, so that memory stays constant.
+    with ThreadPoolExecutor(max_workers=1) as worker:
+        writing = worker.submit(write, [pl.Series([name]) for name in _header(table.columns, added)])
+        for batch in table.batches():
+            writing.result()
+            writing = worker.submit(lambda cells: write(extend(cells)), batch.cells)
+        writing.result()
 
 
 def score_table(table: Table, model: Model, bindings: Sequence[Binding], out: BinaryIO) -> Tally:
     """Write the table's own columns, then `risk` and `reason`, as CSV."""
-    scorer = _Scorer(table, model, bindings, out)
-    header = _header(table.columns, ["risk", "reason", *["fit"] * scorer.reports_fit])
-    # Score one batch while reading the next, so that memory stays constant.
-    with ThreadPoolExecutor(max_workers=1) as worker:
-        writing = worker.submit(scorer.write, [pl.Series([name]) for name in header])
-        for batch in table.batches():
-            writing.result()
-            writing = worker.submit(scorer.write_scored, batch.cells)
-        writing.result()
+    scorer = _Scorer(table, model, bindings)
+    stream_table(table, ["risk", "reason", *["fit"] * scorer.reports_fit], scorer.scored, out)
     return scorer.tally

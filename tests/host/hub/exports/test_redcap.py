@@ -41,7 +41,7 @@ def test_the_dictionary_follows_redcaps_rules(project):
 @pytest.fixture
 def awkward_pack(hub):
     document = copy.deepcopy(default_pack().document)
-    names = [*RESERVED, "oxi_action", "oxitriage_visit_complete", "rash___1", "rash_1", "rash_"]
+    names = [*RESERVED, "oxi_action", "oxitriage_visit_complete", "itch___1", "itch_1", "itch_"]
     document["changes"] = {"questions": {name: {"kind": "yes_no", "section": "history"} for name in names}}
     document["wording"] = {"en": {f"{key}.{name}": name for name in names for key in ("label", "question")}}
     packs.publish(hub, PackChange(files=[load_pack(document)]), note="", by="test")
@@ -51,11 +51,11 @@ def awkward_pack(hub):
 @on_one_database
 def test_names_that_redcap_reserves_are_changed_in_dictionary_and_records_alike(awkward_pack, project, phone):
     phone.sync(
-        visit := make_visit(pack=awkward_pack, found={"case": True, "oxi_action": True, "rash___1": True})
+        visit := make_visit(pack=awkward_pack, found={"case": True, "oxi_action": True, "itch___1": True})
     )
     assert project.send().status == 0
-    expected = {"oxi_action": "home", "oxi_oxi_action": "1", "oxi_case": "1", "oxi_new": "0", "rash": "0"}
-    expected |= {"rash_1": "1", "oxi_rash_1": "0", "final_action": "home", "answer_action": "0"}
+    expected = {"oxi_action": "home", "oxi_oxi_action": "1", "oxi_case": "1", "oxi_new": "0", "itch": "0"}
+    expected |= {"itch_1": "1", "oxi_itch_1": "0", "final_action": "home", "answer_action": "0"}
     assert {name: project.records[visit["id"]][name] for name in expected} == expected
 
 

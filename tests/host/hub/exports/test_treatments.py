@@ -27,7 +27,10 @@ def visits(phone):
 @on_one_database
 def test_the_cohort(hub, cli, visits, tmp_path):
     assert cli("export", "cohort", hub.folder, tmp_path / "cohort.csv").status == 0
-    rows = {row["visit"]: row for row in csv.DictReader((tmp_path / "cohort.csv").read_text("utf-8-sig").splitlines())}
+    rows = {
+        row["visit"]: row
+        for row in csv.DictReader((tmp_path / "cohort.csv").read_text("utf-8-sig").splitlines())
+    }
     names = ["urgency", "classifications", "treatments", "treatments_given", "revisit_days"]
     assert [[rows[visit][name] for name in names] for visit in visits] == [
         [
@@ -49,7 +52,9 @@ def test_fhir(hub, cli, visits, tmp_path):
     resources = [entry["resource"] for bundle in bundles for entry in bundle["entry"]]
     encounters = {item["id"]: item for item in resources if item["resourceType"] == "Encounter"}
     plans = {
-        item["encounter"]["reference"].removeprefix("Encounter/"): [part["detail"] for part in item["activity"]]
+        item["encounter"]["reference"].removeprefix("Encounter/"): [
+            part["detail"] for part in item["activity"]
+        ]
         for item in resources
         if item["resourceType"] == "CarePlan"
     }
@@ -59,7 +64,11 @@ def test_fhir(hub, cli, visits, tmp_path):
     amoxicillin, ors, zinc, revisit = plans[at_home]
     assert amoxicillin["dailyAmount"] == {"value": 4, "unit": "tablet"}
     assert amoxicillin["scheduledTiming"]["repeat"]["boundsDuration"]["value"] == 5
-    assert [detail["status"] for detail in (amoxicillin, ors, zinc)] == ["in-progress", "unknown", "cancelled"]
+    assert [detail["status"] for detail in (amoxicillin, ors, zinc)] == [
+        "in-progress",
+        "unknown",
+        "cancelled",
+    ]
     assert revisit["kind"] == "Appointment"
     referral, withheld = plans[today]
     assert (referral["code"]["text"], withheld["doNotPerform"]) == ("Refer today", True)
@@ -67,7 +76,7 @@ def test_fhir(hub, cli, visits, tmp_path):
 
 @on_one_database
 def test_the_visits_page(supervisor, visits):
-    at_home, today, _ = (supervisor.get(f"/visits/{visit}").text for visit in visits)
+    at_home, today, _ = (supervisor.page(f"/visits/{visit}") for visit in visits)
     assert "Treat at home" in at_home
     assert "pneumonia; diarrhoea" in at_home
     assert "Amoxicillin 250 mg: 2 tablets, twice a day for 5 days. <small>Given" in at_home

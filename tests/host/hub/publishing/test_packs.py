@@ -4,14 +4,17 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
 import pytest
+from sqlalchemy import insert, update
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.publishing.weather import read_weather
+from oxitriage.hub.storage import schema
 from oxitriage_models import consult, default_pack, load_model, load_pack
 from tests.host.hub.clients import WELL, count, make_visit, publish_a_pack
 from tests.host.hub.conftest import on_one_database
+from tests.models.children import FIXTURES
 from tests.toolchain import node
 
 WEBCRYPTO = """
@@ -56,7 +59,7 @@ def test_webcrypto_accepts_every_signature_and_no_tampered_one(hub, phone):
     publish_a_pack(hub)
     with hub.database.reading() as connection:
         pack = json.loads(packs.envelope(connection))
-    tampered = pack | {"payload": pack["payload"].replace('"under":90', '"under":80')}
+    tampered = pack | {"payload": pack["payload"].replace('"at_least":0.25', '"at_least":0.95')}
     # One signature in 128 has an r or an s that starts with a zero byte.
     envelopes = [tampered, pack, *(hub.keys.sign(f"শিশু {number}") for number in range(600))]
     given = json.dumps({"key": phone.invitation["verify_key"], "envelopes": envelopes})
@@ -222,3 +225,18 @@ def test_doubtful_weather_is_refused(tmp_path, text, cause):
     (path := tmp_path / "weather.csv").write_text(text)
     with pytest.raises(BadInput, match=cause):
         read_weather(path)
+
+
+@on_one_database
+def test_a_pack_that_the_released_hub_signed_is_built_on_as_changes_alone(hub, publish):
+    payload = (FIXTURES / "pack-v1-published.json").read_text()
+    with hub.database.writing() as connection:
+        row = {"version": 1, "user_name": "test", "at_s": 0, "note": ""}
+        connection.execute(insert(schema.packs), row | {"envelope": json.dumps(hub.keys.sign(payload))})
+        connection.execute(update(schema.programme).values(last_pack_number=1))
+    newest = publish("--limit", "low_oxygen=92")
+    assert newest.document["changes"] == load_pack(payload).document["changes"]
+    assert newest.document["limits"] == {"hypoxaemia": 87, "low_oxygen": 92}
+    with hub.database.reading() as connection:
+        assert json.loads(json.loads(packs.envelope(connection))["payload"])["format_version"] == 2
+        assert {"snake_bite", "bleeding"} <= packs.every_question(connection).keys()
