@@ -4,12 +4,29 @@ import json
 from base64 import b64decode, b64encode
 from datetime import datetime
 from pathlib import Path
+from typing import TypedDict
 
 from oxitriage.phone.cache import cached
 from oxitriage.phone.python_runtime import our_files, package_folder
+from oxitriage_models import Result
 
-# Each has a story in the message files, under practice.story.NAME.
-AGES_MONTHS = {"well": 14, "pneumonia": 8, "wriggling": 24}
+
+class PracticeCase(TypedDict):
+    age_months: int
+    recording: str
+    """The simulator's child whose signal is played."""
+    result: Result
+    """What the shipped protocol gives for the story."""
+
+
+# One for each result. Each has a story in the message files, under practice.story.NAME.
+CASES: dict[str, PracticeCase] = {
+    "well": {"age_months": 14, "recording": "well", "result": Result.HOME_CARE},
+    "pneumonia": {"age_months": 8, "recording": "pneumonia", "result": Result.REFER_NOW},
+    "wriggling": {"age_months": 24, "recording": "wriggling", "result": Result.TREAT_AT_HOME},
+    "long_cough": {"age_months": 30, "recording": "well", "result": Result.REFER_TODAY},
+    "fever": {"age_months": 36, "recording": "well", "result": Result.NOT_FINISHED},
+}
 SLICE_S = 0.2
 LONGEST_S = 90
 # Extra signal after the spot check ends, since the phone chunks the bytes differently and may stop later.
@@ -36,10 +53,10 @@ def _recorded(name: str) -> dict[str, object]:
 
 
 def practice_children() -> Path:
-    """A folder with NAME.json for each child."""
+    """A folder with NAME.json for each recording."""
 
     def make(folder: Path) -> None:
-        for name in AGES_MONTHS:
+        for name in {case["recording"] for case in CASES.values()}:
             (folder / f"{name}.json").write_text(json.dumps(_recorded(name)))
 
     packages = map(package_folder, ("oxitriage_probe", "oxitriage_sim"))

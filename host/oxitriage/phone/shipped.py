@@ -7,7 +7,7 @@ from oxitriage.links.oximeters import nonin
 from oxitriage.links.oximeters.receivers import PROFILES
 from oxitriage.phone.engine.consulting import form
 from oxitriage.phone.engine.shapes import Form
-from oxitriage.phone.practice import AGES_MONTHS
+from oxitriage.phone.practice import CASES, PracticeCase
 from oxitriage_models import Action, ages
 from oxitriage_probe import wire
 
@@ -36,7 +36,7 @@ class Shipped(TypedDict):
     days_in: dict[str, float]
     shown_ages: list[tuple[int, int, str]]
     """Each first day, count and unit, in order."""
-    practice_ages_months: dict[str, int]
+    practice: dict[str, PracticeCase]
     probe: ProbeConstants
     oximeters: dict[str, OximeterProfile]
     """Those that use Bluetooth Low Energy."""
@@ -51,7 +51,7 @@ def shipped(app_version: str) -> Shipped:
         "actions": sorted(Action, key=lambda action: action.rank),
         "days_in": ages.DAYS_IN,
         "shown_ages": ages.shown_ages(),
-        "practice_ages_months": AGES_MONTHS,
+        "practice": CASES,
         "probe": {
             "baud": wire.BAUD,
             "service": wire.SERVICE_UUID,

@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from oxitriage.phone.toolchain import WEB
+from oxitriage_models import default_pack
 from tests.host.phone import encrypted_storage
 from tests.host.phone.browser import SMALL_PHONE
 
@@ -16,6 +17,8 @@ PASSCODE = "mango tree"
 TIMEOUT_MS = 60_000  # CI has two shared cores.
 BENGALI_DIGITS = str.maketrans("0123456789", "০১২৩৪৫৬৭৮৯")
 NO_PYTHON = "window.Worker = class { postMessage() {} terminate() {} }"
+CHOICES = {name: list(field.choices) for name, field in default_pack().questions.items() if field.choices}
+ACTIONS = {"refer_now": "refer", "refer_today": "refer", "home_care": "home"}
 
 expect.set_options(timeout=TIMEOUT_MS)
 
@@ -129,7 +132,7 @@ class PhoneApp:
         return self.page.locator(f'[data-name="{name}"]')
 
     def option(self, name, answer):
-        return self.field(name).get_by_role("button").nth(0 if answer else 1)
+        return self.field(name).locator(".options button").nth(0 if answer else 1)
 
     def set_up(self):
         self.tap("welcome.set_up", "clock.right")
@@ -159,6 +162,8 @@ class PhoneApp:
         for name, answer in answers.items():
             if isinstance(answer, bool):
                 self.press(self.option(name, answer))
+            elif name in CHOICES:
+                self.press(self.field(name).get_by_role("button").nth(CHOICES[name].index(answer)))
             else:
                 self.field(name).locator("input").fill(str(answer))
 
@@ -194,9 +199,46 @@ class PhoneApp:
             answer_all()
         self.next_step()
 
+    def consult(self, child):
+        """Like `examine`, but every sign that `child` does not name is denied."""
+        left = {name: answer for name, answer in child.items() if name != "age_days"}
+
+        def answer_shown():
+            while shown := [name for name in left if self.field(name).count()]:
+                self.answer(**{name: left.pop(name) for name in shown})
+
+        self.is_at("step.danger")
+        answer_shown()
+        self.press(self.page.locator("main > .button"))
+        if "spo2_pct" in left:
+            self.tap("probe.type")
+            answer_shown()
+            self.tap("next")
+        else:
+            why = "no_signal" if left.pop("spo2_failed", False) else "no_probe"
+            self.tap("probe.could_not", f"probe.because.{why}")
+        self.tap("breathing.type")
+        answer_shown()
+        self.tap("next")
+        while left:
+            self.page.locator(", ".join(f'[data-name="{name}"]' for name in left)).first.wait_for()
+            answer_shown()
+        expect(self.page.locator("main[aria-busy=true]")).to_have_count(0)
+        self.press(self.page.locator("main section > .button.primary"))
+        if self.page.locator("h1").inner_text() == self.messages["step.questions"]:
+            self.next_step()
+
+    def visit_again(self, name):
+        self.tap("home.new_visit")
+        self.row(name)
+        self.tap("home.new_visit")
+
+    def result(self):
+        banner = self.page.locator("main:not([aria-busy=true]) .banner")
+        return banner.get_attribute("class").split()[-1]
+
     def action(self):
-        expect(self.page.locator(".banner")).to_be_visible()
-        return self.page.locator(".banner").get_attribute("class").split()[-1]
+        return ACTIONS.get(self.result(), "review")
 
     def finish(self):
         self.tap("result.finish")

@@ -221,4 +221,4 @@ def test_a_danger_sign_is_taken_back_only_on_purpose(new_phone, language):
     phone.answer(chest_indrawing=False)
     finger.double_tap(phone.button("danger.take_back"))
     expect(phone.page.locator(".refer-now")).to_have_count(0)
-    assert list(chosen(phone).values()) == [phone.messages["no"]] * 12
+    assert list(chosen(phone).values()) == [phone.messages["no"]] * 15

@@ -1,4 +1,4 @@
-"""Every screen, in every language, at 360 pixels."""
+"""Every screen, in every language, at 320 pixels."""
 
 import re
 

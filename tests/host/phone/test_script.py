@@ -9,7 +9,7 @@ import pytest
 
 from oxitriage.errors import Fault
 from oxitriage.links.events import Condition
-from oxitriage.phone.practice import AGES_MONTHS
+from oxitriage.phone.practice import CASES
 from oxitriage.phone.shipped import shipped
 from oxitriage.phone.site import LANGUAGES
 from oxitriage.phone.toolchain import WEB, node_modules, run_node
@@ -107,7 +107,7 @@ def test_every_reason_for_no_reading_has_coaching():
     of_other_devices = {Reason.NO_CURVE, Reason.ONE_CHANNEL}
     for reason in [*set(Reason) - of_other_devices, Condition.no_sensor, "not_commissioned"]:
         assert f"coach.{reason}" in words
-    assert all(f"practice.story.{name}" in words for name in AGES_MONTHS)
+    assert all(f"practice.story.{name}" in words for name in CASES)
 
 
 def test_no_message_is_unused():

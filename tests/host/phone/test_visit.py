@@ -104,6 +104,7 @@ def test_danger_signs_refer_without_python(new_phone):
     phone.sees("child.needs")
     phone.tap("child.emergency")
     signs = phone.page.locator("main [data-name]").evaluate_all("all => all.map(field => field.dataset.name)")
+    signs = [sign for sign in signs if sign not in ("blood_in_stool", "jaundice", "hiv")]  # No emergencies.
     assert len(signs) >= 12
     for sign in signs:
         expect(phone.page.locator(".refer-now")).to_have_count(0)
@@ -134,28 +135,34 @@ def test_without_bluetooth_she_types_and_is_held_to_what_can_be(new_phone):
     phone.is_at("step.breathing")
     phone.breathe(200)
     phone.sees("breathing.too_fast")
+    phone.breathe(3)
+    phone.sees("breathing.too_slow")
     phone.breathe(32)
     phone.tap("yes")
+    phone.answer(cough_days="2-3")
+    phone.page.locator("main").evaluate("main => main.scrollTo(0, main.scrollHeight)")
+    phone.tap("number.correct")
+    expect(phone.field("cough_days").get_by_role("alert")).to_be_in_viewport(ratio=0.9)
     phone.answer(cough=True, cough_days=20, difficult_breathing=False, diarrhoea=False, irritable=False)
     expect(phone.page.locator(".refer-now")).to_contain_text("Cough for 20 days")
     phone.answer(cough=False, fever=False, temp_c=98.6)
     phone.sees("number.impossible", lowest=25, highest=45)
     expect(phone.field("temp_c").get_by_role("alert")).to_be_in_viewport(ratio=0.9)
-    expect(phone.page.locator("footer .button")).to_be_disabled()
+    expect(phone.page.locator("footer .button")).to_have_text("Fix the number: temperature")
     phone.answer(temp_c=36.8, muac_mm=250)
     phone.tap("number.confirm", "next")
 
-    assert phone.action() == "review"  # Never home with no SpO2.
+    assert phone.result() == "treat_at_home"  # Never home with no SpO2.
     expect(phone.page.locator(".banner")).to_contain_text("Incomplete: SpO2 not measured")
     phone.tap("result.complete", "probe.type")
     phone.answer(spo2_pct=98)
-    phone.tap("next", "yes", "next")
+    phone.tap("next")
     assert phone.action() == "home"
 
-    assert phone.field("raise").get_by_role("button").all_inner_texts() == ["Review", "Refer now"]
+    assert phone.field("raise").get_by_role("button").all_inner_texts() == ["Treat at home", "Refer now"]
     phone.field("raise").get_by_text("Refer now").click()
-    expect(phone.page.locator(".banner.refer")).to_contain_text(phone.messages["result.raised"])
-    expect(phone.page.locator("main")).to_contain_text("Give the first treatment")
+    expect(phone.page.locator(".banner.refer_now")).to_contain_text(phone.messages["result.raised"])
+    expect(phone.page.locator("main")).to_contain_text("This is an emergency")
     phone.tap("note.title", "note.share")
     phone.sees("note.copied")
     note = phone.page.evaluate("navigator.clipboard.readText()")
@@ -220,6 +227,7 @@ def test_she_is_asked_to_count_again_even_if_the_probe_ends_after_she_has_gone_o
     expect(phone.field("rate")).to_contain_text("30")
     phone.tap("yes")
     phone.next_step()
+    phone.is_at("step.result")
     phone.action()
     expect(phone.page.get_by_text(phone.text("breathing.recount"))).to_have_count(0)
 
@@ -241,18 +249,29 @@ def test_practice_needs_no_probe_and_leaves_nothing_behind(new_phone):
     phone.open().set_up()
     phone.tap("practice", "practice.name.pneumonia")
     phone.answer(consent=True)
-    phone.tap("next", "danger.none", "probe.measure")
+    phone.tap("probe.start", "next", "danger.none")
     deadline = time.monotonic() + 60
     while not phone.page.locator(".refer-now").count() and time.monotonic() < deadline:
         phone.context.clock.fast_forward(1000)
         phone.page.wait_for_timeout(100)
-    expect(phone.field("spo2")).to_contain_text(ABOUT_87)
+    expect(phone.page.locator(".strip")).to_contain_text(ABOUT_87)
+    phone.breathe(40)
+    phone.sees("practice.count_wrong", rate=62)
+    phone.tap("breathing.again")
+    phone.breathe(60)
+    phone.sees("practice.count_right", rate=62)
     phone.page.locator(".refer-now").click()
     phone.sees("practice.band")
+    phone.page.get_by_role("button", name="Refer today").click()
+    phone.sees("practice.wrong", result="Refer now")
     phone.tap("note.title")
     expect(phone.page.locator(".note")).to_contain_text("PRACTICE")
     phone.tap("back", "result.finish")
     phone.is_at("practice.choose")
+    phone.page.locator(".row:has(.mark)").click()
+    phone.sees("note.title")
+    expect(phone.page.get_by_text(phone.text("delivery.unsent"))).to_have_count(0)
+    phone.tap("back")
     phone.tap("practice.end", "home.new_visit")
     phone.sees("find.nobody")
     assert set(phone.stored()) == {"settings"}

@@ -17,6 +17,7 @@ from tests.host.phone.browser import Host, built_site, launched
 from tests.host.phone.caseload import caseload
 from tests.host.phone.radio import PASSKEY, Radio
 
+WIDTH = 320  # The narrowest phone.
 NAMES = ["Amina Diallo", "রহিম উদ্দিন", "Chloé Mbeki", "Tariq Hossain", "Nia Okafor"]
 DOCS_PICTURES = {
     "phone-visit.png": ["en-??-home", "en-??-danger-found", "en-??-oximetry-live", "en-??-result-refer"],
@@ -52,9 +53,11 @@ def invitation_link(**fields):
 
 def tour(phone, radio):
     """Yields a name whenever a screen is ready to be looked at."""
+    phone.page.set_viewport_size({"width": WIDTH, "height": 640})
     yield from _setup_screens(phone)
     yield from _visit_screens(phone, radio)
     yield from _follow_up_screens(phone)
+    yield from _treatment_screens(phone)
     yield from _settings_screens(phone)
     yield from _practice_screens(phone)
 
@@ -88,6 +91,8 @@ def _visit_screens(phone, radio):
     yield "child"
     phone.tap("next")
     yield "danger"
+    for sign in ("chest_indrawing", "severe_pallor", "oedema"):
+        yield from _shown(phone, sign)
     phone.answer(convulsions=False, unconscious=False, lethargic=True)
     yield "danger-found"
     phone.answer(lethargic=False)
@@ -123,6 +128,7 @@ def _visit_screens(phone, radio):
     phone.answer(cough=True, cough_days=4, difficult_breathing=True, diarrhoea=False, irritable=False)
     phone.answer(fever=True, temp_c=39.1, stiff_neck=False, fever_days=2, muac_mm=132)
     yield "questions"
+    yield from _shown(phone, "muac_mm")
     phone.next_step()
     phone.action()
     yield "result-refer"
@@ -136,6 +142,63 @@ def _visit_screens(phone, radio):
     phone.tap("home.resume")
     phone.finish()
     yield "home"
+
+
+def _shown(phone, sign):
+    phone.press(phone.field(sign).locator(".button"))
+    yield f"sign-{sign}"
+    phone.tap("back")
+
+
+def _treatment_screens(phone):
+    phone.register("Omar Sy", age="18")
+    phone.tap("next")
+    child = {"spo2_pct": 98, "breaths_per_min": 44, "temp_c": 37.4, "muac_mm": 145, "cough": True}
+    child |= {"cough_days": 2, "fever": True, "fever_days": 2, "diarrhoea": True, "diarrhoea_days": 1}
+    phone.consult(child)
+    phone.tap("malaria.start")
+    yield "result-not-finished"
+    phone.tap("malaria.another_child")
+    yield "home-timer"
+    phone.tap("home.resume", "back")
+    yield from _shown(phone, "skin_pinch_very_slow")
+    phone.next_step()
+    phone.answer(malaria_test="positive")
+    phone.tap("given.yes", "given.no")
+    yield "why-not"
+    phone.tap("cancel")
+    yield "result-treat"
+    phone.tap("medicine.sheet")
+    yield "medicine-card"
+    phone.tap("back", "given.no", "given.why.out_of_stock")
+    phone.result()
+    yield "result-today"
+    phone.finish()
+
+    phone.visit_again("Omar Sy")
+    phone.answer(same_illness=True)
+    yield "child-same-illness"
+    phone.tap("next")
+    phone.consult(child | {"progress": "better", "breaths_per_min": 30})
+    phone.result()
+    yield "result-revisit"
+    phone.finish()
+
+    phone.tap("child.emergency")
+    phone.answer(convulsions=True, chest_indrawing=True)
+    phone.press(phone.page.locator(".refer-now"))
+    phone.sees("result.swallow")
+    yield "emergency"
+    phone.fill("child.age", "18")
+    phone.tap("age.month", "danger.none")
+    phone.answer(fever=True, diarrhoea=True)
+    phone.result()
+    phone.tap("given.yes")
+    yield "emergency-doses"
+    phone.tap("note.title")
+    yield "emergency-note"
+    phone.tap("back")
+    phone.finish()
 
 
 def _follow_up_screens(phone):
@@ -206,6 +269,16 @@ def _practice_screens(phone):
     phone.tap("probe.measure", "next")
     phone.page.locator(".story svg").wait_for()
     yield "practice-breathing"
+    phone.breathe(28)
+    phone.sees("practice.count_right")
+    yield "practice-count"
+    phone.tap("yes")
+    phone.next_step()
+    phone.sees("practice.guess")
+    yield "practice-guess"
+    phone.press(phone.page.locator("main > .button").first)
+    phone.result()
+    yield "practice-result"
     phone.tap("practice.end")
 
 
@@ -223,10 +296,11 @@ def main(folder, *languages):
                 main = phone.page.locator("main")
                 main.evaluate("main => main.scrollTo(0, 0)")
                 phone.page.screenshot(path=Path(folder, f"{language}-{number:02}-{name}.png"))
-                if (hidden := main.evaluate("main => main.scrollHeight - main.clientHeight")) > 100:
-                    phone.page.set_viewport_size({"width": 360, "height": 640 + hidden})
+                hidden = main.evaluate("main => main.scrollHeight - main.clientHeight")
+                if hidden > 100 and not phone.page.locator("dialog[open]").count():
+                    phone.page.set_viewport_size({"width": WIDTH, "height": 640 + hidden})
                     phone.page.screenshot(path=Path(folder, f"{language}-{number:02}-{name}-whole.png"))
-                    phone.page.set_viewport_size({"width": 360, "height": 640})
+                    phone.page.set_viewport_size({"width": WIDTH, "height": 640})
             phone.context.close()
             radio.close()
             assert not phone.errors, phone.errors

@@ -3,6 +3,7 @@ import "./styles/controls.css";
 import "./styles/lists.css";
 import "./styles/measuring.css";
 import "./styles/result.css";
+import "./styles/signs.css";
 import { render } from "preact";
 import { startEngine } from "./engine/engine";
 import { asUserError, UserError } from "./errors";

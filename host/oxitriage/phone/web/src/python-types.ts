@@ -9,6 +9,10 @@ export type Result = "refer_now" | "refer_today" | "treat_at_home" | "home_care"
 export type Swallowing = "safe" | "sip_first" | "unknown" | "unable";
 export type Oximeter = "nonin" | "nonin-le" | "bci" | "plx";
 export type TapState = "done" | "keep_tapping" | "start_again" | "too_fast";
+/**
+ * What the health worker is told.
+ */
+export type Result2 = "refer_now" | "refer_today" | "treat_at_home" | "home_care" | "not_finished";
 
 export interface FromPython {
   functions: Functions;
@@ -349,8 +353,8 @@ export interface Shipped {
    * Each first day, count and unit, in order.
    */
   shown_ages: [number, number, string][];
-  practice_ages_months: {
-    [k: string]: number;
+  practice: {
+    [k: string]: PracticeCase;
   };
   probe: ProbeConstants;
   /**
@@ -360,6 +364,14 @@ export interface Shipped {
     [k: string]: OximeterProfile;
   };
   nonin_baud: number;
+}
+export interface PracticeCase {
+  age_months: number;
+  /**
+   * The simulator's child whose signal is played.
+   */
+  recording: string;
+  result: Result2;
 }
 export interface ProbeConstants {
   baud: number;

@@ -1,4 +1,5 @@
 import { now } from "./calendar";
+import { UserError } from "./errors";
 
 /** Downloads a file, named by kind and time, with no personal data in the name. */
 export function download(file: Blob, kind: string, ending: string) {
@@ -10,10 +11,14 @@ export function download(file: Blob, kind: string, ending: string) {
 }
 
 /** Opens the share sheet, or copies the text if the browser has none. */
-export async function share(text: string): Promise<"shared" | "copied"> {
-  if (!navigator.share) return navigator.clipboard.writeText(text).then(() => "copied");
-  await navigator.share({ text }).catch(() => {
-    // The share sheet was dismissed.
-  });
+export async function share(text: string, image?: Blob): Promise<"shared" | "copied"> {
+  const files = image && [new File([image], "oxitriage.png", { type: image.type })];
+  try {
+    if (!navigator.share) return await navigator.clipboard.writeText(text).then(() => "copied");
+    await navigator.share(files && navigator.canShare({ files }) ? { text, files } : { text });
+  } catch (error) {
+    const wasDismissed = (error as Error).name === "AbortError";
+    if (!wasDismissed) throw new UserError("trouble.not_shared");
+  }
   return "shared";
 }

@@ -32,12 +32,17 @@ export function startEngine(): Promise<Worker> {
     deadline = setTimeout(resetWorker, START_TIMEOUT_MS);
     return started;
   });
-  call("measuring.warm_up", {}).then(() => {
-    clearTimeout(deadline);
-    performance.mark("engine-ready");
-    engineState.value = "ready";
-  }, resetWorker);
+  warmUp().catch(resetWorker);
   return worker;
+}
+
+/** Deciding needs no numpy. Calls that are already waiting are answered before it is loaded. */
+async function warmUp() {
+  await call("consulting.use", { pack: null });
+  performance.mark("engine-ready");
+  engineState.value = "ready";
+  await call("measuring.warm_up", {});
+  clearTimeout(deadline);
 }
 
 /** Stops the worker and fails the pending calls. The next call starts a new worker. */

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useLayoutEffect } from "preact/hooks";
 import { t } from "../i18n";
 import { MAX_TEXT_LENGTH } from "../records/visit";
 import { Icon, type IconName } from "./icon";
@@ -59,6 +59,8 @@ export function FileButton({
 interface ChoiceProps<T> {
   label: string;
   hint?: string;
+  /** Goes under the label. */
+  help?: ComponentChildren;
   name?: string;
   options: [value: T, text: string][];
   value: T | undefined;
@@ -72,6 +74,7 @@ interface ChoiceProps<T> {
 export function Choice<T>({
   label,
   hint,
+  help,
   name,
   options,
   value,
@@ -86,6 +89,7 @@ export function Choice<T>({
       <div class={layout === "unlabelled" ? "unseen" : "asking"}>
         <span id={id}>{label}</span>
         {hint && <small>{hint}</small>}
+        {help}
       </div>
       <div class="options">
         {options.map(([option, text]) => (
@@ -126,11 +130,23 @@ interface FieldProps {
   maxLength?: number;
   min?: string;
   max?: string;
+  /** Takes the focus when it appears. */
+  focused?: boolean;
 }
 
 /** Autocomplete and spellcheck are off, so that the browser neither stores nor uploads what is typed. */
-export function Field({ label, value = "", onInput, hint, problem, type = "text", ...rest }: FieldProps) {
+export function Field({
+  label,
+  value = "",
+  onInput,
+  hint,
+  problem,
+  type = "text",
+  focused,
+  ...rest
+}: FieldProps) {
   const id = useId();
+  useLayoutEffect(() => void (focused && document.getElementById(id)?.focus()), []);
   return (
     <div class="field">
       <label for={id}>{label}</label>

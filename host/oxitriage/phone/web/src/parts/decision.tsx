@@ -1,6 +1,6 @@
 /** A decision as she reads it: the action, why, what to tell the caregiver, and then the figures. */
 
-import type { Action, Answers, Assessment, Decision, Form, Message } from "../engine/types";
+import type { Action, Answers, Assessment, Decision, Form, Message, Result } from "../engine/types";
 import { capitalise, clinical, localNumber, t, translate } from "../i18n";
 import { higher } from "../records/visit";
 import { Icon } from "./icon";
@@ -16,21 +16,52 @@ export interface Decided {
   raised_to?: Action;
 }
 
-export const actionOf = ({ decision, raised_to }: Decided) => higher(decision.action, raised_to);
+/** The least urgent first. */
+export const RESULTS: Result[] = ["not_finished", "home_care", "treat_at_home", "refer_today", "refer_now"];
+/** "review" is only in visits that were stored before there were treatments. */
+export type ShownResult = Result | "review";
 
-/** `decisive` marks the reasons that call for the final action, rather than a lower one. */
-export function reasonsOf(decided: Decided) {
-  const { reasons, reason_actions, action } = decided.decision;
-  const final = actionOf(decided);
-  const engineReasons = reasons.map((reason, at) => ({
-    text: capitalise(translate(reason)),
-    decisive: reason_actions[at] === final,
-  }));
-  if (final === action) return engineReasons;
+const RESULT_OF_ACTION = { refer: "refer_now", review: "review", home: "home_care" } as const;
+export const RESULT_ICONS = {
+  refer_now: "refer",
+  refer_today: "clinic",
+  treat_at_home: "medicine",
+  home_care: "home",
+  not_finished: "unfinished",
+  review: "review",
+} as const;
+
+export function resultOf({ decision, raised_to }: Pick<Decided, "decision" | "raised_to">): ShownResult {
+  return decision.result ?? RESULT_OF_ACTION[higher(decision.action, raised_to)];
+}
+
+export const resultName = (result: ShownResult) =>
+  result === "review" ? t("action.review") : clinical(`result.${result}`);
+
+export const isReferral = (result: ShownResult) => result === "refer_now" || result === "refer_today";
+
+const listed = (keys: string[]) => keys.map(clinical).join(clinical("list.separator"));
+export const labelsOf = (names: string[]) => listed(names.map((name) => `label.${name}`));
+export const classificationsOf = ({ classifications = [] }: Decision) =>
+  listed(classifications.map((name) => `classification.${name}`));
+
+/** The reasons, without the list of all that an emergency left unchecked. `decisive` ones call for the result. */
+export function reasonsOf({ decision, raised_to }: Decided) {
+  const { reasons, reason_actions, reason_urgencies, action, urgency } = decision;
+  const isRaised = higher(action, raised_to) !== action || (raised_to === "refer" && urgency === "today");
+  const engineReasons = reasons.flatMap((reason, at) =>
+    reason.key === "reason.not_assessed"
+      ? []
+      : {
+          text: capitalise(translate(reason)),
+          decisive: !isRaised && reason_actions[at] === action && reason_urgencies?.[at] === urgency,
+        },
+  );
+  if (!isRaised) return engineReasons;
   return [{ text: t("result.raised"), decisive: true }, ...(action === "home" ? [] : engineReasons)];
 }
 
-export const Reasons = ({ decided }: { decided: Decided }) => (
+const Reasons = ({ decided }: { decided: Decided }) => (
   <ul class="sentences" aria-label={t("result.reasons")}>
     {reasonsOf(decided).map(({ text, decisive }) => (
       <li key={text}>{decisive ? <strong>{text}</strong> : text}</li>
@@ -46,16 +77,22 @@ export function measured({ answers, shown }: Pick<Decided, "answers" | "shown">,
 }
 
 export function Banner({ decided }: { decided: Decided }) {
-  const action = actionOf(decided);
+  const result = resultOf(decided);
+  const illnesses = result !== "not_finished" && classificationsOf(decided.decision);
   return (
-    <section class={`banner ${action}`}>
+    <section class={`banner ${result}`}>
       <div class="verdict">
-        <Icon name={action} />
+        <Icon name={RESULT_ICONS[result]} />
         <div>
-          <h2>{t(`action.${action}`)}</h2>
-          <p>{t(`action.${action}.means`)}</p>
+          <h2>{resultName(result)}</h2>
+          <p>{t(`result.means.${result}`)}</p>
         </div>
       </div>
+      {illnesses && (
+        <p class="illnesses">
+          <small>{clinical("heading.classifications")}</small> <strong>{capitalise(illnesses)}</strong>
+        </p>
+      )}
       <Reasons decided={decided} />
     </section>
   );
@@ -82,9 +119,13 @@ export function Details({ decided, form }: { decided: Decided; form: Form }) {
           );
         })}
       </dl>
-      {Object.entries(models).map(([name, assessment]) => (
-        <Model key={name} assessment={assessment} />
-      ))}
+      {Object.entries(models).map(
+        ([name, assessment]) =>
+          // An emergency does not wait for the answers that a score lacks.
+          (assessment.risk !== null || resultOf(decided) !== "refer_now") && (
+            <Model key={name} assessment={assessment} />
+          ),
+      )}
       {Object.keys(hidden_models).length > 0 && <Notice>{t("result.hidden")}</Notice>}
       {notes.length > 0 && (
         <section class="card padded">
@@ -96,7 +137,7 @@ export function Details({ decided, form }: { decided: Decided; form: Form }) {
   );
 }
 
-const Sentences = ({ messages }: { messages: Message[] }) => (
+export const Sentences = ({ messages }: { messages: Message[] }) => (
   <ul class="sentences">
     {messages.map((message) => (
       <li key={translate(message)}>{capitalise(translate(message))}</li>

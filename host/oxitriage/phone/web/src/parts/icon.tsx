@@ -29,8 +29,11 @@ const PATHS = {
   practice: `${RING}M10 8.5l5.5 3.5-5.5 3.5z`,
   scan: "M4 9V4h5m6 0h5v5m0 6v5h-5m-6 0H4v-5m5-6h6v6H9z",
   book: "M5 19V5a2 2 0 0 1 2-2h12v14H7a2 2 0 0 0 0 4h12",
-  // The three actions differ in outline as well as in colour.
+  // The results differ in outline as well as in colour.
   refer: "M3 21h18M5 21V4h14v17M12 7.5v6m-3-3h6M10 21v-4h4v4",
+  clinic: "M3 21h18M5 21V10l7-6 7 6v11M12 11v6m-3-3h6",
+  medicine: "M4.5 13.5l9-9a4.2 4.2 0 0 1 6 6l-9 9a4.2 4.2 0 0 1-6-6zM9 9l6 6",
+  unfinished: `${RING}M9.3 9.5a2.7 2.7 0 1 1 4 2.4c-.9.5-1.3 1-1.3 1.9m0 3.1v.1`,
   review:
     "M2 12c2.5-4.5 6-7 10-7s7.5 2.5 10 7c-2.5 4.5-6 7-10 7s-7.5-2.5-10-7zm10-3a3 3 0 1 0 0 6 3 3 0 0 0 0-6z",
   home: "M3 11.5 12 3l9 8.5M5.5 9.5V21h13V9.5M10 21v-6h4v6",

@@ -14,10 +14,12 @@ interface Props {
   pinned?: ComponentChildren;
   /** Stays in view at the bottom, where her thumb is. */
   footer?: ComponentChildren;
+  /** What is shown is about to be brought up to date. */
+  busy?: boolean;
   children: ComponentChildren;
 }
 
-export function Screen({ title, subtitle, back, tools, pinned, footer, children }: Props) {
+export function Screen({ title, subtitle, back, tools, pinned, footer, busy, children }: Props) {
   const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => setBack(back));
   useLayoutEffect(() => {
@@ -47,7 +49,9 @@ export function Screen({ title, subtitle, back, tools, pinned, footer, children 
         {pinned}
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so a keyboard must be able to reach it. */}
-      <main tabIndex={0}>{children}</main>
+      <main tabIndex={0} aria-busy={busy}>
+        {children}
+      </main>
       {footer && <footer>{footer}</footer>}
     </div>
   );

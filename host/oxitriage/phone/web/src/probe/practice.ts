@@ -3,7 +3,7 @@
 import { fromBase64 } from "../bytes";
 import type { Link } from "./link";
 
-export type PracticeName = "well" | "pneumonia" | "wriggling";
+export type PracticeName = "well" | "pneumonia" | "wriggling" | "long_cough" | "fever";
 
 export interface PracticeChild {
   breaths_per_min: number;
@@ -12,7 +12,7 @@ export interface PracticeChild {
 }
 
 export const practiceChild = async (name: PracticeName): Promise<PracticeChild> =>
-  (await fetch(`practice/${name}.json`)).json();
+  (await fetch(`practice/${SHIPPED.practice[name]?.recording}.json`)).json();
 
 export async function practiceLink(name: PracticeName): Promise<Link> {
   const { slices, slice_s } = await practiceChild(name);

@@ -1,6 +1,13 @@
 /** The visit as it is stored and sent. oxitriage/hub/formats/records.py is the definition that the hub checks. */
 
-import { ACTIONS, type Action, type Answers, type Decision, type Oximetry } from "../engine/types";
+import {
+  ACTIONS,
+  type Action,
+  type Answers,
+  type Decision,
+  type Oximetry,
+  type Treatment,
+} from "../engine/types";
 
 export const VISIT_VERSION = 1;
 export const MAX_TEXT_LENGTH = 200;
@@ -39,9 +46,21 @@ export interface Outcome {
   ebola_lab?: "positive" | "negative";
 }
 
-export type Source = "probe" | "typed" | "taps" | "count";
+export type Source = "probe" | "typed" | "taps" | "count" | "earlier";
 /** `recording` is the SHA-256 of the raw signal, which is stored and sent apart. */
 export type Attempt = Oximetry & { recording: string };
+
+export const WHY_NOT = ["allergy", "out_of_stock", "taking", "refused"] as const;
+export type WhyNot = (typeof WHY_NOT)[number];
+
+/** Her record of one medicine. `treatment` is the dose as it stood then, whatever is decided afterwards. */
+export interface Given {
+  medicine: string;
+  given: boolean;
+  at: string;
+  why_not?: WhyNot;
+  treatment: Treatment;
+}
 
 /** What is collected during the visit. */
 export interface Findings {
@@ -56,6 +75,13 @@ export interface Findings {
   not_measured: Record<string, string>;
   tap_times_s: number[];
   raised_to?: Action;
+  given?: Given[];
+  /** The ID of the last visit for the same illness. */
+  revisit_of?: string;
+  /** When she started the rapid test's timer. */
+  malaria_test_at?: string;
+  /** The probe's readings that she has typed over. */
+  probe_values?: Answers;
   correction?: string;
 }
 

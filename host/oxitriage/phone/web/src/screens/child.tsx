@@ -10,7 +10,7 @@ import { deliveryOf } from "../records/card";
 import { eraseChild } from "../records/erasure";
 import type { Register } from "../records/register";
 import { betweenVisits } from "../session";
-import { startVisit } from "./find";
+import { startVisit } from "./visit/opening";
 
 export function ChildScreen({ register, id }: { register: Register; id: string }) {
   const task = useTask();

@@ -4,22 +4,12 @@ import { go, goHome } from "../navigation";
 import { Button, Field } from "../parts/controls";
 import { ActionMark, aboutChild, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
-import { clockDoubt, noteTime } from "../records/clock";
 import type { Register } from "../records/register";
 import { search } from "../records/search";
-import type { Child } from "../records/visit";
-import { newDraft } from "../visit/draft";
 import { ClockNotice } from "./notices";
-import { openVisit } from "./visit/opening";
+import { startVisit } from "./visit/opening";
 
 const SHOWN = 20;
-
-export function startVisit(register: Register, child: Child) {
-  openVisit(register, newDraft(child, clockDoubt(register.settings.value) !== undefined));
-  noteTime(register).catch(() => {
-    // The visit screen reports a storage error.
-  });
-}
 
 export function Find({ register }: { register: Register }) {
   const [query, setQuery] = useState("");

@@ -15,7 +15,8 @@ import { betweenVisits, lock, startPractice } from "../session";
 import type { Draft } from "../visit/draft";
 import { CallRow } from "./calls";
 import { Notices } from "./notices";
-import { openVisit } from "./visit/opening";
+import { TestTimer } from "./visit/malaria-test";
+import { openVisit, startEmergency } from "./visit/opening";
 
 const CALLS_SHOWN = 3;
 
@@ -28,9 +29,14 @@ export function Home({ register }: { register: Register }) {
     </>
   );
   const footer = (
-    <Button look="primary" icon="plus" onClick={go({ screen: "find" })}>
-      {t("home.new_visit")}
-    </Button>
+    <div class="pair">
+      <Button look="danger" onClick={() => startEmergency(register)}>
+        {t("child.emergency")}
+      </Button>
+      <Button look="primary" onClick={go({ screen: "find" })}>
+        {t("home.new_visit")}
+      </Button>
+    </div>
   );
   return (
     <Screen title="oxitriage" subtitle={showDay(today())} tools={tools} footer={footer}>
@@ -78,6 +84,7 @@ export function Unfinished({ register }: { register: Register }) {
               showTime(draft.started_at),
             )}
           </p>
+          <TestTimer draft={draft} />
           <div class="pair">
             <Button onClick={() => setToDiscard(draft)}>{t("home.discard")}</Button>
             <Button look="primary" onClick={() => openVisit(register, draft)}>

@@ -10,24 +10,25 @@ import { Unfinished } from "./home";
 import { openVisit } from "./visit/opening";
 
 export function PracticeHome({ register }: { register: Register }) {
-  const start = (practice: PracticeName, months: number) => {
+  const start = (practice: PracticeName) => {
+    const months = SHIPPED.practice[practice]?.age_months;
     const child = { id: crypto.randomUUID(), name: t(`practice.name.${practice}`) };
     const draft = withChild(newDraft(child, false), child, { text: String(months), unit: "month" });
     openVisit(register, { ...draft, practice });
   };
-  const practiceChildren = Object.entries(SHIPPED.practice_ages_months) as [PracticeName, number][];
+  const practiceChildren = Object.keys(SHIPPED.practice) as PracticeName[];
   const seen = register.newestFirst.value;
   return (
     <Screen title={t("practice.choose")} back={endPractice}>
       <p>{t("practice.how")}</p>
       <Unfinished register={register} />
       <div class="card">
-        {practiceChildren.map(([name, months]) => (
+        {practiceChildren.map((name) => (
           <Row
             key={name}
             title={t(`practice.name.${name}`)}
             detail={t(`practice.story.${name}`)}
-            onClick={() => start(name, months)}
+            onClick={() => start(name)}
           />
         ))}
       </div>

@@ -5,13 +5,15 @@ import { localNumber, showTime, t } from "../i18n";
 import { go, type Route, route } from "../navigation";
 import { Button, Choice, Field, Form } from "../parts/controls";
 import { Banner, Details } from "../parts/decision";
+import { CaregiverSheet, homeTreatments } from "../parts/medicine";
 import { Notice, Sheet } from "../parts/notice";
-import { findingsOf, ReferralNote } from "../parts/referral-note";
+import { findingsOf, ReferralNote, treatmentLines } from "../parts/referral-note";
 import { Facts, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { deliveryOf } from "../records/card";
 import type { Register } from "../records/register";
 import type { Visit } from "../records/visit";
+import { practice } from "../session";
 import { correctionOf } from "../visit/draft";
 import { openVisit } from "./visit/opening";
 
@@ -31,7 +33,7 @@ export function useVisit(register: Register, id: string, revision?: number) {
 
 export function RecordScreen({ register, id, from }: VisitProps) {
   const [revision, setRevision] = useState<number>();
-  const [showing, show] = useState<"note" | "correction">();
+  const [showing, show] = useState<"note" | "medicines" | "correction">();
   const [reason, setReason] = useState("");
   const [visit, card, form] = [
     useVisit(register, id, revision),
@@ -40,6 +42,7 @@ export function RecordScreen({ register, id, from }: VisitProps) {
   ];
   if (!visit || !card) return null;
   if (showing === "note") return <ReferralNote noted={visit} form={form} back={() => show(undefined)} />;
+  if (showing === "medicines") return <CaregiverSheet decided={visit} back={() => show(undefined)} />;
   const { pack } = visit.decision;
   const probe = visit.oximetry.at(-1)?.device;
   const isLatest = visit.revision === card.revisions.length;
@@ -51,6 +54,9 @@ export function RecordScreen({ register, id, from }: VisitProps) {
       {isLatest && (
         <div class="card">
           <Row icon="file" title={t("note.title")} onClick={() => show("note")} />
+          {homeTreatments(visit).length > 0 && (
+            <Row icon="print" title={t("medicine.sheet")} onClick={() => show("medicines")} />
+          )}
           <Row
             icon="call"
             title={t("call.title")}
@@ -67,6 +73,7 @@ export function RecordScreen({ register, id, from }: VisitProps) {
       <Details decided={visit} form={form} />
       <Facts
         facts={[
+          [t("given.title"), treatmentLines(visit).join(" ")],
           ...findingsOf(visit, form),
           [t("home.model"), pack && `${pack.name} ${localNumber(pack.version)}`],
           [
@@ -79,7 +86,7 @@ export function RecordScreen({ register, id, from }: VisitProps) {
               ),
           ],
           [t("record.corrected"), visit.correction],
-          [t("record.delivery"), t(`delivery.${deliveryOf(card)}`)],
+          [t("record.delivery"), practice.value ? undefined : t(`delivery.${deliveryOf(card)}`)],
         ]}
       />
       {card.revisions.length > 1 && (

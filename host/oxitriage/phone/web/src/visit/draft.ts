@@ -3,9 +3,9 @@
 import { type AgeUnit, wholeDays } from "../ages";
 import { dayOf, daysAfter, daysBetween, now } from "../calendar";
 import { typedNumber } from "../digits";
-import type { Answer, Decision, Form } from "../engine/types";
+import type { Answer, Decision, Form, Result, Treatment } from "../engine/types";
 import type { PracticeName } from "../probe/practice";
-import type { Attempt, Child, Findings, Source, Visit } from "../records/visit";
+import type { Attempt, Child, Findings, Source, Visit, WhyNot } from "../records/visit";
 
 export const STEPS = ["child", "danger", "oximetry", "breathing", "questions", "result"] as const;
 export type Step = (typeof STEPS)[number];
@@ -21,7 +21,20 @@ export interface Draft extends Findings {
   /** Numbers exactly as typed, including invalid ones. */
   typed: Record<string, string>;
   practice?: PracticeName;
+  /** What only the screens need. It is not kept with the finished visit. */
+  ui?: {
+    /** The step that she left to mend something, and comes back to. */
+    return_to?: Step;
+    /** The child and revisit whose earlier visits have been read. */
+    carried_for?: string;
+    last?: Pick<Visit, "id" | "started_at" | "shown">;
+    same_illness?: boolean;
+    /** In practice, the result that she chose before she saw the app's. */
+    guess?: Result;
+  };
 }
+
+export const withUi = (draft: Draft, ui: Draft["ui"]): Draft => ({ ...draft, ui: { ...draft.ui, ...ui } });
 
 export function newDraft(child: Child, clockDoubtful: boolean): Draft {
   return withChild(
@@ -45,11 +58,12 @@ export function newDraft(child: Child, clockDoubtful: boolean): Draft {
 
 export function correctionOf(visit: Visit, reason: string): Draft {
   const { id, started_at, clock_doubtful, child, consent, answers, confirmed, sources, raised_to } = visit;
-  const { oximetry, not_measured, tap_times_s } = visit;
+  const { oximetry, not_measured, tap_times_s, given, revisit_of, probe_values } = visit;
   const known = child.born_on && !clock_doubtful;
   const estimate = known ? undefined : { text: String(answers.age_days ?? ""), unit: "day" as const };
   return {
     ...{ id, started_at, clock_doubtful, child, consent, answers, confirmed, sources, raised_to, estimate },
+    ...{ given, revisit_of, probe_values },
     ...{ oximetry, not_measured, tap_times_s, correction: reason, step: "child", typed: {} },
   };
 }
@@ -69,6 +83,49 @@ export function withAnswer(draft: Draft, name: string, answer: Answer | undefine
     typed: set(draft.typed, undefined),
     not_measured: answer === undefined ? draft.not_measured : set(draft.not_measured, undefined),
   };
+}
+
+export const withNo = (draft: Draft, questions: { name: string }[]) =>
+  questions.reduce((so_far, { name }) => withAnswer(so_far, name, false), draft);
+
+/** A typed number covers the probe's reading, which stands again whenever the text is no answer. */
+export function withTyped(draft: Draft, name: string, text: string, answer?: number, source?: Source): Draft {
+  const covered = draft.sources[name] === "probe" ? draft.answers[name] : draft.probe_values?.[name];
+  if (covered !== undefined) draft = { ...draft, probe_values: { ...draft.probe_values, [name]: covered } };
+  const answered =
+    answer === undefined && covered !== undefined
+      ? withConfirmed(withAnswer(draft, name, covered, "probe"), name)
+      : withAnswer(draft, name, answer, source);
+  return { ...answered, typed: { ...answered.typed, [name]: text } };
+}
+
+/** The answer that says that a course of this medicine has been started. */
+export const IN_PROGRESS: Record<string, string | undefined> = {
+  amoxicillin: "taking_amoxicillin",
+  artemether_lumefantrine: "taking_antimalarial",
+  zinc: "taking_zinc",
+};
+
+/** The answer that tells the engine why a medicine was not given, if the reason changes the decision. */
+export function answerFor(form: Form, medicine: string, why?: WhyNot) {
+  if (why === "taking") return IN_PROGRESS[medicine];
+  return why === "allergy" || why === "out_of_stock" ? form.medicines[medicine]?.[why] : undefined;
+}
+
+export function withoutGiven(draft: Draft, form: Form, medicine: string): Draft {
+  const name = answerFor(form, medicine, draft.given?.find((entry) => entry.medicine === medicine)?.why_not);
+  const given = draft.given?.filter((entry) => entry.medicine !== medicine);
+  return { ...(name ? withAnswer(draft, name, undefined) : draft), given };
+}
+
+export function withGiven(draft: Draft, form: Form, treatment: Treatment, why_not?: WhyNot): Draft {
+  const { medicine } = treatment;
+  const [name, { given = [], ...rest }] = [
+    answerFor(form, medicine, why_not),
+    withoutGiven(draft, form, medicine),
+  ];
+  draft = { ...rest, given: [...given, { medicine, given: !why_not, at: now(), why_not, treatment }] };
+  return name ? withAnswer(draft, name, true) : draft;
 }
 
 export const withConfirmed = (draft: Draft, name: string): Draft => ({

@@ -13,6 +13,7 @@ import { names, type Register } from "../records/register";
 import { VISIT_VERSION } from "../records/visit";
 import type { Writes } from "../storage/vault";
 import { type Draft, dangerSignReferral, withAttempt, withSpo2Failed } from "./draft";
+import { carryKey, visitsOf, withEarlierVisits } from "./earlier";
 
 const RETRY_MS = 3000;
 /** Debounce typing: on the way to 35.8 she types 35, which must not flash a referral. */
@@ -32,6 +33,11 @@ export class OpenVisit {
   private readonly decided = signal<{ question: string; verdict: Verdict } | null>(null);
   /** The latest, which may be a moment behind the answers. */
   readonly lastVerdict = computed(() => this.decided.value?.verdict);
+  /** Python has answered before, but not yet for the current answers. */
+  readonly isBehind = computed((): boolean => {
+    const decided = this.decided.value;
+    return decided !== null && decided.question !== inputKey(this.draft.value) && !this.decisionError.value;
+  });
   /**
    * The verdict for exactly the current answers. With a danger sign there is one even if Python never starts.
    */
@@ -56,6 +62,21 @@ export class OpenVisit {
     this.isUntouched = !register.drafts.value.has(draft.id);
     this.decide();
     this.recoverMeasurement();
+    this.carryOver();
+  }
+
+  question = (name: string) => this.register.form.value.questions.find((question) => question.name === name);
+
+  /** Reads the earlier visits once for each child that this visit is given to. A correction keeps its answers. */
+  private async carryOver() {
+    const draft = this.draft.value;
+    if (draft.correction || draft.ui?.carried_for === carryKey(draft)) return;
+    // If they cannot be read, the questions that they would have answered stay open.
+    const visits = await visitsOf(this.register, draft.child.id).catch(() => []);
+    if (this.closed || carryKey(draft) !== carryKey(this.draft.value)) return;
+    const { isUntouched } = this;
+    this.update((latest) => withEarlierVisits(latest, visits), { typing: visits.length === 0 });
+    this.isUntouched = isUntouched;
   }
 
   update(edit: (draft: Draft) => Draft, { typing = false } = {}) {
@@ -65,6 +86,7 @@ export class OpenVisit {
     clearTimeout(this.decideTimer);
     if (typing) this.decideTimer = setTimeout(() => this.decide(), TYPING_MS);
     else this.decide();
+    this.carryOver();
   }
 
   set = (fields: Partial<Draft>) => this.update((draft) => ({ ...draft, ...fields }));
@@ -172,7 +194,7 @@ export class OpenVisit {
 
   /** Stores the verdict that she is looking at, as the visit's next revision. */
   finish({ decision, answers, shown }: Verdict) {
-    const { step, estimate, typed, practice, consent = false, ...findings } = this.draft.value;
+    const { step, estimate, typed, practice, ui, consent = false, ...findings } = this.draft.value;
     return this.close(() =>
       this.register.change(async (change) => {
         if (this.register.settings.value.erased[findings.child.id]) throw new UserError("trouble.gone");

@@ -4,15 +4,17 @@ import { useSignal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../engine/engine";
 import type { TapRate } from "../../engine/types";
-import { localNumber, t } from "../../i18n";
+import { clinical, localNumber, t } from "../../i18n";
 import { Button } from "../../parts/controls";
 import { Notice } from "../../parts/notice";
 import { BreathingChild } from "../../parts/pictures";
-import { isRefused, QuestionField } from "../../parts/question";
-import { type PracticeName, practiceChild } from "../../probe/practice";
+import { isPossible, QuestionField } from "../../parts/question";
+import type { PracticeName } from "../../probe/practice";
 import { type Draft, withAnswer, withConfirmed } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
+import { CountCheck, usePracticeRate } from "./coaching";
 import { Frame, goToNextStep, Next, type StepProps } from "./frame";
+import { LastVisit } from "./last-visit";
 
 const NAME = "breaths_per_min";
 const MINUTE_S = 60;
@@ -21,7 +23,7 @@ const BUZZ_MS = 30;
 const DONE_BUZZ_MS = [60, 60, 160];
 
 type Method = "taps" | "count" | "typed";
-type TapStatus = TapRate["state"] | "engine";
+type TapStatus = TapRate["state"] | "too_slow" | "engine";
 
 /** Whether the pulse wave disagrees with her count. The probe often ends after she has gone on. */
 export function useRecount({ draft }: OpenVisit): boolean {
@@ -53,10 +55,10 @@ export function BreathingStep({ visit }: StepProps) {
     setMethod(next);
   };
   const rate = answers[NAME];
-  const question = visit.register.form.value.questions.find(({ name }) => name === NAME);
+  const question = visit.question(NAME);
   if (method === "typed" && question) {
     return (
-      <Frame visit={visit} footer={<Next visit={visit} disabled={isRefused(visit, question)} />}>
+      <Frame visit={visit} footer={<Next visit={visit} questions={[question]} />}>
         <div class="card">
           <QuestionField visit={visit} question={question} />
         </div>
@@ -89,8 +91,7 @@ export function BreathingStep({ visit }: StepProps) {
 }
 
 function PracticeBreaths({ name }: { name: PracticeName }) {
-  const [rate, setRate] = useState<number>();
-  useEffect(() => void practiceChild(name).then((child) => setRate(child.breaths_per_min)), [name]);
+  const rate = usePracticeRate(name);
   return <div class="story">{rate && <BreathingChild perMinute={rate} />}</div>;
 }
 
@@ -113,8 +114,10 @@ function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
     end();
     navigator.vibrate?.(DONE_BUZZ_MS);
     [taps.value, left_s.value, status.value] = [[], MINUTE_S, found?.state ?? "engine"];
-    const rate = found?.breaths_per_min;
-    if (rate)
+    const [rate, question] = [found?.breaths_per_min, visit.question(NAME)];
+    if (!rate || question?.kind !== "number") return;
+    if (!isPossible(question, rate)) status.value = rate < question.range[0] ? "too_slow" : "too_fast";
+    else
       visit.update((draft) => ({
         ...withAnswer(draft, NAME, rate, forMinute ? "count" : "taps"),
         tap_times_s,
@@ -140,10 +143,16 @@ function Tapping({ visit, forMinute }: StepProps & { forMinute: boolean }) {
     if (!forMinute) estimateRate(taps.value, null);
   }
 
+  const refer = () => visit.set({ raised_to: "refer", step: "result" });
   const failed = status.value === "start_again" || status.value === "too_fast" ? status.value : undefined;
   return (
     <>
       {failed && <Notice tone="warning">{t(`breathing.${failed}`)}</Notice>}
+      {status.value === "too_slow" && (
+        <Notice tone="warning" action={<Button onClick={refer}>{clinical("result.refer_now")}</Button>}>
+          {t("breathing.too_slow")}
+        </Notice>
+      )}
       {status.value === "engine" && <Notice tone="bad">{t("trouble.engine")}</Notice>}
       <button
         type="button"
@@ -186,6 +195,7 @@ function RateCheck({ visit, rate, again }: StepProps & { rate: number; again(): 
   return (
     <Frame visit={visit} footer={footer}>
       {recount && <Notice tone="warning">{t("breathing.recount")}</Notice>}
+      <CountCheck visit={visit} />
       <div class="hero">
         <p class="rate" data-name="rate">
           {localNumber(visit.verdict.value?.shown[NAME] ?? "…")} <small>{t("unit./min")}</small>
@@ -193,6 +203,7 @@ function RateCheck({ visit, rate, again }: StepProps & { rate: number; again(): 
         <BreathingChild perMinute={rate} />
         <p>{t("breathing.compare")}</p>
       </div>
+      <LastVisit visit={visit} />
     </Frame>
   );
 }

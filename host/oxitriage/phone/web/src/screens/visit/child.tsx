@@ -12,11 +12,12 @@ import type { Child } from "../../records/visit";
 import { type Draft, withChild } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
 import { Frame, goToNextStep, type StepProps } from "./frame";
+import { SameIllness } from "./last-visit";
 
 const MATCHES_SHOWN = 3;
 
-function hasAge({ draft, register }: OpenVisit) {
-  const question = register.form.value.questions.find(({ name }) => name === "age_days");
+function hasAge({ draft, question: named }: OpenVisit) {
+  const question = named("age_days");
   return (
     question?.kind === "number" && isPossible(question, draft.value.answers.age_days as number | undefined)
   );
@@ -74,6 +75,7 @@ export function ChildStep({ visit }: StepProps) {
     <Frame visit={visit} footer={footer}>
       <Field {...text("name")} />
       <SeenBefore visit={visit} />
+      <SameIllness visit={visit} />
       <Age visit={visit} />
       <Choice
         layout="unlabelled"
@@ -124,7 +126,9 @@ function SeenBefore({ visit }: StepProps) {
   );
 }
 
-function Age({ visit }: StepProps) {
+/** `quick` asks for the age and not the date of birth, which takes longer. */
+export function Age({ visit, quick }: StepProps & { quick?: boolean }) {
+  const [wasChosen, setChosen] = useState(false);
   const { child, estimate, clock_doubtful, started_at, answers } = visit.draft.value;
   const { text, unit } = estimate ?? { text: "" };
   const isGiven = answers.age_days !== undefined || (text && unit);
@@ -134,10 +138,14 @@ function Age({ visit }: StepProps) {
     visit.update((draft) =>
       withChild({ ...draft, estimate: undefined }, { ...draft.child, born_on: undefined }),
     );
+  const byAge = () => {
+    setChosen(true);
+    updateChild(visit, {}, { text, unit });
+  };
   const units = AGE_UNITS.map((ageUnit): [AgeUnit, string] => [ageUnit, t(`age.${ageUnit}`)]);
   return (
     <div class="stack tight">
-      {estimate || clock_doubtful ? (
+      {estimate || clock_doubtful || quick ? (
         <>
           {clock_doubtful && (
             <Notice tone="warning" icon="clock">
@@ -148,6 +156,8 @@ function Age({ visit }: StepProps) {
             label={t("child.age")}
             inputMode="decimal"
             maxLength={6}
+            key="age"
+            focused={wasChosen}
             hint={unit ? undefined : t("child.choose_unit")}
             {...{ value: text, problem }}
             onInput={(typed) => updateChild(visit, {}, { text: typed, unit })}
@@ -159,7 +169,7 @@ function Age({ visit }: StepProps) {
             value={unit}
             onChange={(chosen = unit) => updateChild(visit, {}, { text, unit: chosen })}
           />
-          {!clock_doubtful && (
+          {!clock_doubtful && !quick && (
             <Button look="quiet" onClick={byDate}>
               {t("child.date_known")}
             </Button>
@@ -176,7 +186,7 @@ function Age({ visit }: StepProps) {
               updateChild(visit, { born_on: /^\d{4}-/.test(day) ? day : undefined, born_on_estimated: false })
             }
           />
-          <Button look="quiet" onClick={() => updateChild(visit, {}, { text, unit })}>
+          <Button look="quiet" onClick={byAge}>
             {t("child.date_unknown")}
           </Button>
         </>

@@ -3,22 +3,21 @@ import { t } from "../../i18n";
 import { Button, Choice } from "../../parts/controls";
 import { ErrorNotice, Notice, Sheet, useTask } from "../../parts/notice";
 import { ProbeLabel, ProbeOnToe } from "../../parts/pictures";
-import { isRefused, QuestionField } from "../../parts/question";
+import { QuestionField } from "../../parts/question";
 import { hasBluetooth } from "../../probe/bluetooth";
-import { linkTo, usualDevice } from "../../probe/devices";
+import { linkTo } from "../../probe/devices";
 import type { Link } from "../../probe/link";
-import { practiceLink } from "../../probe/practice";
 import { hasSerial } from "../../probe/serial";
-import { MAX_ATTEMPTS } from "../../records/visit";
+import { withTyped } from "../../visit/draft";
 import { DeviceList } from "./device-list";
 import { Frame, goToNextStep, Next, type StepProps } from "./frame";
-import { coaching, LiveView, Numbers } from "./live";
+import { coaching, deviceOf, isFirstTime, LiveView, linkOf, Numbers } from "./live";
 
 const SKIP_REASONS = ["no_probe", "no_signal", "child_upset", "too_urgent"] as const;
 
 export function OximetryStep({ visit }: StepProps) {
   const { sources, typed } = visit.draft.value;
-  const [typing, setTyping] = useState(sources.spo2_pct === "typed" || "spo2_pct" in typed);
+  const [typing, setTyping] = useState(sources.spo2_pct === "typed" || Boolean(typed.spo2_pct));
   const measurement = visit.measurement.value;
   if (measurement?.isRunning) {
     return (
@@ -35,17 +34,24 @@ export function OximetryStep({ visit }: StepProps) {
   const questions = visit.register.form.value.questions.filter(
     ({ name }) => name === "spo2_pct" || name === "pulse_bpm",
   );
-  const disabled = questions.some((question) => isRefused(visit, question));
+  const { answers, probe_values } = visit.draft.value;
+  const ofProbe = sources.spo2_pct === "probe" ? answers.spo2_pct : probe_values?.spo2_pct;
+  const stopTyping = () => {
+    if (ofProbe !== undefined)
+      visit.update((draft) => questions.reduce((so_far, { name }) => withTyped(so_far, name, ""), draft));
+    setTyping(false);
+  };
+  const probeInstead = hasBluetooth() || hasSerial() ? "probe.use_instead" : "back";
   return (
-    <Frame visit={visit} footer={<Next {...{ visit, disabled }} />}>
+    <Frame visit={visit} footer={<Next {...{ visit, questions }} />}>
       <p>{t("probe.type_how")}</p>
       <div class="card">
         {questions.map((question) => (
           <QuestionField key={question.name} visit={visit} question={question} />
         ))}
       </div>
-      <Button look="quiet" onClick={() => setTyping(false)}>
-        {t(hasBluetooth() || hasSerial() ? "probe.use_instead" : "back")}
+      <Button look="quiet" onClick={stopTyping}>
+        {ofProbe === undefined ? t(probeInstead) : t("probe.restore", { spo2: Math.floor(Number(ofProbe)) })}
       </Button>
     </Frame>
   );
@@ -80,10 +86,7 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
     last?.spo2_pct === null || (sources.spo2_pct === "probe" && last?.spo2_pct !== answers.spo2_pct);
   const shown = visit.lastVerdict.value?.shown;
   const measure = (link: () => Promise<Link>) => () => task.run(async () => visit.measure(await link()));
-  const device = usualDevice(visit.register.settings.value.device);
-  const radio = device && (() => linkTo(device));
-  const defaultLink =
-    oximetry.length >= MAX_ATTEMPTS ? undefined : practice ? () => practiceLink(practice) : radio;
+  const [device, defaultLink] = [deviceOf(visit), linkOf(visit)];
   const start = defaultLink && (
     <Button
       look={hasReading ? "plain" : "primary"}
@@ -115,7 +118,6 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
       </div>
     </>
   );
-  const isFirstTime = device === "probe" && !practice && !visit.register.settings.value.probe;
   return (
     <Frame visit={visit} footer={footer}>
       {task.outcome}
@@ -127,7 +129,7 @@ function IdleView({ visit, type }: StepProps & { type(): void }) {
         <Numbers spo2={shown?.spo2_pct} pulse={shown?.pulse_bpm} />
       ) : (
         defaultLink &&
-        (isFirstTime ? (
+        (isFirstTime(visit) ? (
           <FirstTime />
         ) : (
           <PlacementGuide

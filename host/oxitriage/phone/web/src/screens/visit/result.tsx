@@ -1,95 +1,191 @@
-import { useEffect, useState } from "preact/hooks";
-import { ACTIONS, type Action, type Verdict } from "../../engine/types";
-import { t } from "../../i18n";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Action, Verdict } from "../../engine/types";
+import { capitalise, clinical, t } from "../../i18n";
 import { goHome } from "../../navigation";
-import { Button, Choice } from "../../parts/controls";
-import { Banner, Details } from "../../parts/decision";
+import { Button, Choice, YesNo } from "../../parts/controls";
+import { Banner, Details, isReferral, labelsOf, resultName, resultOf } from "../../parts/decision";
+import { CaregiverSheet, homeTreatments, medicineName } from "../../parts/medicine";
 import { ErrorNotice, Notice, useTask, Waiting } from "../../parts/notice";
+import { QuestionField } from "../../parts/question";
 import { ReferralNote } from "../../parts/referral-note";
 import { Row } from "../../parts/rows";
 import { betweenVisits } from "../../session";
+import { withAnswer } from "../../visit/draft";
+import type { OpenVisit } from "../../visit/open-visit";
 import { useRecount, withoutCount } from "./breathing";
 import { stillNeeded } from "./child";
-import { Frame, goTo, type StepProps } from "./frame";
-import { stepThatAsks } from "./questions";
+import { DecisionCheck, Guess } from "./coaching";
+import { detour, Frame, leave, type StepProps, stepsThatAsk } from "./frame";
+import { LastVisit } from "./last-visit";
+import { LiveView } from "./live";
+import { isTestRunning, MalariaTest } from "./malaria-test";
+import { BeforeTreatment, Treatments, useKept } from "./treatments";
+
+/** While Python answers a change made on this screen, the screen stays as it was and keeps her place. */
+function useVerdict(visit: OpenVisit) {
+  const held = useRef<Verdict | undefined>(undefined);
+  const isPending = held.current?.decision.pack !== undefined && visit.isBehind.value;
+  if (!isPending) held.current = visit.verdict.value;
+  return { verdict: held.current, isPending };
+}
 
 export function ResultStep({ visit }: StepProps) {
-  const task = useTask();
-  const [noting, setNoting] = useState(false);
-  const [draft, verdict, form] = [visit.draft.value, visit.verdict.value, visit.register.form.value];
-  useEffect(task.forget, [visit.saveError.value === null]); // "Not saved" goes when there is room again.
-  const recount = useRecount(visit);
+  const { verdict, isPending } = useVerdict(visit);
+  const { practice, ui, raised_to } = visit.draft.value;
   const measurement = visit.measurement.value;
-  const retry = <Button onClick={() => visit.decide()}>{t("try_again")}</Button>;
-  if (!verdict) {
+  if (measurement?.isRunning && !(verdict && isReferral(resultOf({ ...verdict, raised_to })))) {
     return (
-      <Frame visit={visit} footer={null}>
-        <ErrorNotice error={visit.decisionError.value} action={retry} />
-        {!visit.decisionError.value && <Waiting>{t("engine.starting")}</Waiting>}
+      <Frame visit={visit} footer={<Button onClick={() => measurement.stop()}>{t("probe.stop")}</Button>}>
+        <h2 class="centred">{t("result.waiting")}</h2>
+        <LiveView measurement={measurement} />
       </Frame>
     );
   }
-  const decided = { ...draft, ...verdict };
-  if (noting) return <ReferralNote noted={decided} form={form} back={() => setNoting(false)} />;
-  const finish = async (shown: Verdict) => {
-    await visit.finish(shown);
-    goHome();
-    betweenVisits();
-  };
-  const footer = measurement?.isRunning ? (
-    <Button onClick={() => measurement.stop()}>{t("probe.stop")}</Button>
-  ) : (
-    <>
-      {!visit.saveError.value && task.outcome}
-      <Button look="primary" icon="check" onClick={() => task.run(() => finish(verdict))}>
-        {t("result.finish")}
-      </Button>
-    </>
+  if (practice && !ui?.guess) return <Guess visit={visit} />;
+  if (verdict) return <Result {...{ visit, verdict, isPending }} />;
+  const retry = <Button onClick={() => visit.decide()}>{t("try_again")}</Button>;
+  return (
+    <Frame visit={visit} footer={null}>
+      <ErrorNotice error={visit.decisionError.value} action={retry} />
+      {!visit.decisionError.value && <Waiting>{t("engine.starting")}</Waiting>}
+    </Frame>
   );
-  const raise = (raised_to?: Action) => {
-    visit.set({ raised_to });
-    document.querySelector("main")?.scrollTo({ top: 0 }); // To the action, which has just changed.
+}
+
+type ResultProps = StepProps & { verdict: Verdict; isPending: boolean };
+
+function Result(props: ResultProps) {
+  const { visit, verdict } = props;
+  const [handout, show] = useState<"note" | "medicines">();
+  const [draft, form, { decision }] = [visit.draft.value, visit.register.form.value, verdict];
+  const decided = { ...draft, ...verdict };
+  const result = resultOf(decided);
+  const recount = useRecount(visit);
+  const isTestDue = result !== "refer_now" && decision.unfinished?.includes("malaria_test");
+  const [asksTest] = useKept(isTestDue ? ["malaria_test"] : []);
+  const unusual = useKept(decision.unconfirmed).flatMap((name) => visit.question(name) ?? []);
+  if (handout === "note") return <ReferralNote noted={decided} form={form} back={() => show(undefined)} />;
+  if (handout === "medicines") return <CaregiverSheet decided={decided} back={() => show(undefined)} />;
+  const countAgain = () => {
+    visit.update(withoutCount);
+    detour(visit, "breathing")();
   };
-  const countAgain = () => visit.update((draft) => ({ ...withoutCount(draft), step: "breathing" }));
-  const { action, missing } = verdict.decision;
-  const lacking = form.questions.find(({ name }) => name === missing[0]);
-  const above = ACTIONS.slice(ACTIONS.indexOf(action) + 1).map((higherAction): [Action, string] => [
-    higherAction,
-    t(`action.${higherAction}`),
-  ]);
+  const lacking = decision.missing.filter((name) => name !== asksTest);
+  const [firstLacking] = stepsThatAsk(visit, lacking);
   const before = visit.register.cards.value.get(draft.id)?.action;
   return (
-    <Frame visit={visit} footer={footer}>
+    <Frame visit={visit} footer={<Finish {...props} />}>
+      <DecisionCheck visit={visit} result={decision.result} />
       <Banner decided={decided} />
       {before && <Notice icon="edit">{t("result.corrects", { action: t(`action.${before}`) })}</Notice>}
       {/* A referral never waits for another count. */}
-      {recount && action !== "refer" && (
+      {recount && !isReferral(result) && (
         <Notice tone="warning" action={<Button onClick={countAgain}>{t("breathing.again")}</Button>}>
           {t("breathing.recount")}
         </Notice>
       )}
-      <div class="card">
-        {lacking && (
-          <Row icon="edit" title={t("result.complete")} onClick={goTo(visit, stepThatAsks(lacking))} />
-        )}
-        {stillNeeded(visit).length > 0 && (
-          <Row icon="edit" title={t("result.register")} onClick={goTo(visit, "child")} />
-        )}
-        <Row icon="file" title={t("note.title")} onClick={() => setNoting(true)} />
-      </div>
-      <Details decided={decided} form={form} />
-      {above.length > 0 && (
+      {asksTest && <MalariaTest visit={visit} />}
+      {unusual.length > 0 && (
         <div class="card">
-          <Choice
-            name="raise"
-            label={t("result.raise")}
-            options={above}
-            value={draft.raised_to}
-            alarming="refer"
-            onChange={raise}
-          />
+          {unusual.map((question) => (
+            <QuestionField key={question.name} visit={visit} question={question} />
+          ))}
         </div>
       )}
+      <LastVisit visit={visit} />
+      <BeforeTreatment visit={visit} decision={decision} />
+      <Treatments visit={visit} decision={decision} />
+      <div class="card">
+        {firstLacking && (
+          <Row
+            icon="edit"
+            title={t("result.complete")}
+            detail={result === "refer_now" ? t("result.no_delay") : capitalise(labelsOf(lacking))}
+            onClick={detour(visit, firstLacking)}
+          />
+        )}
+        {stillNeeded(visit).length > 0 && (
+          <Row icon="edit" title={t("result.register")} onClick={detour(visit, "child")} />
+        )}
+        {homeTreatments(decided).length > 0 && (
+          <Row icon="print" title={t("medicine.sheet")} onClick={() => show("medicines")} />
+        )}
+        <Row icon="file" title={t("note.title")} onClick={() => show("note")} />
+        {result === "refer_today" && (
+          <YesNo
+            name="cannot_go"
+            label={t("result.cannot_go")}
+            value={draft.answers.cannot_go as boolean | undefined}
+            onChange={(answer) => visit.update((draft) => withAnswer(draft, "cannot_go", answer))}
+          />
+        )}
+      </div>
+      <Details decided={decided} form={form} />
+      <Raise {...props} />
     </Frame>
+  );
+}
+
+function Finish({ visit, verdict, isPending }: ResultProps) {
+  const task = useTask();
+  useEffect(task.forget, [visit.saveError.value === null]); // "Not saved" goes when there is room again.
+  const [draft, measurement] = [visit.draft.value, visit.measurement.value];
+  if (measurement?.isRunning) return <Button onClick={() => measurement.stop()}>{t("probe.stop")}</Button>;
+  const finish = async () => {
+    await visit.finish(verdict);
+    goHome();
+    betweenVisits();
+  };
+  const { result, treatments = [] } = verdict.decision;
+  const isUnfinished = result === "not_finished";
+  const unrecorded = treatments.filter(
+    ({ medicine }) => !draft.given?.some((entry) => entry.medicine === medicine),
+  );
+  return (
+    <>
+      {!visit.saveError.value && task.outcome}
+      {isUnfinished && isTestRunning(draft) && (
+        <Button look="primary" onClick={() => leave(visit)}>
+          {t("malaria.another_child")}
+        </Button>
+      )}
+      {!isUnfinished && unrecorded.length > 0 && (
+        <small class="one-line">
+          {t("given.to_record", { medicines: unrecorded.map(medicineName).join(clinical("list.separator")) })}
+        </small>
+      )}
+      <Button
+        look={isUnfinished ? "quiet" : "primary"}
+        icon={isUnfinished ? undefined : "check"}
+        disabled={isPending}
+        onClick={() => task.run(finish)}
+      >
+        {t("result.finish")}
+      </Button>
+    </>
+  );
+}
+
+function Raise({ visit, verdict: { decision } }: ResultProps) {
+  const options: [Action, string][] = [];
+  if (decision.action === "home") options.push(["review", resultName("treat_at_home")]);
+  if (decision.action !== "refer" || decision.urgency === "today")
+    options.push(["refer", resultName("refer_now")]);
+  const raise = (raised_to?: Action) => {
+    visit.set({ raised_to });
+    document.querySelector("main")?.scrollTo({ top: 0 }); // To the result, which has just changed.
+  };
+  if (!options.length) return null;
+  return (
+    <div class="card">
+      <Choice
+        name="raise"
+        label={t("result.raise")}
+        options={options}
+        value={visit.draft.value.raised_to}
+        alarming="refer"
+        onChange={raise}
+      />
+    </div>
   );
 }
