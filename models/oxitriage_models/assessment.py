@@ -81,7 +81,7 @@ class Scored(NamedTuple):
             lowest, highest = map(self._percent, self.risk_range)
             return [*messages, Message("model.range", lowest=lowest, highest=highest)]
         messages += model.engine.explain(
-            self.values, self.estimate, self._percent(risk) if is_known(risk) else None
+            {**self.values, **outcome}, self.estimate, self._percent(risk) if is_known(risk) else None
         )
         if not is_known(risk):
             return messages

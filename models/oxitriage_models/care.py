@@ -69,7 +69,7 @@ class Dose(NamedTuple):
             times = Message({1: "times.once", 2: "times.twice"}.get(count, "times.many"), count=str(count))
             parts |= {"times": (times,), "days": str(treatment.days)}
         message = Message(f"treatment.{treatment.name}", **parts)
-        return Swallowing.SIP_FIRST.by_mouth(message) if self.after_sip else message
+        return Message("dose.after_sip", dose=(message,)) if self.after_sip else message
 
     def to_json(self, render: Render) -> dict[str, Any]:
         treatment, medicine = self.treatment, self.medicine

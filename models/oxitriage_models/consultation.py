@@ -77,6 +77,7 @@ def _decide(
     result = Result.of(level, is_finished=not unfinished)
     care = _care(pack, values, result, risks, unconfirmed)
     outcome = {REFER: 1.0 if level >= Level.TODAY else MISSING if missing else 0.0}
+    outcome |= RESULT.encode(RESULT.number(result))
     results = [
         (score.model, score.assessment(outcome, care.swallowing, _cautions(pack, score.model, values)))
         for score in scored.values()

@@ -117,18 +117,23 @@ class Malaria(Engine):
     def estimate(self, values: Values) -> Estimate:
         return Estimate(self.network.probability(values) if self.network else self.positivity, 0)
 
+    def _probability(self, risk: float) -> Message:
+        phrase = "risk" if self.network else "own_positivity" if self.is_local_positivity else "positivity"
+        return self.message(phrase, risk=percent(risk, (*self.costs.test_between, self.costs.treat_above)))
+
     def explain(self, values: Values, estimate: Estimate, risk_pct: str | None) -> list[Message]:
         for result in ("positive", "negative"):
             if values.get(f"{TEST_RESULT}={result}") == 1:
                 return [self.message(result)]
+        # In an emergency, or after an antimalarial, the protocol alone says what to do.
+        if values.get("result=refer_now") == 1 or values.get("finding:no_antimalarial_course") == 0:
+            return [] if risk_pct is None else [self._probability(estimate.risk)]
         can_test = self.tests != "none"
         if risk_pct is None:
             return [self.message("test_every_fever")] * can_test + [
                 self.message("untested")
             ] * self.malaria_area
-        phrase = "risk" if self.network else "own_positivity" if self.is_local_positivity else "positivity"
-        limits = (*self.costs.test_between, self.costs.treat_above)
-        messages = [self.message(phrase, risk=percent(estimate.risk, limits))]
+        messages = [self._probability(estimate.risk)]
         if self.tests == "enough":
             course, advice = Course.TEST, "test_every_fever"
         else:

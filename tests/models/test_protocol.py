@@ -257,6 +257,21 @@ def test_cholera_and_ebola_are_never_met_with_no_reason_to_give_antibiotics(susp
         assert is_isolated == (suspicion == "bleeding" and programme is not default_pack())
 
 
+@pytest.mark.parametrize(
+    ("findings", "is_tested"),
+    [
+        ({}, True),
+        ({"rash": True}, True),
+        ({"convulsions": True}, False),
+        ({"taking_antimalarial": True}, False),
+    ],
+)
+def test_no_malaria_test_is_advised_in_an_emergency_or_during_a_course(findings, is_tested):
+    result = consult(child(fever=True, **findings)).to_json()
+    for advice in (result["advice"], result["models"]["malaria"]["advice"]):
+        assert any(text.startswith("Test for malaria") for text in advice) == is_tested
+
+
 @st.composite
 def partly_assessed(draw):
     answers = draw(eventful_children())

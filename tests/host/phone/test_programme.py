@@ -229,7 +229,7 @@ def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
         (stranger.signed(next_pack()), "signature"),
         (hub.signed(miscalculating), "pack_failed"),
         (json.dumps(next_pack()).encode(), "not_from_supervisor"),
-        (hub.signed(next_pack() | {"format_version": 2}), "pack_failed"),
+        (hub.signed(next_pack() | {"format_version": 3}), "pack_failed"),
         (good[:-50], "not_from_supervisor"),
         (json.dumps(json.loads(good) | {"format_version": 2}).encode(), "newer"),
         (b"[" * 200_000, "not_from_supervisor"),
