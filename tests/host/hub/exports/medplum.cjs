@@ -49,7 +49,7 @@ async function load(bundles) {
     const outcomes = [outcome, ...(reply?.entry ?? []).map(({ response }) => response.outcome)];
     errors.push(...outcomes.filter((result) => !core.isOk(result)).map(core.operationOutcomeToString));
   }
-  for (const resourceType of ["Patient", "Encounter", "Observation", "RiskAssessment"]) {
+  for (const resourceType of ["Patient", "Encounter", "Observation", "RiskAssessment", "CarePlan"]) {
     resources.push(...(await repository.searchResources({ resourceType })));
   }
   return { errors, resources };
