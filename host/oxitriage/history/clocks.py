@@ -25,10 +25,6 @@ class Placed:
         """In the author's time zone."""
         return self.at.date()
 
-    @property
-    def is_impossible(self) -> bool:
-        return self.day < EARLIEST
-
 
 class Clocks:
     """The first measured error for a fact holds. A later one would have been measured further from it."""
@@ -36,7 +32,7 @@ class Clocks:
     def __init__(self, standing: Iterable[Fact]) -> None:
         self._reports: dict[str, Fact] = {}
         clocks = [fact for fact in standing if fact["kind"] == "clock"]
-        for clock in sorted(clocks, key=lambda clock: clock.get("error_s") is None):
+        for clock in sorted(clocks, key=lambda clock: not clock.get("error_s")):
             for target in clock["facts"]:
                 self._reports.setdefault(target, clock)
 
@@ -47,5 +43,7 @@ class Clocks:
             return Placed(at, "unknown" if at.date() < EARLIEST else "recorded")
         if clock.get("error_s") is None:
             return Placed(datetime.fromisoformat(clock["at"]), "unknown")
+        if clock["error_s"] == 0:
+            return Placed(at, "doubtful")
         placed = at - timedelta(seconds=clock["error_s"])
         return Placed(placed, "corrected", placed.date() - at.date())

@@ -17,8 +17,8 @@ ID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 MAX_TEXT = 200
 MAX_NOTE = 2000
 MAX_ORDER = 2**52  # JavaScript's integers are exact to twice this.
-YEARS = range(1900, 5001)  # Wide enough for any reset clock, and safe for date arithmetic.
-MAX_CLOCK_ERROR_S = 1000 * 365 * 86400
+YEARS = range(1900, 9001)  # Wide enough for any reset clock, and safe for date arithmetic.
+MAX_CLOCK_ERROR_S = 900 * 365 * 86400
 LAB_RESULTS = {
     "malaria_lab": ("positive", "negative"),
     "stool_lab": ("viral", "other"),

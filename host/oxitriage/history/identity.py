@@ -31,9 +31,12 @@ def groups(facts: Iterable[Fact]) -> list[list[Fact]]:
     ordered = in_order(facts)
     replaced, links = replaced_ids(ordered), _UnionFind()
     first_record: dict[str, str] = {}
+    written_under = {fact["id"]: fact["child"] for fact in ordered} if replaced else {}
     for fact in ordered:
         if fact["id"] not in replaced:
             links.join(records_named(fact)[-1], fact["child"])
+        for target in fact.get("replaces") or ():
+            links.join(fact["child"], written_under.get(target, fact["child"]))
         if visit := fact.get("visit"):
             links.join(fact["child"], first_record.setdefault(visit, fact["child"]))
     found = defaultdict[str, list[Fact]](list)

@@ -61,7 +61,7 @@ class Account:
     @classmethod
     def of(cls, fact: Fact, placed: Placed, visit_day: date | None) -> Self:
         says = Outcome.of(fact["news"])
-        if placed.timing != "recorded":
+        if placed.timing in ("corrected", "unknown"):
             dates: dict[str, Any] = {name: _true_date(name, says, placed, visit_day) for name in DATES}
             says = replace(says, **dates)
         return cls(fact, says, says.known_on or placed.day)
@@ -109,7 +109,7 @@ def combined(accounts: Sequence[Account], death: Outcome | None, labs: Mapping[s
     return Outcome(
         known_on=max(filter(None, days), default=None),
         admitted=_latest(admissions or accounts, "admitted"),
-        admitted_on=_latest(admissions, "admitted_on"),
+        admitted_on=_latest(accounts, "admitted_on"),
         died=True if death else _latest(accounts, "died"),
         died_on=death.died_on if death else None,
         **signs,

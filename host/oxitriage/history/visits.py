@@ -22,7 +22,7 @@ def start_of(versions: Sequence[Fact], clocks: Clocks) -> Placed:
     return replace(placed, timing="doubtful") if is_doubtful else placed
 
 
-def trusted_day(start: Placed | None) -> date | None:
+def trusted_day(start: "Placed | Visit | None") -> date | None:
     """A visit's day, if other dates can be checked against it."""
     return start.day if start and start.timing in ("recorded", "corrected") else None
 

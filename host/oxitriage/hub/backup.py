@@ -8,15 +8,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Integer, Table, delete, func, insert, select, update
+from sqlalchemy.dialects import sqlite
 
-from oxitriage.errors import BadInput
+from oxitriage.errors import BadInput, Fault
 from oxitriage.files.output import Output
 from oxitriage.files.scratch import scratch_folder
+from oxitriage.hub import upgrading
 from oxitriage.hub.access import accounts
-from oxitriage.hub.patients import erasure
-from oxitriage.hub.storage import audit, backup_file, migrations, schema
+from oxitriage.hub.patients.histories import refresh_all
+from oxitriage.hub.storage import audit, backup_file, schema
 from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.programme import Hub, creating_hub
 
@@ -26,13 +29,16 @@ _BACKED_UP = [table for table in schema.metadata.sorted_tables if table not in _
 _PACK_NUMBERS_SKIPPED = 1000
 
 
+def _batches(source: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
+    size = 20 if table in (schema.recordings, schema.packs) else 1000
+    for rows in source.execute(select(table).execution_options(yield_per=size)).mappings().partitions():
+        yield [dict(row) for row in rows]
+
+
 def _copy(source: Connection, target: Connection, tables: Iterable[Table] = _BACKED_UP) -> None:
     for table in tables:
-        batch_size = 20 if table in (schema.recordings, schema.packs) else 1000
-        for rows in (
-            source.execute(select(table).execution_options(yield_per=batch_size)).mappings().partitions()
-        ):
-            target.execute(insert(table), [dict(row) for row in rows])
+        for rows in _batches(source, table):
+            target.execute(insert(table), rows)
         _advance_sequence(target, table)
 
 
@@ -56,7 +62,7 @@ def _scratch(inside: Path) -> Iterator[Path]:
 def _working_copy(plain: Path, inside: Path) -> Iterator[Connection]:
     with closing(Database.in_file(plain, f"The working copy in {inside}")) as copy:
         with copy.writing() as connection:
-            migrations.upgrade(connection)
+            upgrading.upgrade(connection)
             yield connection
         copy.scrub()  # Checkpoint the WAL explicitly. Closing does so too, but ignores a full disk.
 
@@ -73,40 +79,67 @@ def back_up(hub: Hub, out: Output, passphrase: str, *, by: str) -> None:
         backup_file.write(draft, plain, settings, hub.keys, passphrase)
 
 
-def _reapply_erasures(old: Connection, copy: Connection, *, by: str) -> None:
-    children = schema.children
-    known = {row.id: row.erased for row in copy.execute(select(children))}
-    for child in old.execute(select(children).where(children.c.erased.is_(True))):
-        if child.id not in known:
-            copy.execute(insert(children), {"id": child.id, "phone_id": child.phone_id, "erased": True})
-        elif not known[child.id]:
-            erasure.erase(copy, child.id, by=by)
-    erased_since = set(old.scalars(select(schema.erased_visits))) - set(
-        copy.scalars(select(schema.erased_visits))
+def _merge(old: Connection, copy: Connection, table: Table, *, newer: Iterable[str] | None = None) -> None:
+    """Add the rows that the backup lacks. In the others, take the `newer` columns: by default, all."""
+    statement, keys = sqlite.insert(table), table.primary_key.columns.keys()
+    changes = {name: statement.excluded[name] for name in (table.c.keys() if newer is None else newer)}
+    upsert = (
+        statement.on_conflict_do_update(keys, set_=changes) if changes else statement.on_conflict_do_nothing()
     )
-    for visit_id in erased_since:
-        copy.execute(delete(schema.visits).where(schema.visits.c.id == visit_id))
-        copy.execute(insert(schema.erased_visits), {"id": visit_id})
+    for rows in _batches(old, table):
+        copy.execute(upsert, rows)
 
 
-def _carry_over(old: Connection, copy: Connection, *, by: str) -> None:
-    """Copy everything but the visits from the old hub, so that no erasure, revocation or pack is undone."""
+def _carry_over_control(old: Connection, copy: Connection) -> None:
+    """Take what must not be undone: erasures, revocations, hand-overs, logins and packs."""
     log = schema.audit
     last_entry = copy.execute(select(log).order_by(log.c.id.desc()).limit(1)).one()
     if old.execute(select(log).where(log.c.id == last_entry.id)).first() != last_entry:
         raise BadInput(
             "That hub knows less than this backup: name one that came after it, or else use --hub-lost."
         )
-    replaced = schema.programme, schema.users, schema.packs, schema.audit
+    replaced = schema.programme, schema.users, schema.packs, schema.audit, schema.notices
     for table in replaced:
         copy.execute(delete(table))
+    for table in (schema.phones, schema.recovery_codes, schema.children, schema.erased_visits):
+        _merge(old, copy, table)
     _copy(old, copy, replaced)
-    phones = schema.phones
-    for phone in old.execute(select(phones)).mappings():
-        same_phone = phones.c.id == phone["id"], phones.c.worker_key == phone["worker_key"]
-        if not copy.execute(update(phones).where(*same_phone), dict(phone)).rowcount:
-            copy.execute(insert(phones), dict(phone))
-    _reapply_erasures(old, copy, by=by)
+
+
+@dataclass(frozen=True)
+class CarriedOver:
+    """What the old hub had and the backup lacked, and why any of it could not be read."""
+
+    facts: int
+    visits: int
+    problems: list[str]
+
+
+def _carry_over(old: Database, copy: Connection) -> CarriedOver:
+    """Make the backup the union of itself and the old hub, which may be damaged."""
+
+    def ids(table: Table) -> set[str]:
+        return set(copy.scalars(select(table.c.id)))
+
+    facts_before, visits_before, problems = ids(schema.facts), ids(schema.visits), []
+    with old.reading() as connection:
+        _carry_over_control(connection, copy)
+    for table, newer in (
+        (schema.facts, ("phone_id", "number")),
+        (schema.visits, ("child_id",)),
+        (schema.revisions, ()),
+        (schema.recordings, ()),
+    ):
+        try:
+            with old.reading() as connection:
+                _merge(connection, copy, table, newer=newer)
+        except Fault as error:
+            problems.append(str(error))
+    copy.execute(delete(schema.visits).where(schema.visits.c.id.in_(select(schema.erased_visits.c.id))))
+    refresh_all(copy)
+    return CarriedOver(
+        len(ids(schema.facts) - facts_before), len(ids(schema.visits) - visits_before), problems
+    )
 
 
 @dataclass(frozen=True)
@@ -131,21 +164,21 @@ def restore(
     after: Hub | LostHub,
     database_url: str | None = None,
     by: str,
-) -> None:
+) -> CarriedOver | None:
     """Create a new hub from a backup. A new epoch makes phones resend everything, including erasures."""
     with path.open("rb") as reader:
         backup_secrets = backup_file.read_secrets(reader, passphrase, path.name)
         if isinstance(after, Hub) and after.settings.id != backup_secrets.settings.id:
             raise BadInput(f"{after.folder} is another programme than the backup's.")
-        settings = backup_secrets.settings.model_copy(update={"database": database_url})
+        newest = after.settings if isinstance(after, Hub) else backup_secrets.settings
+        settings, report = newest.model_copy(update={"database": database_url}), None
         with creating_hub(folder, settings, backup_secrets.keys) as target, _scratch(folder) as plain:
             backup_file.read_tables(reader, backup_secrets, plain, path.name)
             with _working_copy(plain, folder) as source:
                 if isinstance(after, LostHub):
                     _reset_access(source, after, by=by)
                 else:
-                    with after.database.reading() as old:
-                        _carry_over(old, source, by=by)
+                    report = _carry_over(after.database, source)
                 _copy(source, target)
             skipped = _PACK_NUMBERS_SKIPPED if isinstance(after, LostHub) else 0
             number = schema.programme.c.last_pack_number + skipped
@@ -153,3 +186,4 @@ def restore(
                 update(schema.programme).values(epoch=secrets.token_hex(8), last_pack_number=number)
             )
             audit.log(target, by, "restored a backup")
+    return report

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import update
 
+from oxitriage import history
+from oxitriage.history.labels import CALL_DAY
 from oxitriage.hub.access import phones
 from oxitriage.hub.formats.keys import from_base64
 from oxitriage.hub.formats.messages import Message, MessageHeader, PhoneState
 from oxitriage.hub.patients import intake, recordings
-from oxitriage.hub.patients.outcomes import CALL_DAY
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
@@ -79,8 +80,8 @@ def fill(hub: Hub, count: int) -> None:
             pack_version=version if worker.silent_days < 7 else 0,
             unsent=0,
         )
-        header = MessageHeader(format="oxitriage-sync", format_version=1, code=code, phone=state)
-        intake.receive(hub, credential, Message(header, documents, []))
+        header = MessageHeader(format="oxitriage-sync", format_version=2, code=code, phone=state)
+        intake.receive(hub, credential, Message(header, history.from_revisions(documents)))
         recordings.save(
             hub.database, credential, [recordings.Recording(*recording) for recording in clinic.recordings]
         )

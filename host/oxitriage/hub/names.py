@@ -1,11 +1,15 @@
 """Normalises typed names, and hashes tokens and codes for storage."""
 
 import hashlib
+import re
 import unicodedata
 
 from oxitriage.errors import BadInput
 
 _MAX_NAME_LENGTH = 60  # An enrolment code holds two names, and must stay easy to scan.
+_LINE_DIGITS = 8
+# Latin and Bengali letters that sound alike, Bengali digits, and the marks that part words and numbers.
+_SOUNDS_ALIKE = str.maketrans("eyoqzীূঈঊণশষয০১২৩৪৫৬৭৮৯", "iiukjিুইউনসসজ0123456789", " -.()'+\u200c\u200d")  # noqa: RUF001
 
 
 def tidy_name(text: str, what: str) -> str:
@@ -22,6 +26,18 @@ def folded(text: str) -> str:
     """For matching: without letter case, extra spaces or Latin accents."""
     letters = unicodedata.normalize("NFKD", " ".join(text.split()).casefold())
     return "".join(letter for letter in letters if letter != "\0" and not "\u0300" <= letter <= "\u036f")
+
+
+def sound_key(text: str) -> str:
+    """For names that are spelt by ear: Abdur Rahman as Abdurrahman, and Phatema as Fatima."""
+    letters = folded(text).replace("ph", "f").translate(_SOUNDS_ALIKE)
+    return re.sub(r"(\D)\1+", r"\1", letters)
+
+
+def telephone_key(text: str) -> str:
+    """The end of the first number, which is the same with or without the country's prefix."""
+    digits = re.sub(r"\D", "", re.split(r"[,;/]", text)[0].translate(_SOUNDS_ALIKE))
+    return digits[-_LINE_DIGITS:] if len(digits) >= _LINE_DIGITS else ""
 
 
 def digest(secret: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from oxitriage.hub.patients.outcomes import CALL_DAY
+from oxitriage.history.labels import CALL_DAY
 from oxitriage.links.device import PROBE, RED_AND_IR, Device
 from oxitriage.links.events import FULL_SCALE, RATE_HZ, Samples
 from oxitriage.measuring.meter import Meter

@@ -117,6 +117,12 @@ def count(hub, table):
         return connection.scalar(select(func.count()).select_from(getattr(schema, table)))
 
 
+def facts_in(hub, kind=None):
+    with hub.database.reading() as connection:
+        facts = map(json.loads, connection.scalars(select(schema.facts.c.document).order_by("number")))
+        return [fact for fact in facts if kind in (None, fact["kind"])]
+
+
 def publish_a_pack(hub):
     """Publish a pack that differs from the last, but decides as the shipped pack does."""
     change = PackChange(settings={"malaria.costs.test": 0.5 + count(hub, "packs") / 100})

@@ -108,7 +108,7 @@ def test_a_damaged_message_is_refused_or_answered_by_http_and_by_file(hub, phone
     def check(text):
         assert phone.post(text).status_code in (200, 422)
         with suppress(BadInput):
-            assert phone.open(intake.receive_file(hub, phone.encrypt(text), by="test")[2])["epoch"]
+            assert phone.open(intake.receive_file(hub, phone.encrypt(text), by="test").file)["epoch"]
 
     check()
     supervisor.page("/phones")

@@ -42,7 +42,7 @@ def _engine_functions():
 
 
 def json_schema():
-    from oxitriage.hub.formats.messages import Receipt
+    from oxitriage.hub.formats.messages import ReceiptV1 as Receipt
     from oxitriage.hub.web.api import Signed
     from oxitriage.phone.shipped import Shipped
 

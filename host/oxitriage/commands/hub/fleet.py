@@ -4,6 +4,7 @@ import itertools
 import re
 import sys
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,8 +15,8 @@ from oxitriage.errors import BadInput, reporting_state
 from oxitriage.files.output import Output
 
 if TYPE_CHECKING:
-    from oxitriage.hub.formats.messages import Receipt
-    from oxitriage.hub.patients.intake import Delivery
+    from oxitriage.hub.formats.messages import Refused
+    from oxitriage.hub.patients.intake import Reply
 
 app = typer.Typer()
 
@@ -65,22 +66,25 @@ def _read(path: Path) -> bytes:
         return file.read(MAX_FILE_BYTES + 1)
 
 
-def _report(result: "Delivery | Receipt", origin: str) -> None:
-    print(f"Stored {len(result.stored):,} records and {len(result.recordings):,} waveforms {origin}.")
-    for reason, count in Counter(refusal.reason for refusal in result.refused).most_common(10):
+def _report(records: int, waveforms: int, refused: "list[Refused]", origin: str) -> None:
+    print(f"Stored {records:,} records and {waveforms:,} waveforms {origin}.")
+    for reason, count in Counter(refusal.reason for refusal in refused).most_common(10):
         print(f"Refused {count:,}: {reason}", file=sys.stderr)
 
 
-def _write_receipt(file: Path, reply: str, folder: Path, taken: set[Path]) -> Path:
+def _write_receipt(file: Path, reply: "Reply", folder: Path, taken: set[Path]) -> Path:
     """Write the receipt.
 
     It may replace an old receipt but no path in `taken`, as phones' file names can clash.
     """
     numbers = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
-    paths = (folder / f"{file.stem}{number}.receipt.json" for number in numbers)
+    paths = (folder / f"{file.stem}{number}{reply.suffix}" for number in numbers)
     path = next(path for path in paths if path.resolve() not in taken)
-    with reporting_state(lambda: f"{file} is stored, so import it again for its receipt"):
-        Output.replacing(path, inputs=taken).write(reply)
+    with (
+        reporting_state(lambda: f"{file} is stored, so import it again for its receipt"),
+        Output.replacing(path, inputs=taken).draft() as draft,
+    ):
+        draft.write_bytes(reply.file)
     taken.add(path.resolve())
     return path
 
@@ -102,13 +106,14 @@ def import_files(
             receipts.mkdir(parents=True, exist_ok=True)
         for path in files:
             try:
-                worker, receipt, reply = receive_file(hub, _read(path), by=by)
+                reply = receive_file(hub, _read(path), by=by)
             except (BadInput, OSError) as error:
                 failed += 1
                 print(f"{path}: {error.strerror if isinstance(error, OSError) else error}", file=sys.stderr)
                 continue
             out = _write_receipt(path, reply, receipts or path.parent, taken)
-            _report(receipt, f"from {worker}. Her receipt is {out}")
+            receipt, origin = reply.receipt, f"from {reply.worker}. Her receipt is {out}"
+            _report(len(receipt.stored), len(receipt.recordings), receipt.refused, origin)
     if failed:
         raise BadInput(f"Of {len(files)} files, {failed} could not be imported.")
 
@@ -123,7 +128,8 @@ def salvage(
     from oxitriage.hub.patients.intake import salvage_file
 
     with opened(folder) as (hub, by):
-        _report(salvage_file(hub, _read(file), worker, by=by), f"as {worker}'s")
+        delivery = salvage_file(hub, _read(file), worker, by=by)
+    _report(delivery.count, len(delivery.recordings), delivery.refused, f"as {worker}'s")
 
 
 @app.command()
@@ -140,6 +146,11 @@ def recover(
         with hub.database.reading() as connection:
             sealed = _read(Path(source)) if Path(source).is_file() else phones.by_worker(connection, source)
         print(phones.recovery_code(hub, sealed, by=by))
+        for until_s, code in [] if isinstance(sealed, bytes) else phones.earlier_recovery_codes(hub, sealed):
+            print(
+                f"For a backup from before {datetime.fromtimestamp(until_s):%Y-%m-%d %H:%M}: {code}",
+                file=sys.stderr,
+            )
 
 
 @app.command()
@@ -151,11 +162,11 @@ def erase(
     """Erase a child for good, here and on the phone. No later import brings the data back."""
     from sqlalchemy import select
 
-    from oxitriage.hub.formats import records
+    from oxitriage.history.facts import ID
     from oxitriage.hub.patients import erasure
     from oxitriage.hub.storage import schema
 
-    if not re.fullmatch(records.ID, child := child.strip().lower()):
+    if not re.fullmatch(ID, child := child.strip().lower()):
         raise BadInput("A child's ID looks like 0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f.")
     with opened(folder) as (hub, by):
         with hub.database.reading() as connection:

@@ -18,9 +18,10 @@ PASSPHRASE = "OXITRIAGE_BACKUP_PASSPHRASE"
 @app.command()
 def upgrade(folder: Folder) -> None:
     """Bring the database up to this version of oxitriage."""
+    from oxitriage.hub import upgrading
     from oxitriage.hub.storage.programme import open_hub
 
-    with open_hub(folder, upgrade=True):
+    with open_hub(folder, upgrade=upgrading.upgrade):
         print("The database is up to date.")
 
 
@@ -43,7 +44,9 @@ def restore(
     folder: NewFolder,
     after: Annotated[
         Path | None,
-        typer.Option(metavar="OLD_DIR", help="The hub that this replaces, whose later erasures must hold."),
+        typer.Option(
+            metavar="OLD_DIR", help="The hub that this replaces, whose later records and erasures are kept."
+        ),
     ] = None,
     hub_lost: Annotated[bool, typer.Option("--hub-lost", help="That hub is gone or will not open.")] = False,
     user: Annotated[str, typer.Option(help="With --hub-lost, the one login to make.")] = "admin",
@@ -65,8 +68,18 @@ def restore(
     passphrase = read_secret(PASSPHRASE, "The backup's passphrase", twice=False)
     with open_hub(after) if after else nullcontext() as old:
         before = old or LostHub(user, read_secret(PASSWORD, f"A new password for {user}"))
-        restore(file, folder, passphrase, after=before, database_url=database, by=audit.shell_user())
+        report = restore(file, folder, passphrase, after=before, database_url=database, by=audit.shell_user())
     print(f"Restored {folder}. Phones will send again what they hold.")
+    if report:
+        print(
+            f"From {after} it also has the settings, and {report.facts:,} entries made since the backup, "
+            f"of which {report.visits:,} are visits. Its erasures, revocations, logins and packs hold."
+        )
+        for problem in report.problems:
+            print(
+                f"Not all could be read, so entries since the backup may be missing. {problem}",
+                file=sys.stderr,
+            )
     if hub_lost:
         print(
             f"Only {user} can log in. Phones repeat the erasures that they heard of: repeat any other, and "

@@ -3,18 +3,20 @@
 import json
 import secrets
 import time
+from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
 from oxitriage.errors import BadInput
+from oxitriage.history.placing import DAY_S, Contact
 from oxitriage.hub.errors import NotEnrolled, NotFound
 from oxitriage.hub.formats.keys import from_base64, to_base64
 from oxitriage.hub.formats.messages import PhoneState
 from oxitriage.hub.names import digest, folded, tidy_name
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
-from oxitriage.hub.storage.schema import phones
+from oxitriage.hub.storage.schema import phones, recovery_codes
 
 CODE_DAYS = 90  # A phone enrols with no network, and may not be heard from for over a month.
 
@@ -58,7 +60,14 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
             )
         else:
             connection.execute(
-                insert(phones), {"worker": worker, "worker_key": folded(worker), "site": "", **values}
+                insert(phones),
+                {
+                    "worker": worker,
+                    "worker_key": folded(worker),
+                    "site": "",
+                    "invited_s": int(time.time()),
+                    **values,
+                },
             )
         audit.log(connection, by, "made an enrolment code", worker)
     invitation = {
@@ -81,28 +90,34 @@ def id_for_credential(connection: Connection, credential: str) -> int | None:
     return connection.execute(holder).scalar_one_or_none()
 
 
-def enrol(connection: Connection, credential: str, code: str | None) -> None:
-    """Exchange a single-use code for a credential that the phone generated.
+def by_credential(connection: Connection, credential: str) -> Phone:
+    if phone := connection.execute(
+        select(phones).where(phones.c.credential_digest == digest(credential))
+    ).first():
+        return phone
+    raise NotEnrolled(NOT_ENROLLED)
 
-    Safe to retry after a lost reply.
+
+def enrol(connection: Connection, credential: str, code: str, new_credential: str | None = None) -> str:
+    """Exchange a single-use code for a credential that the phone generated. Returns the one that now holds.
+
+    Safe to retry after a lost reply. A working phone is never cut off: a spent code changes nothing, and
+    neither does a colleague's.
     """
-    code_is_valid = phones.c.code_digest == digest(code or ""), phones.c.code_expires_s > int(time.time())
-    enrolled = {
-        "credential_digest": digest(credential),
-        "code_digest": None,
-        "code_expires_s": None,
-        "clock_s": None,
-    }
-    if id_for_credential(connection, credential) is None:
-        worker = connection.scalar(
-            update(phones).where(*code_is_valid).values(enrolled).returning(phones.c.worker)
-        )
-        if worker:
+    wanted = new_credential or credential
+    if id_for_credential(connection, wanted) is None:
+        conditions = [phones.c.code_digest == digest(code), phones.c.code_expires_s > int(time.time())]
+        if working := id_for_credential(connection, credential):
+            conditions.append(phones.c.id == working)
+        # The clock's readings were another phone's.
+        cleared = dict.fromkeys(("code_digest", "code_expires_s", "clock_s", "clock_error_s"))
+        enrolled = update(phones).where(*conditions).values(credential_digest=digest(wanted), **cleared)
+        if worker := connection.scalar(enrolled.returning(phones.c.worker)):
             audit.log(connection, f"{worker} (phone)", "enrolled")
-        elif (
-            id_for_credential(connection, credential) is None
-        ):  # A concurrent retry may have enrolled it first.
-            raise NotEnrolled(NOT_ENROLLED)
+    for candidate in (wanted, credential):  # A concurrent retry may have enrolled it first.
+        if id_for_credential(connection, candidate):
+            return candidate
+    raise NotEnrolled(NOT_ENROLLED)
 
 
 def lock_sender(connection: Connection, sender: Sender) -> Phone:
@@ -115,17 +130,44 @@ def lock_sender(connection: Connection, sender: Sender) -> Phone:
     raise NotEnrolled(NOT_ENROLLED)
 
 
+def take_numbers(connection: Connection, phone_id: int, count: int) -> int:
+    """Reserve places in a phone's feed, and return the first. This locks it, so they commit in order."""
+    advanced = update(phones).where(phones.c.id == phone_id).values(last_number=phones.c.last_number + count)
+    return int(connection.execute(advanced.returning(phones.c.last_number)).scalar_one()) - count + 1
+
+
 def clock_error_s(state: PhoneState, *, by_file: bool) -> int | None:
     """The phone's clock minus the hub's. A file may be old, so it can prove a clock fast but never slow."""
     error_s = round(state.clock.timestamp() - time.time())
     return error_s if error_s > 0 or not by_file else None
 
 
+def contact_of(phone: Phone, state: PhoneState, *, by_file: bool) -> Contact:
+    """What this message and the previous one show of the phone's clock."""
+    error_s, now_s = clock_error_s(state, by_file=by_file), int(time.time())
+    if error_s is None and state.clock.timestamp() < (phone.invited_s or 0) - DAY_S:
+        error_s = round(state.clock.timestamp()) - now_s  # No file is older than its worker's first code.
+    if phone.by_file or phone.clock_error_s is None:
+        return Contact(now_s, error_s, is_measured=not by_file)
+    return Contact(now_s, error_s, not by_file, phone.contact_s, phone.clock_error_s)
+
+
+def _keep_recovery_code(connection: Connection, phone: Phone, code: str | None) -> None:
+    of_phone = recovery_codes.c.phone_id == phone.id
+    if code and not connection.scalar(select(func.count()).where(of_phone, recovery_codes.c.code == code)):
+        number = connection.execute(select(func.count()).where(of_phone)).scalar_one()
+        row = {"phone_id": phone.id, "number": number, "until_s": int(time.time()), "code": code}
+        connection.execute(insert(recovery_codes), row)
+
+
 def record_contact(
     connection: Connection, phone: Phone, state: PhoneState, refusals: list[str], *, by_file: bool
 ) -> None:
     clock_s, now_s = int(state.clock.timestamp()), int(time.time())
-    if by_file and phone.clock_s is not None and clock_s <= phone.clock_s <= now_s:
+    is_old = by_file and phone.clock_s is not None and clock_s <= phone.clock_s <= now_s
+    if state.recovery and state.recovery != phone.recovery:
+        _keep_recovery_code(connection, phone, state.recovery if is_old else phone.recovery)
+    if is_old:
         return  # An old or re-imported file must not overwrite newer state.
     values = {
         "contact_s": now_s,
@@ -158,8 +200,27 @@ def recovery_code(hub: Hub, source: Phone | bytes, *, by: str) -> str:
         raise NotFound(
             "That phone has sent no recovery code: save the file from its lock screen, and use that."
         )
+    code = _decrypted_code(hub, encrypted)
+    audit.log_reading(hub.database, by, "read a recovery code", subject)
+    return code
+
+
+def earlier_recovery_codes(hub: Hub, phone: Phone) -> list[tuple[int, str]]:
+    """The codes that open her older backups, newest first, each with the time when it was replaced."""
+    earlier = recovery_codes.c.phone_id == phone.id, recovery_codes.c.code != phone.recovery
+    with hub.database.reading() as connection:
+        rows = connection.execute(
+            select(recovery_codes).where(*earlier).order_by(recovery_codes.c.number)
+        ).all()
+    codes = []
+    for row in reversed(rows):
+        with suppress(BadInput):  # A damaged one must not hide the rest.
+            codes.append((row.until_s, _decrypted_code(hub, from_base64(row.code))))
+    return codes
+
+
+def _decrypted_code(hub: Hub, encrypted: bytes) -> str:
     code = hub.keys.decrypt(encrypted).decode(errors="replace")
     if not (0 < len(code) <= 100 and code.isascii() and code.isprintable()):
         raise BadInput("This file holds no recovery code. If it holds visits, import it.")
-    audit.log_reading(hub.database, by, "read a recovery code", subject)
     return code

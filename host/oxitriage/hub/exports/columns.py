@@ -38,7 +38,7 @@ def _label(name: str, meaning: str) -> Column:
 
 
 def _fact(name: str, meaning: str) -> Column:
-    return Column(name, "yes_no", meaning, attrgetter(f"facts.{name}"))
+    return Column(name, "yes_no", meaning, attrgetter(f"outcome.{name}"))
 
 
 def _days(name: str, meaning: str, span: str) -> Column:
@@ -184,12 +184,14 @@ _TRAILING_COLUMNS = (
         "Its version",
         lambda case: (pack := case.visit.decision.pack) and pack.version,
     ),
-    Column("revision", "number", "The visit's revision", attrgetter("visit.revision")),
+    Column(
+        "revision", "number", "1, and one more for each correction of the visit", attrgetter("visit.revision")
+    ),
     Column(
         "follow_up",
         "choice",
         "How far follow-up got",
-        attrgetter("labels.follow_up"),
+        attrgetter("state.follow_up"),
         ("open", "done", "lost"),
     ),
     _days("followed_days", "From the visit to the last news", "followed"),
@@ -197,7 +199,7 @@ _TRAILING_COLUMNS = (
         "admitted",
         "choice",
         "Admitted: no, from this visit, or after going home",
-        attrgetter("facts.admitted"),
+        attrgetter("outcome.admitted"),
         ("no", "at_once", "later"),
     ),
     _days("days_to_admission", "From the visit to admission", "to_admission"),

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, select
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.exports.columns import reading_of
@@ -23,7 +22,6 @@ from oxitriage.hub.formats.records import Child, Treatment
 from oxitriage.hub.patients.care import classifications_of, medicines_of, result_of
 from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.publishing import packs
-from oxitriage.hub.storage.schema import corrections, revisions, visits
 from oxitriage_models import Answer, Pack
 
 # Medplum rejects a transaction of over 50 updates, and a visit is 9. It also rejects one of over 8 entries if
@@ -298,21 +296,20 @@ def _care_plan(case: Case, pack: Pack) -> Resource:
     )
 
 
-def _deaths(connection: Connection, cases: Sequence[Case]) -> dict[str, bool]:
-    """For each child ever reported dead at any visit, whether that report is still current."""
-    in_cases = visits.c.child_id.in_({case.visit.child.id for case in cases})
-    children = select(visits.c.child_id).where(in_cases)
-    reported = children.join(revisions).where(revisions.c.document.contains('"died":true'))
-    entered = children.join(corrections).where(corrections.c.facts.contains('"died": true'))
-    dead = connection.scalars(children.where(visits.c.died.is_(True)))
-    return dict.fromkeys(connection.scalars(reported.union(entered)), False) | dict.fromkeys(dead, True)
+def _deaths(cases: Sequence[Case]) -> dict[str, bool]:
+    """For each child ever reported dead, whether that report stands.
 
-
-def _corrected_visits(connection: Connection, cases: Sequence[Case]) -> set[str]:
-    """The IDs of corrected visits. Searches all revisions, since only the correcting one is marked."""
-    in_cases = revisions.c.visit_id.in_({case.visit.id for case in cases})
-    corrects = revisions.c.document.contains('"correction":"')
-    return set(connection.scalars(select(revisions.c.visit_id).where(in_cases, corrects)))
+    A visit that was moved may have taken a report with it, so a child who shares a history counts too.
+    """
+    return {
+        case.child.id: case.child.died
+        for case in cases
+        if case.child.linked != case.child.records
+        or any(
+            case.facts[entry.id]["kind"] == "news" and case.facts[entry.id]["news"].get("died")
+            for entry in case.child.story
+        )
+    }
 
 
 def _bundle(kind: str, entries: Sequence[Resource]) -> Resource:
@@ -335,7 +332,7 @@ def _deceased_patch(has_died: bool) -> Resource:
 
 def _patient_batches(export: Export, answered: Sequence[tuple[Case, Answers]]) -> Iterator[Resource]:
     """Without identifiers, an existing Patient is not overwritten: only a death is patched into it."""
-    deaths = _deaths(export.connection, [case for case, _ in answered])
+    deaths = _deaths([case for case, _ in answered])
     method, entries = "PUT" if export.identifiers else "POST", {}
     for case, answers in answered:
         child_id = case.visit.child.id
@@ -364,13 +361,12 @@ def bundles(export: Export, *, base_url: str | None = None) -> Iterator[Resource
     while cases := list(islice(remaining, VISITS_PER_BATCH)):
         answered = [(case, export.answers(case)) for case in cases]
         yield from _patient_batches(export, answered)
-        corrected = _corrected_visits(connection, cases)
         for start in range(0, len(answered), VISITS_PER_TRANSACTION):
             resources: list[Resource] = []
             for case, answers in answered[start : start + VISITS_PER_TRANSACTION]:
                 if (pack := case.visit.decision.pack) not in used:
                     used[pack] = packs.used_by(connection, case.visit)
-                status = "amended" if case.visit.id in corrected else "final"
+                status = "amended" if case.visit.revision > 1 or case.visit.correction else "final"
                 observations = list(_observations(case, status, answers))
                 risk = _risk_assessment(case, status, observations, used[pack])
                 resources += [_encounter(case, used[pack]), *observations, risk, _care_plan(case, used[pack])]

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from oxitriage.errors import BadInput
 from oxitriage.hub.errors import first_validation_error
 
-FORMAT_VERSION = 1
 MAX_DEPTH = 16
 
 
@@ -32,11 +31,11 @@ def parse(text: str | bytes, *, what: str) -> Any:
         raise BadInput(f"{what} is not UTF-8 text, or holds a number with thousands of digits.") from None
 
 
-def require_format(document: object, name: str, *, what: str) -> None:
+def require_format(document: object, name: str, *, what: str, newest: int = 1) -> None:
     if not isinstance(document, dict) or document.get("format") != name:
         raise BadInput(f'{what} lacks "format": "{name}".')
     version = document.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int) and version > newest:
         raise BadInput(f"{what} is in a newer version of its format than this hub reads: update the hub.")
 
 

@@ -22,6 +22,13 @@ def from_base64(text: str) -> bytes:
         raise BadInput("Some data that should be base64 is damaged.") from None
 
 
+def encrypt_for(recipient: str, data: bytes) -> bytes:
+    try:
+        return bytes(pyrage.encrypt(data, [pyrage.x25519.Recipient.from_str(recipient)]))
+    except (pyrage.RecipientError, pyrage.EncryptError):
+        raise BadInput("The file gives no key with which to encrypt its receipt.") from None
+
+
 class Keys(StrictModel):
     """The signature is ECDSA on P-256 because every browser's WebCrypto has it; old ones lack Ed25519."""
 

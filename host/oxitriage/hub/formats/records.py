@@ -1,4 +1,4 @@
-"""The visit record, as a phone sends it. The hub keeps each revision whole, and reads these parts of it."""
+"""A visit's record, as a phone sends it. The hub keeps it whole, and reads these parts of it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints
 
+from oxitriage import history
 from oxitriage.errors import BadInput
+from oxitriage.history.facts import ID
 from oxitriage.hub.formats.documents import StrictModel, canonical, require_format, validated
 from oxitriage_models import Message
 
 MAX_VISIT_BYTES = 256_000
-ID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
 def _storable(text: str) -> str:
@@ -42,6 +43,11 @@ Urgency = Literal["now", "today"]
 LabResult = Literal["positive", "negative"]
 
 ACTIONS: tuple[Action, ...] = ("home", "review", "refer")
+
+
+def higher_action(decided: Action, raised_to: Action | None) -> Action:
+    """A worker can raise an action, but never lower it."""
+    return max(decided, raised_to or "home", key=ACTIONS.index)
 
 
 class Child(StrictModel):
@@ -162,7 +168,7 @@ class Call(StrictModel):
 
 
 class Outcome(StrictModel):
-    """The follow-up facts, None where unknown. The training labels are derived from them."""
+    """An outcome as a form gives it, or as version 0.1.0 sent it. None where unknown."""
 
     known_on: date | None = None
     admitted: Literal["no", "at_once", "later"] | None = None
@@ -177,20 +183,14 @@ class Outcome(StrictModel):
     ebola_lab: LabResult | None = None
 
 
-class Visit(StrictModel):
-    """One revision of a visit. Keys that are not listed here are kept and not read."""
+class Record(StrictModel):
+    """What was found and decided at a visit. Keys that are not listed here are kept and not read."""
 
-    format: Literal["oxitriage-visit"]
-    format_version: Literal[1]
-    id: Id
-    revision: Annotated[int, Field(ge=1, le=10_000)]
-    saved_at: Time
     correction: Note | None = None
     started_at: Time
     finished_at: Time | None = None
     clock_doubtful: bool | None = None
     simulated: bool | None = None
-    child: Child
     consent: bool
     answers: Annotated[dict[Key, bool | float | Text | None], Field(max_length=1000)]
     sources: dict[Key, Key | None] | None = None
@@ -201,18 +201,10 @@ class Visit(StrictModel):
     raised_to: Action | None = None
     given: Annotated[list[Given], Field(max_length=100)] | None = None
     app_version: Name
-    calls: Annotated[list[Call], Field(max_length=100)] | None = None
-    outcome: Outcome | None = None
-
-    @property
-    def day(self) -> date:
-        """The date in the phone's time zone."""
-        return self.started_at.date()
 
     @property
     def action(self) -> Action:
-        """The final action. A worker can raise an action, but never lower it."""
-        return max(self.decision.action, self.raised_to or "home", key=ACTIONS.index)
+        return higher_action(self.decision.action, self.raised_to)
 
     @property
     def urgency(self) -> Urgency | None:
@@ -223,10 +215,6 @@ class Visit(StrictModel):
     def attempts(self) -> list[Attempt]:
         return self.oximetry or []
 
-    @property
-    def is_simulated(self) -> bool:
-        return bool(self.simulated) or any(attempt.device.simulated for attempt in self.attempts)
-
     def risk(self, model: str) -> float | None:
         """A model's risk for this child; None for a programme average, or once a test supersedes it."""
         score = self.decision.models.get(model) or self.decision.hidden_models.get(model)
@@ -236,11 +224,53 @@ class Visit(StrictModel):
         return score.risk
 
 
+class Visit(Record):
+    """A visit's standing record, with its child."""
+
+    id: Id
+    child: Child
+    revision: Annotated[int, Field(ge=1)]
+    """One more than the number of its corrections."""
+
+
+class _VisitFact(StrictModel):
+    record: Record
+
+
+def _storable_text(document: Any, record: Any, *, what: str) -> str:
+    if isinstance(record, dict) and record.get("consent") is not True:
+        raise BadInput("A visit without consent stays on the phone.")
+    text = canonical(document, what=what)
+    if len(text) > MAX_VISIT_BYTES:
+        raise BadInput(f"{what} is larger than the limit of {MAX_VISIT_BYTES // 1000} kB.")
+    return text
+
+
+def checked_fact(document: Any) -> history.Fact:
+    """A fact from a phone, if the hub can store and read it."""
+    fact, what = history.check(document), "The fact"
+    is_visit = fact["kind"] == "visit"
+    text = _storable_text(fact, fact["record"] if is_visit else None, what=what)
+    validated(_VisitFact if is_visit else StrictModel, text, what=what)
+    return fact
+
+
+class VisitV1(Visit):
+    """One revision of a whole visit, as version 0.1.0 sent it."""
+
+    format: Literal["oxitriage-visit"]
+    format_version: Literal[1]
+    revision: Annotated[int, Field(ge=1, le=10_000)]
+    saved_at: Time
+    calls: Annotated[list[Call], Field(max_length=100)] | None = None
+    outcome: Outcome | None = None
+
+
 @dataclass(frozen=True)
 class Revision:
-    """A parsed visit with its canonical JSON and digest."""
+    """A parsed revision with its canonical JSON and digest."""
 
-    visit: Visit
+    visit: VisitV1
     text: str
     digest: str
     saved_at: str
@@ -250,18 +280,8 @@ class Revision:
     def of(cls, document: Any) -> Self:
         what = "The visit"
         require_format(document, "oxitriage-visit", what=what)
-        if document.get("consent") is not True:
-            raise BadInput("A visit without consent stays on the phone.")
-        text = canonical(document, what=what)
-        if len(text) > MAX_VISIT_BYTES:
-            raise BadInput(f"The visit is larger than the limit of {MAX_VISIT_BYTES // 1000} kB.")
-        visit = validated(Visit, text, what=what)
+        text = _storable_text(document, document, what=what)
+        visit = validated(VisitV1, text, what=what)
+        for fact in history.from_revisions([document]):
+            history.check(fact)
         return cls(visit, text, hashlib.sha256(text.encode()).hexdigest(), document["saved_at"])
-
-    @property
-    def rank(self) -> tuple[int, float, str]:
-        """The sort key: the highest revision is current.
-
-        Ties happen when a restored phone reuses a number.
-        """
-        return self.visit.revision, self.visit.saved_at.timestamp(), self.digest

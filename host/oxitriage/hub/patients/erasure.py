@@ -1,66 +1,53 @@
 """Erases a child permanently. Only the random IDs remain, as tombstones that block later imports."""
 
-from collections.abc import Collection
+from sqlalchemy import Connection, select
 
-from sqlalchemy import Connection, delete, insert, select, update
-
+from oxitriage import history
+from oxitriage.history import Erasure
 from oxitriage.hub.access import phones
+from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.database import Database
-from oxitriage.hub.storage.schema import children, erased_visits, revisions, visits
-
-
-def erase(connection: Connection, child_id: str, *, by: str) -> list[str]:
-    visit_ids = list(
-        connection.scalars(delete(visits).where(visits.c.child_id == child_id).returning(visits.c.id))
-    )
-    if visit_ids:
-        connection.execute(insert(erased_visits), [{"id": visit_id} for visit_id in visit_ids])
-    # A visit that was moved to another child still names this one in its older revisions.
-    connection.execute(delete(revisions).where(revisions.c.child_id == child_id))
-    connection.execute(update(children).where(children.c.id == child_id), {"erased": True})
-    audit.log(connection, by, "erased a child", child_id)
-    return visit_ids
+from oxitriage.hub.storage.schema import children
 
 
 def erase_child(database: Database, child_id: str, *, by: str) -> list[str]:
     """Erase a child and return the deleted visits' IDs. An unknown child still gets a tombstone."""
     with database.writing() as connection:
-        child = connection.execute(select(children).where(children.c.id == child_id)).first()
-        if child is None:
-            connection.execute(insert(children), {"id": child_id, "erased": True})
-        elif child.phone_id:
-            phones.lock_sender(connection, child.phone_id)
-        visit_ids = erase(connection, child_id, by=by)
+        histories = Histories(connection, [child_id])
+        erasure = history.erasure_of(histories.facts.values(), child_id)
+        histories.erase(erasure)
+        histories.save()
+        audit.log(connection, by, "erased a child", child_id)
     database.scrub()
-    return visit_ids
+    return erasure["visits"]
 
 
-def claim(connection: Connection, phone_id: int, child_ids: Collection[str]) -> dict[str, bool]:
-    """Assign new children to the phone. Returns, for those that it owns, whether each is erased."""
-    rows = connection.execute(select(children).where(children.c.id.in_(child_ids))).all() if child_ids else []
-    if unowned := [row.id for row in rows if row.phone_id is None]:
-        connection.execute(update(children).where(children.c.id.in_(unowned)), {"phone_id": phone_id})
-    if new := sorted(set(child_ids) - {row.id for row in rows}):
-        connection.execute(
-            insert(children), [{"id": id_, "phone_id": phone_id, "erased": False} for id_ in new]
-        )
-    return dict.fromkeys(new, False) | {
-        row.id: row.erased for row in rows if row.phone_id in (None, phone_id)
-    }
+def erase_for_phone(database: Database, credential: str, asked: Erasure, *, heard_to: int) -> None:
+    """Erase those of the children and visits that are this phone's to erase.
 
-
-def erase_for_phone(database: Database, credential: str, child_ids: Collection[str]) -> None:
-    """Erase those of the given children that belong to this phone."""
+    A record that the office merged with one of them goes too, if the phone had not heard of the merge. If it
+    had, and does not name the record, then the worker has split them again.
+    """
     with database.writing() as connection:
         phone = phones.lock_sender(connection, credential)
-        to_erase = [
-            child_id for child_id, erased in claim(connection, phone.id, child_ids).items() if not erased
+        histories = Histories(connection, asked["children"], asked["visits"])
+        unheard_merges = [
+            fact
+            for id_, fact in histories.facts.items()
+            if fact["kind"] in ("merge", "retraction")
+            and (fact["kind"] == "retraction" or fact["author"]["role"] == "office")
+            and histories.numbers[id_] > heard_to
         ]
-        for child_id in to_erase:
-            erase(connection, child_id, by=f"{phone.worker} (phone)")
-    if to_erase:
-        database.scrub()
+        allowed = [child for child in asked["children"] if histories.is_open_to(phone.id, [child])]
+        new = [child for child in allowed if child not in histories.erased_children]
+        merged = [record for child in new for record in history.erasure_of(unheard_merges, child)["children"]]
+        visits = [visit for visit in asked["visits"] if histories.is_open_to(phone.id, [], visit)]
+        histories.erase({"children": allowed + merged, "visits": visits}, phone.id)
+        histories.save()
+        for child_id in new:
+            audit.log(connection, f"{phone.worker} (phone)", "erased a child", child_id)
+    database.scrub()
 
 
 def erased_children(connection: Connection, phone_id: int) -> list[str]:

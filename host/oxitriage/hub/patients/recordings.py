@@ -9,8 +9,9 @@ from sqlalchemy import Connection, insert, select
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones
 from oxitriage.hub.errors import NotFound, TooLarge
+from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.storage.database import Database
-from oxitriage.hub.storage.schema import recordings, revisions, visits
+from oxitriage.hub.storage.schema import recordings
 from oxitriage.measuring.recording_format import Decoder
 
 MAX_RECORDING_BYTES = 4_000_000
@@ -39,12 +40,15 @@ def save(database: Database, sender: phones.Sender, arrived: Sequence[Recording]
 
 def _store(connection: Connection, phone_id: int, recording: Recording) -> BadInput | None:
     visit_id, sha256 = recording.visit_id, recording.sha256
-    if not connection.scalar(
-        select(visits.c.id).where(visits.c.id == visit_id, visits.c.phone_id == phone_id)
-    ):
+    histories = Histories(connection, visit_ids=[visit_id])
+    versions = [
+        f["record"] for f in histories.facts.values() if (f["kind"], f.get("visit")) == ("visit", visit_id)
+    ]
+    if not (versions and histories.is_open_to(phone_id, [], visit_id)):
         return NotFound("The hub has no such visit from this phone: send the visit first.")
-    references_it = revisions.c.visit_id == visit_id, revisions.c.document.contains(f'"recording":"{sha256}"')
-    if not connection.scalar(select(revisions.c.digest).where(*references_it).limit(1)):
+    if not any(
+        each.get("recording") == sha256 for record in versions for each in record.get("oximetry") or ()
+    ):
         return BadInput("The visit names no recording with this SHA-256.")
     matches = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
     if not connection.scalar(select(recordings.c.sha256).where(*matches)):

@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, desc, func, select
 
 from oxitriage.hub.formats.records import ACTIONS
-from oxitriage.hub.patients.outcomes import CALL_DAY, WEEK_DAYS
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.storage.schema import attempts, phones, visits
 
@@ -21,17 +20,16 @@ Tally = Counter[str]
 
 def kinds() -> dict[str, ColumnElement[bool]]:
     """The SQL condition for each category of visit that the dashboard counts or lists."""
-    is_open = visits.c.follow_up == "open"
-    called_by, week_ago = today() - timedelta(CALL_DAY), today() - timedelta(WEEK_DAYS)
+    day = today()
     return {
         **{action: visits.c.action == action for action in ACTIONS},
         "hypoxaemia": visits.c.spo2_pct < HYPOXAEMIA_PCT,
         "low_oxygen": (visits.c.spo2_pct >= HYPOXAEMIA_PCT) & (visits.c.spo2_pct < LOW_OXYGEN_PCT),
         "no_spo2": visits.c.spo2_pct.is_(None),
         "hypoxaemia_not_referred": (visits.c.spo2_pct < HYPOXAEMIA_PCT) & (visits.c.action != "refer"),
-        "waiting": is_open & (visits.c.day > called_by),
-        "due": is_open & visits.c.day.between(week_ago, called_by),
-        "overdue": is_open & (visits.c.day < week_ago),
+        "waiting": visits.c.due_on > day,
+        "due": (visits.c.due_on <= day) & (visits.c.late_on > day),
+        "overdue": visits.c.late_on <= day,
         "lost": visits.c.follow_up == "lost",
         "done": visits.c.follow_up == "done",
         "admission": visits.c.admission.is_(True),
@@ -45,8 +43,9 @@ def call_state(summary: Row[Any]) -> str:
     """A visit's follow-up state: waiting, due, overdue, lost or done."""
     if summary.follow_up != "open":
         return str(summary.follow_up)
-    days = (today() - summary.day).days
-    return "waiting" if days < CALL_DAY else "due" if days <= WEEK_DAYS else "overdue"
+    if summary.due_on is None or today() < summary.due_on:
+        return "waiting"
+    return "due" if today() < summary.late_on else "overdue"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,7 +118,7 @@ def creating_hub(folder: Path, settings: Settings, keys: Keys) -> Iterator[Conne
 
 
 @contextmanager
-def open_hub(folder: Path, *, upgrade: bool = False) -> Iterator[Hub]:
+def open_hub(folder: Path, *, upgrade: Callable[[Connection], None] | None = None) -> Iterator[Hub]:
     if not (folder / SETTINGS).is_file():
         raise BadInput(f"{folder} is not a hub's folder: `oxitriage hub init` makes one.")
     sweep_copies(folder)
@@ -130,17 +130,17 @@ def open_hub(folder: Path, *, upgrade: bool = False) -> Iterator[Hub]:
     database.sweep_copies = lambda: sweep_copies(folder)
     try:
         with database.writing() if upgrade else database.reading() as connection:
-            _require_matching_database(connection, settings, upgrade=upgrade)
+            _require_matching_database(connection, settings, may_be_older=upgrade is not None)
+            if upgrade:
+                upgrade(connection)
         yield Hub(folder, settings, keys, database)
     finally:
         database.close()
 
 
-def _require_matching_database(connection: Connection, settings: Settings, *, upgrade: bool) -> None:
+def _require_matching_database(connection: Connection, settings: Settings, *, may_be_older: bool) -> None:
     revision = migrations.revision_of(connection)
     if revision is None or connection.scalar(select(schema.programme.c.id)) != settings.id:
         raise BadInput("The database is not this programme's: check its URL, or restore from a backup.")
-    if upgrade:
-        migrations.upgrade(connection)
-    elif revision != schema.REVISION:
+    if revision != schema.REVISION and not may_be_older:
         raise BadInput("This hub's database is from an older oxitriage: run `oxitriage hub upgrade`.")

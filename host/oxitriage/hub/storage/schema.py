@@ -20,7 +20,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData(
     naming_convention={
@@ -107,6 +107,18 @@ phones = Table(
     Column("refused", Integer),
     Column("refusal", Text),
     Column("recovery", Text),
+    _required("last_number", BigInteger, server_default="0"),  # Of her facts and notices.
+    Column("invited_s", BigInteger),
+)
+
+# The codes that `phones.recovery` held before. Each still opens the backups that were made in its time.
+recovery_codes = Table(
+    "recovery_codes",
+    metadata,
+    Column("phone_id", ForeignKey("phones.id"), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    _required("until_s", BigInteger),
+    _required("code", Text),
 )
 
 # An erased child keeps this row as a tombstone, with only a random ID, so that later imports are refused.
@@ -116,21 +128,46 @@ children = Table(
     Column("id", Text, primary_key=True),
     Column("phone_id", ForeignKey("phones.id")),
     _required("erased", Boolean),
+    Column("group_id", Text, index=True),  # Shared by records whose facts are read together; else null.
+    Column("telephone_key", Text),
+    Column("home_key", Text),
+    _required("conflicts", Integer, server_default="0", index=True),
+    Column("is_distinct", Boolean),  # A supervisor has said that she is no duplicate.
     Index(None, "phone_id", "erased"),
 )
 
 erased_visits = Table("erased_visits", metadata, Column("id", Text, primary_key=True))
 
-# What the dashboard counts and lists, derived from each visit's current revision and its corrections.
+# Every child's history. `phone_id` is her present worker's, and `number` is the fact's place in that feed.
+facts = Table(
+    "facts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("child_id", Text, index=True),
+    _required("phone_id", Integer),
+    _required("number", BigInteger),
+    _required("received_s", BigInteger),
+    _required("document", Text),
+    Index(None, "phone_id", "number"),
+)
+
+# The rest of a phone's feed: the IDs of what has been erased, or handed to another worker.
+notices = Table(
+    "notices",
+    metadata,
+    Column("phone_id", ForeignKey("phones.id"), primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    _required("kind", Text),
+    _required("subject", Text, index=True),
+)
+
+# What the dashboard counts and lists, derived from the facts. `phone_id` is the worker who saw the child.
 visits = Table(
     "visits",
     metadata,
     Column("id", Text, primary_key=True),
     _required("child_id", ForeignKey("children.id"), index=True),
     _required("phone_id", ForeignKey("phones.id")),
-    _required("revision", Integer),
-    _required("saved_s", Double),
-    _required("digest", Text),
     _required("day", Date),
     _required("started_s", BigInteger),
     _required("clock_doubtful", Boolean),
@@ -141,9 +178,12 @@ visits = Table(
     Column("admission", Boolean),
     Column("died", Boolean),
     _required("search_text", Text),
+    Column("due_on", Date),  # Of the outcome call, while there is one to make.
+    Column("late_on", Date),
     Index(None, "day", "started_s", "id"),
 )
 
+# Visits as version 0.1.0 sent them. They are read only to convert that version's later messages.
 revisions = Table(
     "revisions",
     metadata,
@@ -173,28 +213,6 @@ recordings = Table(
     _part_of_visit(primary_key=True),
     Column("sha256", Text, primary_key=True),
     _required("data", LargeBinary),
-)
-
-corrections = Table(
-    "corrections",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    _part_of_visit(index=True),
-    _required("user_name", Text),
-    _required("at_s", BigInteger),
-    _required("as_of", Date),
-    _required("facts", Text),
-)
-
-# Calls made from the hub. A worker's calls are stored in her visit.
-calls = Table(
-    "calls",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    _part_of_visit(index=True),
-    _required("user_name", Text),
-    _required("at_s", BigInteger),
-    _required("result", Text),
 )
 
 packs = Table(

@@ -1,4 +1,4 @@
-"""The phones' API. A phone can write its own children's visits, and cannot read any."""
+"""The phones' API. A phone exchanges the histories of its own worker's children, and no others."""
 
 import hashlib
 import re
@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import lockout, phones
 from oxitriage.hub.errors import NotEnrolled, RateLimited
-from oxitriage.hub.formats.messages import CREDENTIAL, MAX_MESSAGE_VISITS, Message, MessageHeader, Receipt
-from oxitriage.hub.formats.records import Id, Sha256, Visit
+from oxitriage.hub.formats.messages import CREDENTIAL, MAX_MESSAGE_FACTS, Message, MessageHeader, Receipt
+from oxitriage.hub.formats.records import Id, Record, Sha256
 from oxitriage.hub.patients import intake, recordings
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.web.context import CurrentHub, address_of
@@ -23,10 +23,24 @@ REQUESTS_PER_MINUTE = 3000  # A month's recordings, at 40 children a day, are 1,
 MAX_FAILED_ENROLMENTS = 60
 
 
-class Sync(MessageHeader):
-    """A phone's state and its unsent visits. With no visits it is a heartbeat."""
+class Fact(BaseModel, extra="allow"):
+    """One entry in a child's history. Each kind has further keys: see docs/engineer/history.md."""
 
-    visits: list[Visit] | None = Field(None, max_length=MAX_MESSAGE_VISITS)
+    id: Id
+    kind: str = Field(examples=["details", "visit", "call", "news", "lab", "move", "merge", "retraction"])
+    child: Id
+    visit: Id | None = None
+    author: dict[str, str]
+    at: AwareDatetime
+    order: int
+    replaces: list[Id] | None = None
+    record: Record | None = Field(None, description="In a fact of the kind `visit`.")
+
+
+class Sync(MessageHeader):
+    """A phone's state and its unsent facts."""
+
+    facts: list[Fact] | None = Field(None, max_length=MAX_MESSAGE_FACTS)
 
 
 class Signed(BaseModel):
@@ -126,6 +140,7 @@ Content = Annotated[bytes, Depends(_content)]
 
 @router.post(
     "/sync",
+    response_model=Receipt,
     responses=_problems(413, 422),
     openapi_extra=_body("application/json", {"$ref": "#/components/schemas/Sync"}),
 )
@@ -135,16 +150,18 @@ def sync(
     credential: Credential,
     is_enrolled: Annotated[bool, Depends(_check_lockout)],
     content: Content,
-) -> Receipt:
-    """Send visits and erasures, and enrol if the message has a code. Safe to repeat.
+) -> Response:
+    """Send facts and erasures, get those since the cursor, and enrol if there is a code. Safe to repeat.
 
-    A bad visit is listed under `refused`, and the others are stored.
+    A bad fact is listed under `refused`, and the others are stored.
     """
     try:
         message = Message.read(content)
         if not (is_enrolled or message.header.code):
             raise NotEnrolled(phones.NOT_ENROLLED)
-        return intake.receive(hub, credential, message)
+        return Response(
+            intake.receive(hub, credential, message).model_dump_json(), media_type="application/json"
+        )
     except BadInput:
         if not is_enrolled:
             lockout.count_failure(hub.database, _enrolment_limit(request))

@@ -10,7 +10,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -26,6 +26,7 @@ from oxitriage.hub.web import api, login, submissions
 from oxitriage.hub.web.context import CurrentHub
 from oxitriage.hub.web.pages import calls as call_pages
 from oxitriage.hub.web.pages import charts as chart_pages
+from oxitriage.hub.web.pages import children as child_pages
 from oxitriage.hub.web.pages import files as file_pages
 from oxitriage.hub.web.pages import packs as pack_pages
 from oxitriage.hub.web.pages import phones as phone_pages
@@ -112,7 +113,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
     app = FastAPIOffline(
         title="oxitriage hub",
         version="1",
-        description="How phones send visits and fetch model packs.",
+        description="How phones exchange children's histories and fetch model packs.",
         redoc_url=None,
         static_url="/docs/static",
         swagger_ui_parameters={"validatorUrl": None},
@@ -121,7 +122,16 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
     app.state.hub, app.state.rate_limiter = hub, api.RateLimiter()
     app.include_router(api.router)
     app.get("/healthz", tags=["operators"], summary="Health")(_health)
-    for pages in (login, chart_pages, visit_pages, call_pages, phone_pages, pack_pages, file_pages):
+    for pages in (
+        login,
+        chart_pages,
+        visit_pages,
+        child_pages,
+        call_pages,
+        phone_pages,
+        pack_pages,
+        file_pages,
+    ):
         app.include_router(pages.router, include_in_schema=False)
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
@@ -139,7 +149,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         OSError,
     ):
         app.add_exception_handler(kind, _error_response)
-    app.add_exception_handler(login.NotLoggedIn, lambda *_: RedirectResponse("/login", 303))
+    app.add_exception_handler(login.NotLoggedIn, login.ask_to_log_in)
     app.exception_handler(packs.NeedsConfirmation)(pack_pages.ask_to_confirm)
     app.exception_handler(submissions.AlreadyAnswered)(lambda _, repeat: repeat.response)
     app.add_middleware(submissions.StoreRepliesMiddleware)

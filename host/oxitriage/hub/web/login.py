@@ -1,14 +1,19 @@
 """Dashboard authentication and CSRF protection."""
 
+import json
+import re
 import secrets
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
+from pydantic import TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import accounts
@@ -20,6 +25,9 @@ from oxitriage.hub.web.submissions import AlreadyAnswered, require_first
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 
 MAX_FILES = 50
+# The forms that add to a child's history. One that is sent after the login has expired is offered again.
+_KEPT_FORMS = r"/(visits|children)/[0-9a-f-]{36}/(outcome|calls|resume|details|move|merge)(\?[\w=&]*)?"
+_UNSAVED = TypeAdapter(tuple[str, dict[str, str]])
 
 router = APIRouter()
 
@@ -130,6 +138,32 @@ def login_page(request: Request) -> Response:
     return _with_cookie(render(request, "login.html", token=form_token(cookie)), request, cookie)
 
 
+async def ask_to_log_in(request: Request, _: Exception) -> Response:
+    """The login page carries what she had typed, so that the hub stores nothing for a stranger."""
+    action = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    if request.method == "POST" and re.fullmatch(_KEPT_FORMS, action):
+        with suppress(StarletteHTTPException):  # Too large, or malformed.
+            async with request.form(max_files=0, max_fields=100) as data:
+                fields = {name: str(value) for name, value in data.items()}
+            if (
+                is_form_token(fields.pop("token", ""), request.cookies.get(COOKIE, ""))
+                and COOKIE in request.cookies
+            ):
+                message = "Your login had expired, so that was not saved. Log in, and you can save it."
+                return render(
+                    request, "login.html", status=401, message=message, unsaved=json.dumps([action, fields])
+                )
+    return RedirectResponse("/login", 303)
+
+
+def _after_login(request: Request, unsaved: str, cookie: str) -> Response:
+    with suppress(ValidationError):
+        action, fields = _UNSAVED.validate_json(unsaved)
+        if re.fullmatch(_KEPT_FORMS, action):
+            return render(request, "resume.html", action=action, fields=fields, token=form_token(cookie))
+    return RedirectResponse("/", 303)
+
+
 @router.post("/login")
 def log_in(request: Request, hub: CurrentHub, form: VerifiedForm) -> Response:
     try:
@@ -137,11 +171,12 @@ def log_in(request: Request, hub: CurrentHub, form: VerifiedForm) -> Response:
             hub.database, form.text("user"), form.raw("password"), address=address_of(request)
         )
     except BadInput as error:
-        response = render(request, "login.html", status=401, message=str(error), name=form.text("user"))
+        typed = {"name": form.text("user"), "unsaved": form.text("unsaved")}
+        response = render(request, "login.html", status=401, message=str(error), **typed)
         if isinstance(error, RateLimited):
             response.status_code, response.headers["Retry-After"] = 429, str(error.wait_s)
         return response
-    return _with_cookie(RedirectResponse("/", 303), request, token)
+    return _with_cookie(_after_login(request, form.text("unsaved"), token), request, token)
 
 
 @router.post("/logout")

@@ -48,14 +48,14 @@ def _ago(at_s: int) -> str:
     return "just now" if elapsed_s < 120 else f"{span(elapsed_s)} ago"
 
 
-def _day(day: date) -> str:
+def show_day(day: date) -> str:
     return f"{day.day} {day:%b} {day.year}"
 
 
 def _moment(when: int | datetime) -> str:
     """Format a phone's time in its own time zone, and a hub timestamp in the hub's."""
     local = when if isinstance(when, datetime) else datetime.fromtimestamp(when).astimezone()
-    return f"{_day(local)}, {local:%H:%M}"
+    return f"{show_day(local)}, {local:%H:%M}"
 
 
 def _share(part: float, whole: float) -> str:
@@ -80,7 +80,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "ago": _ago,
-    "day": _day,
+    "day": show_day,
     "moment": _moment,
     "share": _share,
     "span": span,

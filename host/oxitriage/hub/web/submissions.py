@@ -29,7 +29,7 @@ from oxitriage.hub.web.rendering import COOKIE
 
 _TIMEOUT_S, _POLL_S = 120, 0.05
 # These change nothing, so they are simply run again. That also keeps children's names out of stored replies.
-_READ_ONLY = ("/visits", "/files/export")
+_READ_ONLY = ("/visits", "/children/find", "/files/export")
 
 
 class AlreadyAnswered(Exception):

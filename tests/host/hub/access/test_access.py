@@ -17,6 +17,7 @@ from tests.host.hub.clients import (
     Phone,
     Supervisor,
     count,
+    facts_in,
     make_visit,
     publish_a_pack,
     revised,
@@ -54,6 +55,7 @@ def walk(hub, http, phone):
     phone.sync(visit)
     publish_a_pack(hub)
     values = {"visit_id": visit["id"], "child_id": visit["child"]["id"], "sha256": reading["recording"]}
+    values["fact_id"] = facts_in(hub, "details")[0]["id"]
     closed = [(method, path) for method, path in routes_of(http.app.routes) if path not in OPEN]
     assert len(closed) >= 29
 
@@ -61,7 +63,7 @@ def walk(hub, http, phone):
         message = phone.message(
             revised(visit), make_visit(child_id=values["child_id"]), erase=[values["child_id"]]
         )
-        form = {"sure": "on", "worker": "Worker Z", "malaria_lab": "positive", "words": NAME, **fields}
+        form = {"sure": "on", "worker": "Worker Z", "malaria_lab": "positive", "words": NAME[:-1], **fields}
         bodies = {"/api/v1/sync": {"json": message}}
         before, responses = contents(hub), {}
         for method, path in (route for route in closed if route not in skip):
@@ -78,7 +80,8 @@ def walk(hub, http, phone):
 def assert_unauthenticated(responses):
     for (_, path), response in responses.items():
         expected = (401, None) if path.startswith("/api/") else (303, "/login")
-        assert (response.status_code, response.headers.get("location")) == expected, path
+        is_login_page = response.status_code == 401 and "Log in, and you can save it" in response.text
+        assert is_login_page or (response.status_code, response.headers.get("location")) == expected, path
         assert NAME not in response.text
 
 
@@ -131,10 +134,14 @@ def test_a_form_without_its_token_or_from_another_site_changes_nothing(http, sup
 
 
 CALLERS = {
+    *((method, "/visits/{visit_id}/outcome") for method in ("GET", "POST")),
+    ("GET", "/children/{child_id}"),
+    ("POST", "/children/{child_id}/details"),
+    ("POST", "/children/{child_id}/facts/{fact_id}/withdraw"),
     *(("GET", path) for path in ("/", "/calls", "/visits", "/visits/{visit_id}")),
     *(
         ("POST", path)
-        for path in ("/visits", "/visits/{visit_id}/calls", "/visits/{visit_id}/outcome", "/logout")
+        for path in ("/visits", "/visits/{visit_id}/calls", "/visits/{visit_id}/resume", "/logout")
     ),
 }
 
@@ -159,13 +166,22 @@ def test_a_caller_follows_up_and_sees_no_hidden_score_and_no_way_that_is_shut(hu
     phone.sync(visit := make_visit(ago=5, name=NAME, pack=PackChange(hide_score=True)(default_pack())))
     address = f"/visits/{visit['id']}"
     assert http.get("/").headers["location"] == "/calls"
-    pages = caller.page("/calls"), caller.post("/visits", words=NAME).text, caller.page(address)
+    pages = (
+        caller.page("/calls"),
+        caller.post("/visits", words=NAME).text,
+        caller.page(address),
+        caller.page(f"/children/{visit['child']['id']}"),
+    )
     for page in pages:
         assert (NAME in page, "hidden from" in page, "Erase" in page) == (True, False, False)
         assert {http.get(link).status_code for link in re.findall(r'href="(/[^"]*)', page)} <= {200, 303}
     caller.post(f"{address}/calls")
     caller.post(f"{address}/outcome", stool_lab="viral")
-    assert (count(hub, "calls"), count(hub, "corrections"), caller.post("/logout").status_code) == (1, 1, 303)
+    assert (len(facts_in(hub, "call")), len(facts_in(hub, "lab")), caller.post("/logout").status_code) == (
+        1,
+        1,
+        303,
+    )
 
 
 def test_a_session_ends_at_logout_with_a_new_password_and_with_time(hub, http, supervisor, monkeypatch):

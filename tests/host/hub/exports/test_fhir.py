@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 
-from oxitriage.hub.patients import follow_up
+from oxitriage.hub.patients import office
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import default_pack
-from tests.host.hub.clients import attempt, make_visit, outcome, revised
+from tests.host.hub.clients import attempt, facts_in, make_visit, outcome, revised
 from tests.host.hub.conftest import on_one_database
 from tests.toolchain import node, npm
 
@@ -138,7 +138,7 @@ def test_an_export_without_identifiers_keeps_the_servers_patient_and_still_repor
     dying, mistaken, misheard, held = (make_visit(name=name) for name in ("A", "B", "C", "D"))
     phone.sync(dying, misheard, mistaken := revised(mistaken, outcome=outcome(mistaken, died=True)))
     with hub.database.writing() as connection:
-        follow_up.correct_outcome(connection, misheard["id"], outcome(misheard, died=True), by="test")
+        office.enter_outcome(connection, misheard["id"], outcome(misheard, died=True), by="test")
     earlier = export("--identifiers")
     assert sum("deceasedBoolean" in patient for patient in of_kind(sent(earlier), "Patient")) == 2
 
@@ -156,8 +156,9 @@ def test_an_export_without_identifiers_keeps_the_servers_patient_and_still_repor
         revised(dying, outcome=outcome(dying, died=True)),
         revised(mistaken, outcome=outcome(mistaken, died=False)),
     )
+    [wrong] = (fact for fact in facts_in(hub, "news") if fact["visit"] == misheard["id"])
     with hub.database.writing() as connection:
-        follow_up.correct_outcome(connection, misheard["id"], {"died": False}, by="test")
+        office.retract(connection, misheard["child"]["id"], wrong["id"], by="test")
     server = loaded(
         [*earlier, {"resourceType": "Bundle", "type": "transaction", "entry": [entry]}, *export()]
     )

@@ -64,7 +64,7 @@ def test_it_imports_in_paced_batches_and_again_without_doubling(project, crowd, 
     assert project.send().out == "Imported 111 of 111 visits.\n"
     assert (project.sizes, project.waits) == ([100, 11], [0.5, 0.5])
     assert (project.records[named["id"]]["admission"], "Zz" in str(project.records)) == ("1", False)
-    phone.sync(revised(named, outcome=None))
+    phone.sync(revised(named, outcome={}))
     assert project.send().status == 0
     assert (len(project.records), project.records[named["id"]]["admission"]) == (111, "")
 

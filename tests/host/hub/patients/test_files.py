@@ -26,7 +26,7 @@ from tests.host.hub.clients import (
 )
 from tests.host.hub.conftest import on_one_database
 
-DATA_TABLES = ("visits", "revisions", "attempts", "recordings", "corrections")
+DATA_TABLES = ("visits", "revisions", "attempts", "recordings", "facts")
 
 
 def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, phone, cli, tmp_path):
@@ -46,7 +46,7 @@ def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, pho
         assert [stored["id"] for stored in receipt["stored"]] == [visit["id"]]
         assert receipt["recordings"] == [{"visit": visit["id"], "sha256": reading["recording"]}]
         assert phone.open(receipt["pack"])["version"] == 1
-        assert [count(hub, table) for table in DATA_TABLES] == [1, 1, 1, 1, 0]
+        assert [count(hub, table) for table in DATA_TABLES] == [1, 1, 1, 1, 2]
     assert "Zzprivate" not in text
     with pytest.raises(InvalidSignature):
         phone.open(text.replace(visit["id"], unconsented["id"]))
@@ -56,7 +56,7 @@ def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, pho
 def test_a_file_larger_than_a_message_goes_in_whole(hub, phone):
     template = make_visit()
     many = [template | {"id": f"{template['id'][:-4]}{number:04}"} for number in range(450)]
-    _, receipt, _ = intake.receive_file(hub, phone.file(*many), by="test")
+    receipt = intake.receive_file(hub, phone.file(*many), by="test").receipt
     assert len(receipt.stored) == count(hub, "visits") == 450
 
 
@@ -160,7 +160,7 @@ def test_an_erased_child_is_gone_and_no_import_brings_her_back(hub, phone, super
     encrypted = phone.file(visit, revised(visit), make_visit(child_id=child_id), recordings=[(visit, data)])
     intake.receive_file(hub, encrypted, by="test")
     supervisor.post(f"/visits/{visit['id']}/outcome", malaria_lab="positive")
-    assert [count(hub, table) for table in DATA_TABLES] == [2, 3, 1, 1, 1]
+    assert [count(hub, table) for table in DATA_TABLES] == [2, 3, 1, 1, 5]
     if way == "command":
         assert child_id in cli("hub", "erase", hub.folder, visit["id"], "--yes").err
         assert visit["id"] in cli("hub", "erase", hub.folder, child_id, "--yes").out
@@ -173,7 +173,7 @@ def test_an_erased_child_is_gone_and_no_import_brings_her_back(hub, phone, super
     for path in hub.folder.iterdir():
         assert b"zprivate" not in path.read_bytes(), path.name
         assert data[200:260] not in path.read_bytes(), path.name
-    assert intake.receive_file(hub, encrypted, by="test")[1].erased == [child_id]
+    assert intake.receive_file(hub, encrypted, by="test").receipt.erased == [child_id]
     assert phone.sync(revised(revised(visit)), make_visit(child_id=child_id))["erased"] == [child_id]
     assert phone.put(visit, data).status_code == 404
     assert [count(hub, table) for table in DATA_TABLES] == [0] * 5
@@ -188,7 +188,7 @@ def test_a_child_erased_while_her_file_is_on_the_road_never_comes_in(hub, phone)
     encrypted = phone.file(by_supervisor, by_phone)
     assert erasure.erase_child(hub.database, by_supervisor["child"]["id"], by="test") == []
     phone.sync(erase=[by_phone["child"]["id"]])
-    assert len(intake.receive_file(hub, encrypted, by="test")[1].erased) == 2
+    assert len(intake.receive_file(hub, encrypted, by="test").receipt.erased) == 2
     assert count(hub, "visits") == 0
 
 

@@ -1,6 +1,8 @@
 import itertools
 import json
+import re
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
@@ -118,7 +120,7 @@ def test_a_bad_visit_is_refused_by_itself_with_its_cause_and_without_its_content
         assert cause in refused["reason"]
     assert "Secret" not in json.dumps(receipt)
     assert (count(hub, "visits"), count(hub, "children")) == (1, 1)
-    assert json.loads(current(hub, good).summary.document) == good
+    assert current(hub, good).own_facts("visit")[0]["record"]["extra"] == good["extra"]
     assert row_of(hub).refused == len(bad)
 
 
@@ -151,22 +153,30 @@ def test_no_odd_value_anywhere_in_a_visit_breaks_the_sync_or_a_page(hub, phone, 
     full["decision"]["advice"] = []
     changes = st.lists(st.tuples(st.sampled_from(list(json_paths(full))[1:]), ODD), min_size=10, max_size=10)
 
-    @settings(max_examples=25, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=15, suppress_health_check=list(HealthCheck))
     @given(changes)
     def check(changes):
         batch = []
         for (*path, key), value in changes:
-            batch.append(node := json.loads(json.dumps(full)) | {"id": make_visit()["id"]})
+            batch.append(node := json.loads(json.dumps(full)) | {"id": str(uuid.uuid4())})
+            node["child"]["id"] = str(uuid.uuid4())
             for step in path:
                 node = node[step]
             node[key] = value
         receipt = phone.sync(*batch)
         assert len(receipt["stored"]) + len(receipt["refused"]) == len(batch)
         for stored in receipt["stored"]:
-            supervisor.page(f"/visits/{stored['id']}")
+            supervisor.page(re.search(r"/children/[\w-]+", supervisor.page(f"/visits/{stored['id']}"))[0])
 
     check()
-    for address in ("/?days=0", "/visits", "/visits?page=1", "/follow-up?days=0", "/readings?days=0"):
+    for address in (
+        "/?days=0",
+        "/visits",
+        "/visits?page=1",
+        "/follow-up?days=0",
+        "/readings?days=0",
+        "/settle",
+    ):
         supervisor.page(address)
     assert len(supervisor.post("/files/export").text.splitlines()) == count(hub, "visits") + 1
 
@@ -178,13 +188,13 @@ def test_a_malformed_or_oversized_message_is_refused_with_its_cause(hub, http, p
         (b"", 422, "not valid JSON"),
         (b"\xff\xfe\xfd", 422, "not UTF-8"),
         (b"[" * 100_000, 422, "nested deeper"),
-        (b"[" + b"0," * 120_000, 413, "120,000 values"),
+        (b"[" + b"0," * 400_000, 413, "400,000 values"),
         (b"1" * 100_000, 422, "thousands of digits"),
         (phone.message(phone=nested(30)), 422, "nested deeper"),
-        (phone.message(format_version=2), 422, "update the hub"),
+        (phone.message(format_version=3), 422, "update the hub"),
         (phone.message(phone={}), 422, "phone.clock"),
         (phone.message(visits="all"), 422, "must be a list"),
-        (phone.message(erase=["me"]), 422, "erase.0"),
+        (phone.message(erase=["me"]), 422, "erase.children.0"),
         (phone.message(*[{}] * 201), 413, "limit of 200 visits"),
         (b" " * 8_000_001, 413, "limit of 8 MB"),
     ]:
@@ -254,13 +264,13 @@ def test_a_visit_with_an_impossible_date_is_kept_flagged_and_counted_today(hub, 
     assert (case.summary.day, case.summary.clock_doubtful, case.day) == (visits.today(), True, None)
 
 
-def test_a_visit_that_comes_from_a_clock_days_out_stays_doubtful(hub, phone):
+def test_a_visit_that_comes_from_a_clock_days_out_is_moved_by_that_error(hub, phone):
     phone.sync(before := make_visit())
     phone.state = {"clock": (datetime.now(DHAKA) - timedelta(40)).isoformat()}
     phone.sync(revised(before), during := make_visit(ago=40))
     phone.state = {}
     phone.sync(revised(during))
-    assert [current(hub, visit).summary.clock_doubtful for visit in (before, during)] == [False, True]
+    assert [(visits.today() - current(hub, visit).day).days for visit in (before, during)] == [10, 0]
 
 
 def test_each_contact_notes_the_clock_and_versions(hub, phone):

@@ -175,7 +175,7 @@ def test_a_backup_restores_onto_the_other_database_and_phones_carry_on(
 
     assert cli("hub", "restore", file, tmp_path / "new", "--hub-lost", *on(other)).status == 0
     with open_hub(tmp_path / "new") as new, TestClient(create_app(new)) as phone.http:
-        tables = "visits", "revisions", "attempts", "recordings", "corrections", "children", "phones", "calls"
+        tables = "visits", "revisions", "attempts", "recordings", "facts", "children", "phones"
         assert (rows(new, *tables), new.keys, count(new, "sessions")) == (rows(hub, *tables), hub.keys, 0)
         assert count(new, "submissions") == 0 < count(hub, "submissions")
         assert phone.sync(visit, make_visit())["epoch"] != before["epoch"]
@@ -207,7 +207,7 @@ def test_a_restore_after_the_old_hub_undoes_no_erasure_or_revocation(
         cli("hub", "restore", tmp_path / "file", tmp_path / "new", "--after", hub.folder, *target).status == 0
     )
     with open_hub(tmp_path / "new") as new:
-        assert intake.receive_file(new, encrypted, by="test")[1].erased == [late["child"]["id"]]
+        assert intake.receive_file(new, encrypted, by="test").receipt.erased == [late["child"]["id"]]
         assert count(new, "visits") == 1
         with pytest.raises(BadInput, match="not enrolled"):
             intake.receive_file(new, phone.file(early), by="test")
@@ -288,11 +288,12 @@ def test_the_first_version_of_each_format_still_opens(cli, tmp_path, database_ur
     assert cli("hub", "restore", RELEASED_BACKUP, tmp_path, "--hub-lost", *on(database_url)).status == 0
     visit = Revision.of(json.loads((FIXTURES / "visit-v1.json").read_text())).visit
     with open_hub(tmp_path) as hub:
-        worker, receipt, _ = intake.receive_file(hub, (FIXTURES / "sync-v1.age").read_bytes(), by="test")
+        reply = intake.receive_file(hub, (FIXTURES / "sync-v1.age").read_bytes(), by="test")
         reader = Phone(phones.invite(hub, "Reader", by="test"))
         with hub.database.reading() as connection:
             case, pack = visits.case(connection, visit.id), packs.newest(connection)
-    assert (worker, len(receipt.stored), case.visit, case.labels.admission) == ("Worker A", 1, visit, True)
+    assert (reply.worker, len(reply.receipt.stored), case.labels.admission) == ("Worker A", 1, True)
+    assert (case.visit.child, case.visit.decision) == (visit.child, visit.decision)
     old_receipt = reader.open((FIXTURES / "receipt-v1.json").read_text())
     assert (old_receipt["stored"][0]["id"], pack.document["limits"]) == (visit.id, {"hypoxaemia": 88})
 
@@ -302,7 +303,7 @@ def test_a_backup_of_each_schema_still_opens(cli, tmp_path, name):
     assert cli("hub", "restore", FIXTURES / name, tmp_path, "--hub-lost").status == 0
     with open_hub(tmp_path) as hub, hub.database.reading() as connection:
         [case] = visits.cases(connection)
-    assert ([call.result for call in case.calls], case.labels.follow_up) == (["unreachable"], "lost")
+    assert ([call.result for call in case.calls], case.state.follow_up) == (["unreachable"], "lost")
 
 
 @on_one_database

@@ -106,7 +106,7 @@ def test_visits_are_listed_by_kind_and_found_by_name(supervisor):
 def test_the_call_list_counts_tries_and_a_child_who_is_given_up_is_lost(phone, supervisor):
     def calls(kind):
         return re.findall(
-            r'<tr id="([\w-]+)">.*?<td>([^<]*)', supervisor.page(f"/calls?kind={kind}"), re.DOTALL
+            r'<tr id="([\w-]+)">.*?<td><a[^>]*>([^<]*)', supervisor.page(f"/calls?kind={kind}"), re.DOTALL
         )
 
     visit = make_visit(ago=5, name="Tried", calls=[{"at": days_ago(1).isoformat(), "result": "no_answer"}])
@@ -128,7 +128,7 @@ def test_the_list_is_paged_with_no_visit_missed(phone, supervisor):
     template = make_visit()
     phone.sync(
         *(
-            template | {"id": f"{template['id'][:-2]}{n:02}", "child": template["child"] | {"name": str(n)}}
+            template | {"id": (id_ := f"{template['id'][:-2]}{n:02}"), "child": {"id": id_, "name": str(n)}}
             for n in range(60)
         )
     )
@@ -176,18 +176,19 @@ def test_a_visit_shows_its_reasons_waveform_and_corrections_and_its_viewing_is_l
     assert "still on the phone" in supervisor.page(f"/visits/{visit['id']}")
     phone.put(visit, data)
     page = supervisor.page(f"/visits/{visit['id']}")
-    for message in ("very low oxygen: SpO2 85% (under 90%)", "muac mm: 145 → 154", "Digits swapped"):
-        assert message in text_of(page)
+    assert "very low oxygen: SpO2 85% (under 90%)" in text_of(page)
+    assert "muac mm: 145 → 154 · “Digits swapped”" in supervisor.words(f"/children/{visit['child']['id']}")
     assert "36%" not in page  # the model's background rate of malaria, which a test has outdated
     assert sum(path.count("L") + 1 for path in re.findall(r'<path d="(M[^"]*)"', page)) == 20 * 75 + 1
 
     supervisor.post("/visits", words="Zzprivate")
     supervisor.post("/files/export", identifiers="on")
     with hub.database.reading() as connection:
-        entries = [entry[2:] for entry in audit.entries(connection, count=3)]
+        entries = [entry[2:] for entry in audit.entries(connection, count=4)]
     assert entries == [
         ("admin", "exported the cohort", "with identifiers"),
         ("admin", "searched the visits", visit["id"]),
+        ("admin", "viewed a child", visit["child"]["id"]),
         ("admin", "viewed a visit", visit["id"]),
     ]
 

@@ -21,6 +21,7 @@ from tests.host.hub.clients import (
     Phone,
     b64,
     count,
+    facts_in,
     hidden_fields,
     make_visit,
     publish_a_pack,
@@ -41,16 +42,24 @@ def code_on(page):
 
 def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, http, phone, supervisor):
     phone.state = {"recovery": b64(phone.encrypt(b"ABCD-1234"))}
-    phone.sync(visit := make_visit())
+    phone.sync(visit := make_visit(), twin := make_visit())
     publish_a_pack(hub)
     far = hidden_fields(supervisor.post("/packs", hypoxaemia="50").text, "/packs/confirmed")
     values = {"visit_id": visit["id"], "child_id": visit["child"]["id"], "number": 1, "version": 0}
+    values["fact_id"] = next(f["id"] for f in facts_in(hub, "details") if f["visit"] == visit["id"])
     forms = {
         "/packs/confirmed": (far | {"sure": "on"}, None, "published a pack"),
         "/packs": ({"hypoxaemia": "88"}, None, "published a pack"),
         "/packs/{version}/again": ({}, None, "published a pack"),
         "/visits/{visit_id}/calls": ({}, None, "noted a call"),
-        "/visits/{visit_id}/outcome": ({"stool_lab": "viral"}, None, "corrected an outcome"),
+        "/visits/{visit_id}/outcome": ({"stool_lab": "viral"}, None, "entered an outcome"),
+        "/visits/{visit_id}/resume": ({}, None, "reopened a follow-up"),
+        "/children/{child_id}/details": ({"name": "B"}, None, "corrected a child's details"),
+        "/children/{child_id}/facts/{fact_id}/withdraw": ({"sure": "on"}, None, "withdrew an entry"),
+        "/children/{child_id}/hand-over": ({"phone": "1"}, None, "handed a child over"),
+        "/children/{child_id}/merge": ({"other": twin["child"]["id"]}, None, "merged two records"),
+        "/visits/{visit_id}/move": ({"name": "C"}, None, "moved a visit"),
+        "/settle/distinct": ({}, None, "marked children as different"),
         "/files/import": ({}, {"files": ("a.age", phone.file(make_visit()))}, "imported a file"),
         "/files/recover": ({}, {"file": ("a", phone.encrypt(b"ABCD-1234"))}, "read a recovery code"),
         "/children/{child_id}/erase": ({"sure": "on"}, None, "erased a child"),
@@ -61,7 +70,7 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
         "/login": ({"user": "admin", "password": PASSWORD}, None, "logged in"),
     }
     posts = {path for method, path in routes_of(http.app.routes) if method == "POST"}
-    assert posts - set(forms) == {"/api/v1/sync", "/visits", "/files/export", "/logout"}  # Tested below.
+    assert posts - set(forms) == {"/api/v1/sync", "/visits", "/children/find", "/files/export", "/logout"}
 
     cookies = dict(http.cookies)
     with open_hub(hub.folder) as second, ThreadPoolExecutor(2) as pool:
@@ -191,4 +200,8 @@ def test_a_double_click_in_chromium_acts_once(hub, http, phone, latency_ms):
         double_click("Give up")  # The next child's button takes its place.
         page.get_by_role("option", name="Lost (1)").wait_for(state="attached")
     assert posts.count(f"{url}/phones") == 2 or not latency_ms
-    assert (count(hub, "packs"), count(hub, "calls"), audit_actions(hub).count("logged in")) == (2, 1, 1)
+    assert (count(hub, "packs"), len(facts_in(hub, "call")), audit_actions(hub).count("logged in")) == (
+        2,
+        1,
+        1,
+    )

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from oxitriage.hub.patients import tallies
+from oxitriage.hub.patients import finding, tallies
 from oxitriage.hub.patients.tallies import Scope
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.publishing import packs
@@ -47,7 +47,9 @@ def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedSc
         hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "due", "overdue", "lost", "done"
     )
     alert_count = sum(bool(alerts_for(phone, counts["newest_pack"])) for phone in counts["fleet"])
-    return render(request, "overview.html", alert_count=alert_count, **counts)
+    with hub.database.reading() as connection:
+        conflict_count = finding.conflict_count(connection)
+    return render(request, "overview.html", alert_count=alert_count, conflict_count=conflict_count, **counts)
 
 
 @router.get("/follow-up")

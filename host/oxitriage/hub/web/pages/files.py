@@ -32,11 +32,18 @@ def files_page(request: Request, _: Supervisor) -> Response:
 
 def _imported(hub: Hub, name: str, encrypted: bytes, user: str) -> dict[str, Any]:
     try:
-        worker, receipt, reply = intake.receive_file(hub, encrypted, by=user)
+        reply = intake.receive_file(hub, encrypted, by=user)
     except BadInput as error:
         return {"name": name, "problem": str(error)}
-    link = f"data:application/json;base64,{base64.b64encode(reply.encode()).decode()}"
-    return {"name": name, "worker": worker, "receipt": receipt, "link": link, "stem": PurePath(name).stem}
+    link = f"data:application/octet-stream;base64,{base64.b64encode(reply.file).decode()}"
+    saved_as = PurePath(name).stem + reply.suffix
+    return {
+        "name": name,
+        "worker": reply.worker,
+        "receipt": reply.receipt,
+        "link": link,
+        "saved_as": saved_as,
+    }
 
 
 @router.post("/files/import")

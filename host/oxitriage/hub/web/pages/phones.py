@@ -69,6 +69,7 @@ def _phone_page(request: Request, hub: CurrentHub, number: int, recovery_code: s
     values: dict[str, Any] = {
         "alerts": alerts_for(phone, newest_pack),
         "recovery_code": recovery_code,
+        "earlier_codes": phones.earlier_recovery_codes(hub, phone) if recovery_code else [],
         "now_s": time.time(),
     }
     return render(request, "phone.html", phone=phone, **values)

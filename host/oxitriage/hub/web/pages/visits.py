@@ -1,30 +1,27 @@
-"""The pages that name children: the list of visits, one visit, and a child's erasure."""
+"""The pages that name children: the list of visits, and one visit."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.formats.records import Id, Outcome, Revision, Visit
-from oxitriage.hub.names import folded
-from oxitriage.hub.patients import care, erasure, recordings, tallies, visits
+from oxitriage.hub.formats.records import Id, Visit
+from oxitriage.hub.patients import care, finding, recordings, tallies, visits
 from oxitriage.hub.patients.tallies import Scope
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.web import story
 from oxitriage.hub.web.charts import Trace
 from oxitriage.hub.web.context import PAGE_ROWS, CurrentHub, Days, PageNumber, PhoneNumber
-from oxitriage.hub.web.login import AnyUser, AnyUserForm, Supervisor, SupervisorForm, is_supervisor
+from oxitriage.hub.web.login import AnyUser, AnyUserForm, is_supervisor
 from oxitriage.hub.web.rendering import render
 from oxitriage_models import Pack, default_pack
 from oxitriage_models.messages import percent
 
 router = APIRouter()
-
-_SEARCH_WORDS = 8
 
 
 def _list(request: Request, hub: Hub, user: str, scope: Scope, kind: str, words: str, page: int) -> Response:
@@ -33,8 +30,7 @@ def _list(request: Request, hub: Hub, user: str, scope: Scope, kind: str, words:
         if kind not in tallies.kinds():
             raise BadInput("There is no such kind of visit.")
         conditions.append(tallies.kinds()[kind])
-    for word in folded(words).split()[:_SEARCH_WORDS]:
-        conditions.append(schema.visits.c.search_text.contains(word, autoescape=True))
+    conditions += finding.matching(words)
     first, counting = page * PAGE_ROWS, select(func.count()).select_from(schema.visits)
     with hub.database.reading() as connection:
         count = connection.scalar(counting.where(*conditions))
@@ -110,42 +106,6 @@ def _scores(visit: Visit, pack: Pack, *, with_hidden: bool) -> Iterator[dict[str
         }
 
 
-def _history(connection: Connection, visit_id: str) -> dict[str, Any]:
-    stored = connection.execute(select(schema.revisions).where(schema.revisions.c.visit_id == visit_id))
-    arrivals = sorted(
-        ((Revision.of(json.loads(row.document)), row.received_s) for row in stored), key=lambda a: a[0].rank
-    )
-    corrections = select(schema.corrections).where(schema.corrections.c.visit_id == visit_id).order_by("id")
-    previous = [None, *(revision.visit for revision, _ in arrivals)]
-    return {
-        "revisions": [
-            (revision.visit, received_s, _changes(before, revision.visit) if before else [])
-            for before, (revision, received_s) in zip(previous, arrivals, strict=False)
-        ],
-        "corrections": [(row, json.loads(row.facts)) for row in connection.execute(corrections)],
-    }
-
-
-def _changes(before: Visit, after: Visit) -> list[str]:
-    def shown(value: object) -> str:
-        return "nothing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-    was, now = ({**visit.answers, "action": visit.action} for visit in (before, after))
-    changes = [
-        f"{name}: {shown(was.get(name))} → {shown(now.get(name))}"
-        for name in was | now
-        if was.get(name) != now.get(name)
-    ]
-    return changes + [
-        part for part in ("child", "calls", "outcome") if getattr(before, part) != getattr(after, part)
-    ]
-
-
-def _as_form(facts: Outcome) -> dict[str, str]:
-    spelled: Mapping[object, str] = {None: "", True: "true", False: "false"}
-    return {name: spelled.get(value, str(value)) for name, value in facts}
-
-
 @router.get("/visits/{visit_id}")
 def visit_page(request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id) -> Response:
     with hub.database.reading() as connection:
@@ -154,9 +114,6 @@ def visit_page(request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id) -
         recording_bytes = [
             recordings.find(connection, visit_id, attempt.recording) for attempt in visit.attempts
         ]
-        history = _history(connection, visit_id)
-        is_sibling = schema.visits.c.child_id == visit.child.id, schema.visits.c.id != visit_id
-        others = connection.execute(select(schema.visits).where(*is_sibling).order_by("day")).all()
     audit.log_reading(hub.database, user, "viewed a visit", visit_id)
     return render(
         request,
@@ -173,19 +130,6 @@ def visit_page(request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id) -
             (attempt, data, data and Trace.of(data))
             for attempt, data in zip(visit.attempts, recording_bytes, strict=True)
         ],
-        facts=_as_form(case.facts),
-        others=others,
+        known=story.outcome_parts(case.outcome),
         shipped_name=default_pack().name,
-        **history,
-    )
-
-
-@router.post("/children/{child_id}/erase")
-def erase(
-    request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm, child_id: Id
-) -> Response:
-    if not form.text("sure"):
-        raise BadInput("Nothing was erased: tick the box to say that you mean it.")
-    return render(
-        request, "erased.html", child_id=child_id, gone=erasure.erase_child(hub.database, child_id, by=user)
     )

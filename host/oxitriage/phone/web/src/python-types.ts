@@ -17,7 +17,7 @@ export type Result2 = "refer_now" | "refer_today" | "treat_at_home" | "home_care
 export interface FromPython {
   functions: Functions;
   shipped: Shipped;
-  receipt: Receipt;
+  receipt: ReceiptV1;
   signed: Signed;
 }
 export interface Functions {
@@ -387,11 +387,10 @@ export interface OximeterProfile {
   name_prefix: string | null;
 }
 /**
- * Issued only after everything listed as stored has been committed.
+ * The answer to a message of version 1.
  */
-export interface Receipt {
+export interface ReceiptV1 {
   format: "oxitriage-receipt";
-  format_version: 1;
   time: string;
   /**
    * Changes when the hub is restored from a backup: send everything again.
@@ -401,21 +400,17 @@ export interface Receipt {
    * Of the newest pack; 0 if there is none.
    */
   pack_version: number;
-  stored: Stored[];
   /**
    * Those held for these visits, from now or before.
    */
   recordings: StoredRecording[];
   refused: Refused[];
+  format_version: 1;
+  stored: Stored[];
   /**
    * All of this phone's children who have been erased.
    */
   erased: string[];
-}
-export interface Stored {
-  id: string;
-  revision: number;
-  saved_at: string;
 }
 export interface StoredRecording {
   visit: string;
@@ -423,8 +418,16 @@ export interface StoredRecording {
 }
 export interface Refused {
   id: string | null;
+  /**
+   * In version 1 only.
+   */
   revision: number | null;
   reason: string;
+}
+export interface Stored {
+  id: string;
+  revision: number;
+  saved_at: string;
 }
 export interface Signed {
   format: string;

@@ -2,7 +2,7 @@
 
 import { now } from "../calendar";
 import { UserError } from "../errors";
-import type { Receipt as HubReceipt, Signed } from "../python-types";
+import type { ReceiptV1 as HubReceipt, Signed } from "../python-types";
 import { type Card, type Delivery, requeueAll } from "../records/card";
 import { dropChildren } from "../records/erasure";
 import type { Change, Register } from "../records/register";

@@ -1,0 +1,110 @@
+"""The rows that the dashboard counts, lists and searches. All of them are derived from the facts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from oxitriage import history
+from oxitriage.history import Fact
+from oxitriage.hub.formats.records import higher_action
+from oxitriage.hub.names import sound_key, telephone_key
+from oxitriage.hub.storage.schema import attempts, visits
+from oxitriage_models.units import LOWEST_SPO2_PCT
+
+
+def of_child(child: history.Child | None) -> dict[str, Any]:
+    """Two children who share either key are likely to be one."""
+    if child is None:
+        return {"conflicts": 0, "telephone_key": None, "home_key": None}
+    details = child.details
+    name, telephone = sound_key(details.name), telephone_key(details.telephone or "")
+    family = sound_key(details.caregiver or "") or (details.born_on and details.born_on.year)
+    village = sound_key(details.village or "")
+    return {
+        "conflicts": len(child.conflicts),
+        "telephone_key": f"{name}|{telephone}" if name and telephone else None,
+        "home_key": f"{name}|{village}|{family}" if name and village and family else None,
+    }
+
+
+def _is_simulated(record: Mapping[str, Any]) -> bool:
+    devices = (attempt["device"] for attempt in record.get("oximetry") or ())
+    return bool(record.get("simulated")) or any(device.get("simulated") for device in devices)
+
+
+def _of_visit(child: history.Child, visit: history.Visit, record: Mapping[str, Any]) -> dict[str, Any]:
+    details, spo2_pct = child.details, record["answers"].get("spo2_pct")
+    searchable = filter(None, (details.name, details.caregiver, details.village, details.telephone))
+    call = next((task for task in child.tasks if (task.kind, task.visit) == ("outcome_call", visit.id)), None)
+    return {
+        "child_id": child.id,
+        "day": visit.day,
+        "started_s": round(visit.started_at.timestamp()),
+        "clock_doubtful": visit.timing in ("doubtful", "unknown") or bool(record.get("clock_doubtful")),
+        "simulated": _is_simulated(record),
+        "action": higher_action(record["decision"]["action"], record.get("raised_to")),
+        "spo2_pct": spo2_pct
+        if type(spo2_pct) in (int, float) and LOWEST_SPO2_PCT <= spo2_pct <= 100
+        else None,
+        "search_text": "|".join(map(sound_key, searchable)),
+        "follow_up": visit.follow_up,
+        "due_on": call and call.due_on,
+        "late_on": call and call.late_on,
+        "admission": visit.labels.admission,
+        "died": visit.labels.died,
+    }
+
+
+def _attempts(
+    visit_id: str, record: Mapping[str, Any], day: date, phone_id: int | None
+) -> Iterator[dict[str, Any]]:
+    for number, attempt in enumerate(record.get("oximetry") or (), start=1):
+        device = attempt["device"]
+        texts = {
+            "probe": device.get("serial") or device["model"],
+            "firmware": device.get("firmware"),
+            "failure": (attempt.get("reason") or "no_reading") if attempt.get("spo2_pct") is None else None,
+        }
+        yield {
+            "visit_id": visit_id,
+            "number": number,
+            "phone_id": phone_id,
+            "day": day,
+            "simulated": _is_simulated(record),
+            # PostgreSQL cannot store NUL in text.
+            **{name: text and text.replace("\0", "\ufffd") for name, text in texts.items()},
+        }
+
+
+def save(
+    connection: Connection,
+    children: Sequence[history.Child],
+    facts: Mapping[str, Fact],
+    sender: int | None,
+    owners: Mapping[str, int | None],
+) -> None:
+    """A visit stays with the worker who sent it, even when the child is handed over."""
+    stored = select(visits.c.id, visits.c.phone_id).where(visits.c.child_id.in_(owners))
+    seen_by = dict(connection.execute(stored).all())
+    new, changed, tries = [], [], list[dict[str, Any]]()
+    for child in children:
+        for visit in child.visits:
+            record = facts[visit.fact]["record"]
+            row, phone_id = (
+                _of_visit(child, visit, record),
+                seen_by.get(visit.id) or sender or owners[child.id],
+            )
+            if visit.id in seen_by:
+                changed.append({"visit": visit.id, **row})
+            else:
+                new.append({"id": visit.id, "phone_id": phone_id, **row})
+            tries += _attempts(visit.id, record, visit.day, phone_id)
+    if new:
+        connection.execute(insert(visits), new)
+    if changed:
+        connection.execute(update(visits).where(visits.c.id == bindparam("visit")), changed)
+        connection.execute(delete(attempts).where(attempts.c.visit_id.in_(seen_by)))
+    if tries:
+        connection.execute(insert(attempts), tries)
