@@ -36,7 +36,8 @@ class Comparison(NamedTuple):
 
     def truth(self, values: Values) -> Number:
         value = values.get(self.name, MISSING)
-        return where(is_known(value), YES * _RELATIONS[self.relation](value, self.limit(values)), UNKNOWN)
+        # No relation holds for a missing value.
+        return YES * _RELATIONS[self.relation](value, self.limit(values)) + UNKNOWN * is_missing(value)
 
     def comparisons(self) -> Iterator["Comparison"]:
         yield self
