@@ -142,7 +142,7 @@ def test_the_phone_gets_what_its_engine_imports_and_nothing_else():
         "oxitriage/links/receiver.py",
         "oxitriage/measuring/recording_format.py",
         "oxitriage/phone/engine/consulting.py",
-        "oxitriage_models/data/rules.json",
+        "oxitriage_models/data/protocol.json",
         "oxitriage_probe/wire.py",
         "oxitriage_signal/weights.npz",
     } <= files
