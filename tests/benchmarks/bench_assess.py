@@ -52,6 +52,4 @@ def main():
             ratios.append(ours / numpy)
     header = ["Child", "`consult`", "`assess`", "`import numpy`"]
     print_table("One child", header, rows)
-    return [
-        at_most("`assess`, the slowest child: as long", max(ratios), "{:.1f}x", 1.5, 1, "`import numpy`")
-    ]
+    return [at_most("`assess`, the slowest child: as long", max(ratios), "{:.1f}x", 1.5, 1, "`import numpy`")]

@@ -106,14 +106,19 @@ def _timed(browser, host, script, *stages):
 
 
 def _engine(browser, ours, theirs):
-    """The shortest elapsed and processor times of: the plain start, ours, and a second of each child."""
-    start, feeds = [("measuring.warm_up", {})], list(map(_feeds, CHILDREN))
+    """The shortest elapsed and processor times of: the plain start, ours, numpy's, and a second of signal."""
+    child = {"answers": {"age_days": 400}, "confirmed": [], "raised_to": None, "on": None, "recent": []}
+    decide, measure = [("consulting.decide", child)], [("measuring.warm_up", {})]
+    feeds = list(map(_feeds, CHILDREN))
     runs = [
-        [*_timed(browser, theirs, "plain.js", start), *_timed(browser, ours, "engine.js", start, *feeds)]
+        [
+            *_timed(browser, theirs, "plain.js", measure),
+            *_timed(browser, ours, "engine.js", decide, measure, *feeds),
+        ]
         for _ in range(REPEATS)
     ]
-    plain_ms, ours_ms, *signal_ms = np.min(runs, axis=0)
-    return plain_ms, ours_ms, np.divide(signal_ms, SIGNAL_S)
+    plain_ms, ours_ms, numpy_ms, *signal_ms = np.min(runs, axis=0)
+    return plain_ms, ours_ms, numpy_ms, np.divide(signal_ms, SIGNAL_S)
 
 
 def _slowed(phone):
@@ -162,7 +167,7 @@ def main():
     site = built_site()
     with tempfile.TemporaryDirectory() as folder, launched() as browser:
         published = _published(Path(folder))
-        plain_ms, ours_ms, second_ms = _engine(browser, Host(site), Host(Path(folder)))
+        plain_ms, ours_ms, numpy_ms, second_ms = _engine(browser, Host(site), Host(Path(folder)))
         first_ms = _first_screen_ms(browser, site)
         first_used_ms = _first_screen_processor_ms(browser, site)
     print_table(
@@ -172,12 +177,13 @@ def main():
             ["Download, compressed", f"{published / 1e6:.1f} MB", f"{download_bytes(site) / 1e6:.2f} MB"],
             *(
                 [
-                    f"Engine start, {clock}",
+                    f"Ready to decide, {clock}",
                     f"{plain / 1000:.2f} s",
                     f"{ours / 1000:.2f} s ({plain / ours:.1f}x)",
                 ]
                 for clock, plain, ours in zip(CLOCKS, plain_ms, ours_ms, strict=True)
             ),
+            ["Then ready to measure", "", f"{numpy_ms[0] / 1000:.2f} s later"],
             [f"First screen from cache, slowed {SLOWED}x", "", f"{first_ms / 1000:.2f} s"],
             ["First screen, not slowed, processor time", "", f"{first_used_ms / 1000:.2f} s"],
             *(
@@ -189,8 +195,10 @@ def main():
     )
     download_mb, as_published = download_bytes(site) / 1e6, f"{published / 1e6:.1f} MB as published"
     return [
-        at_most("Phone: download, compressed", download_mb, "{:.2f} MB", 10, 7, as_published),
-        at_least("Phone: engine start, faster", plain_ms[0] / ours_ms[0], "{:.1f}x", 1.5, 3, "plain Pyodide"),
-        at_most(f"Phone: first screen, slowed {SLOWED}x", first_ms / 1000, "{:.2f} s", 1.5, 0.7),
-        at_most("Phone: a second of signal, worst child", second_ms[:, 0].max(), "{:.1f} ms", 25, 10),
+        at_most("Phone: download, compressed", download_mb, "{:.2f} MB", 7.5, 5, as_published),
+        at_least(
+            "Phone: ready to decide, faster", plain_ms[0] / ours_ms[0], "{:.1f}x", 3, 5, "plain Pyodide"
+        ),
+        at_most(f"Phone: first screen, slowed {SLOWED}x", first_ms / 1000, "{:.2f} s", 0.7, 0.3),
+        at_most("Phone: a second of signal, worst child", second_ms[:, 0].max(), "{:.1f} ms", 16, 8),
     ]

@@ -5,6 +5,9 @@ Every touch counts: each breath, and each tap into a field. The keyboard's keys 
 
 from playwright.sync_api import expect
 
+from oxitriage_models import consult
+from tests.host.phone.caseload import caseload
+
 _COUNT = """() => {
   window.counted = { taps: 0, fields: new Set() };
   window.isCounting ??= [
@@ -48,6 +51,17 @@ def new_child(phone):
     phone.tap("danger.no_others", "malaria.start")
     _choose(phone, "malaria_test", "Negative")
     expect(phone.page.locator(".banner.treat_at_home")).to_be_visible()
+
+
+def treated_for_pneumonia(name, *, days_ago):
+    """A finished visit at which she started amoxicillin."""
+    [visit] = caseload(1, days_ago=lambda _: days_ago, names=[name])
+    answers = visit["answers"] | {"breaths_per_min": 46, "spo2_pct": 96}
+    decision = consult(answers).to_json(keyed=True, with_hidden=True)
+    [course] = decision["treatments"]
+    given = {"medicine": "amoxicillin", "given": True, "at": visit["started_at"], "treatment": course}
+    shown = {"breaths_per_min": "46", "spo2_pct": "96"}
+    return visit | {"answers": answers, "decision": decision, "given": [given], "shown": shown}
 
 
 def revisit(phone, name):

@@ -72,21 +72,17 @@ def test_a_double_tap_on_yes_keeps_the_danger_sign(new_phone):
 def test_a_double_tap_on_continue_answers_nothing_in_the_visit(new_phone):
     phone = new_phone(offline_copy=True)
     finger = at_danger_signs(phone)
-    phone.tap("danger.none")
-    answer_the_rest(phone, cough=True, cough_days=20)
-    expect(phone.page.locator(".refer-now")).to_contain_text("Cough for 20 days")
-    phone.page.locator("main").evaluate("main => main.scrollTo(0, 0)")
-    no = phone.option("cough", False).bounding_box()
+    no = phone.option("convulsions", False).bounding_box()
     phone.tap("step.leave")
     phone.is_home()
     expect(phone.page.locator(".notice")).to_have_count(0)
     resume = phone.button("home.resume").bounding_box()
     top, bottom = max(no["y"], resume["y"]), min(no["y"] + no["height"], resume["y"] + resume["height"])
-    assert top < bottom, "Cough's No must come up under Continue."
+    assert top < bottom, "A sign's No must come up under Continue."
     point = {"x": no["x"] + no["width"] / 2, "y": (top + bottom) / 2}
     finger.touch(point, point)
-    action, answers = finished(phone)
-    assert (action, answers["cough"], answers.get("cough_days")) == ("refer", True, 20)
+    phone.is_at("step.danger")
+    assert chosen(phone) == {}
 
 
 def test_a_double_tap_does_not_skip_the_danger_signs(new_phone):

@@ -14,7 +14,7 @@ AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
 
 LAYOUT = """() => {
   const faults = [];
-  const boxes = "main, footer, dialog, .button, .options button, .tiles > *";
+  const boxes = "main, footer, dialog, .button, .options button, .tiles > *, .card";
   for (const element of document.querySelectorAll(boxes)) {
     if (element.scrollWidth > element.clientWidth + 1)
       faults.push(`too wide: ${element.innerText.slice(0, 40)}`);

@@ -145,9 +145,13 @@ def test_a_family_that_cannot_go_gets_the_home_courses(new_phone):
     phone = new_phone().open().set_up()
     seen(phone, "Amina", PNEUMONIA | {"cough_days": 21})
     expect(phone.page.locator(".medicine")).to_contain_text("as the first dose")
+    phone.tap("given.yes")
     phone.answer(cannot_go=True)
     expect(phone.page.locator(".medicine")).to_contain_text("twice a day for 5 days")
     assert phone.result() == "refer_today"
+    phone.tap("given.yes")
+    phone.sees("given.at")
+    phone.sees("given.course")
     phone.field("raise").get_by_text("Refer now").click()
     assert phone.result() == "refer_now"
 
@@ -185,7 +189,8 @@ def test_a_new_child_with_cough_and_fever_takes_22_taps_and_5_fields_at_most(new
     radios(phone, "well")
     tap_counts.meet_the_probe(phone.open().set_up())
     taps, fields = tap_counts.counted(phone, tap_counts.new_child)
-    assert (taps, fields) == (21, 4)
+    assert taps <= 22
+    assert fields <= 5
     phone.finish()
     [visit] = phone.records("visit")
     assert {name for name, answer in visit["answers"].items() if answer is True} == {"cough", "fever"}

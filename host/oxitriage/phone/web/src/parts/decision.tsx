@@ -99,12 +99,12 @@ export function Banner({ decided }: { decided: Decided }) {
 }
 
 export function Details({ decided, form }: { decided: Decided; form: Form }) {
-  const { advice, models, hidden_models, notes, treatments = [], withheld = [] } = decided.decision;
+  const { advice, models, hidden_models, notes } = decided.decision;
   return (
     <>
       <section class="card padded">
         <h2>{t("result.advice")}</h2>
-        <Sentences messages={[...[...treatments, ...withheld].map(({ text }) => text), ...advice]} />
+        <Sentences messages={advice} />
       </section>
       <dl class="vitals">
         {VITALS.map((name) => {

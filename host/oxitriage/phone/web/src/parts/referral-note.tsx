@@ -5,6 +5,7 @@ import type { Form } from "../engine/types";
 import { capitalise, clinical, showAge, showTime, t, translate } from "../i18n";
 import type { Findings } from "../records/visit";
 import { practice, register } from "../session";
+import { unrecorded } from "../visit/draft";
 import {
   classificationsOf,
   type Decided,
@@ -25,6 +26,8 @@ type Fact = [name: string, value: string | undefined];
 const MEASUREMENTS: readonly string[] = [...VITALS, "muac_mm", "weight_kg", "malaria_test"];
 /** A "yes" in any other section, such as breastfeeding, is not a sign of illness. */
 const SIGN_SECTIONS = ["danger", "history"];
+/** An emergency's note names no more unchecked items than this. */
+const MOST_UNCHECKED = 4;
 
 function valuesOf(decided: Decided, form: Form, names: readonly string[]): Fact[] {
   return names.flatMap((name): Fact[] => {
@@ -52,15 +55,13 @@ export const findingsOf = (decided: Decided, form: Form): Fact[] => [
 
 /** Also what was due and has no record, so that the hospital does not take it as given or as not given. */
 export function treatmentLines({ given = [], decision, started_at }: NoteData): string[] {
-  const isUnrecorded = ({ medicine }: { medicine: string }) =>
-    !given.some((entry) => entry.medicine === medicine);
-  const due = decision.result === "not_finished" ? [] : (decision.treatments ?? []);
+  const withheld = decision.withheld?.filter(
+    ({ medicine }) => !given.some((entry) => entry.medicine === medicine),
+  );
   return [
     ...given.map((entry) => givenText(entry, started_at)),
-    ...due
-      .filter(isUnrecorded)
-      .map((treatment) => t("given.unrecorded", { medicine: medicineName(treatment) })),
-    ...(decision.withheld ?? []).filter(isUnrecorded).map(({ text }) => translate(text)),
+    ...unrecorded(decision, given).map((due) => t("given.unrecorded", { medicine: medicineName(due) })),
+    ...(withheld ?? []).map(({ text }) => translate(text)),
   ];
 }
 
@@ -82,7 +83,7 @@ export function ReferralNote({ noted, form, back }: { noted: NoteData; form: For
     [t("given.title"), treated.length ? treated : [t("given.nothing")]],
   ];
   const { admission } = decision.models;
-  const isCutShort = result === "refer_now" && decision.unfinished?.length !== 0;
+  const isCutShort = result === "refer_now" && (!decision.pack || decision.missing.length > MOST_UNCHECKED);
   const facts: Fact[] = [
     [clinical("heading.classifications"), classificationsOf(decision)],
     ...otherFindings(noted, form),

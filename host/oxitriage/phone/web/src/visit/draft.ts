@@ -5,7 +5,7 @@ import { dayOf, daysAfter, daysBetween, now } from "../calendar";
 import { typedNumber } from "../digits";
 import type { Answer, Decision, Form, Result, Treatment } from "../engine/types";
 import type { PracticeName } from "../probe/practice";
-import type { Attempt, Child, Findings, Source, Visit, WhyNot } from "../records/visit";
+import type { Attempt, Child, Findings, Given, Source, Visit, WhyNot } from "../records/visit";
 
 export const STEPS = ["child", "danger", "oximetry", "breathing", "questions", "result"] as const;
 export type Step = (typeof STEPS)[number];
@@ -112,20 +112,27 @@ export function answerFor(form: Form, medicine: string, why?: WhyNot) {
   return why === "allergy" || why === "out_of_stock" ? form.medicines[medicine]?.[why] : undefined;
 }
 
-export function withoutGiven(draft: Draft, form: Form, medicine: string): Draft {
-  const name = answerFor(form, medicine, draft.given?.find((entry) => entry.medicine === medicine)?.why_not);
-  const given = draft.given?.filter((entry) => entry.medicine !== medicine);
+/** A course that was started covers a first dose, but a first dose does not cover the course. */
+function isRecordOf({ medicine, given, treatment }: Given, due: Treatment): boolean {
+  const isSameDose = treatment.dose === due.dose && (due.once || !treatment.once);
+  return medicine === due.medicine && (!given || isSameDose);
+}
+
+/** What is due, and has no record yet. */
+export const unrecorded = ({ result, treatments = [] }: Decision, given: Given[] = []) =>
+  treatments.filter((due) => result !== "not_finished" && !given.some((entry) => isRecordOf(entry, due)));
+
+export function withoutGiven(draft: Draft, form: Form, entry: Given): Draft {
+  const name = answerFor(form, entry.medicine, entry.why_not);
+  const given = draft.given?.filter((other) => other !== entry);
   return { ...(name ? withAnswer(draft, name, undefined) : draft), given };
 }
 
 export function withGiven(draft: Draft, form: Form, treatment: Treatment, why_not?: WhyNot): Draft {
   const { medicine } = treatment;
-  const [name, { given = [], ...rest }] = [
-    answerFor(form, medicine, why_not),
-    withoutGiven(draft, form, medicine),
-  ];
-  draft = { ...rest, given: [...given, { medicine, given: !why_not, at: now(), why_not, treatment }] };
-  return name ? withAnswer(draft, name, true) : draft;
+  const name = answerFor(form, medicine, why_not);
+  const given = [...(draft.given ?? []), { medicine, given: !why_not, at: now(), why_not, treatment }];
+  return { ...(name ? withAnswer(draft, name, true) : draft), given };
 }
 
 export const withConfirmed = (draft: Draft, name: string): Draft => ({

@@ -126,7 +126,7 @@ function SeenBefore({ visit }: StepProps) {
   );
 }
 
-/** `quick` asks for the age and not the date of birth, which takes longer. */
+/** With no date of birth yet, `quick` asks for the age, which takes less time. */
 export function Age({ visit, quick }: StepProps & { quick?: boolean }) {
   const [wasChosen, setChosen] = useState(false);
   const { child, estimate, clock_doubtful, started_at, answers } = visit.draft.value;
@@ -145,7 +145,7 @@ export function Age({ visit, quick }: StepProps & { quick?: boolean }) {
   const units = AGE_UNITS.map((ageUnit): [AgeUnit, string] => [ageUnit, t(`age.${ageUnit}`)]);
   return (
     <div class="stack tight">
-      {estimate || clock_doubtful || quick ? (
+      {estimate || clock_doubtful || (quick && !child.born_on) ? (
         <>
           {clock_doubtful && (
             <Notice tone="warning" icon="clock">

@@ -1,16 +1,15 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Action, Verdict } from "../../engine/types";
-import { capitalise, clinical, t } from "../../i18n";
+import { capitalise, t } from "../../i18n";
 import { goHome } from "../../navigation";
 import { Button, Choice, YesNo } from "../../parts/controls";
 import { Banner, Details, isReferral, labelsOf, resultName, resultOf } from "../../parts/decision";
-import { CaregiverSheet, homeTreatments, medicineName } from "../../parts/medicine";
+import { CaregiverSheet, homeTreatments } from "../../parts/medicine";
 import { ErrorNotice, Notice, useTask, Waiting } from "../../parts/notice";
-import { QuestionField } from "../../parts/question";
 import { ReferralNote } from "../../parts/referral-note";
 import { Row } from "../../parts/rows";
 import { betweenVisits } from "../../session";
-import { withAnswer } from "../../visit/draft";
+import { unrecorded, withAnswer } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
 import { useRecount, withoutCount } from "./breathing";
 import { stillNeeded } from "./child";
@@ -19,7 +18,7 @@ import { detour, Frame, leave, type StepProps, stepsThatAsk } from "./frame";
 import { LastVisit } from "./last-visit";
 import { LiveView } from "./live";
 import { isTestRunning, MalariaTest } from "./malaria-test";
-import { BeforeTreatment, Treatments, useKept } from "./treatments";
+import { BeforeTreatment, Questions, Treatments, useKept } from "./treatments";
 
 /** While Python answers a change made on this screen, the screen stays as it was and keeps her place. */
 function useVerdict(visit: OpenVisit) {
@@ -63,7 +62,7 @@ function Result(props: ResultProps) {
   const recount = useRecount(visit);
   const isTestDue = result !== "refer_now" && decision.unfinished?.includes("malaria_test");
   const [asksTest] = useKept(isTestDue ? ["malaria_test"] : []);
-  const unusual = useKept(decision.unconfirmed).flatMap((name) => visit.question(name) ?? []);
+  const unusual = useKept(decision.unconfirmed);
   if (handout === "note") return <ReferralNote noted={decided} form={form} back={() => show(undefined)} />;
   if (handout === "medicines") return <CaregiverSheet decided={decided} back={() => show(undefined)} />;
   const countAgain = () => {
@@ -85,13 +84,7 @@ function Result(props: ResultProps) {
         </Notice>
       )}
       {asksTest && <MalariaTest visit={visit} />}
-      {unusual.length > 0 && (
-        <div class="card">
-          {unusual.map((question) => (
-            <QuestionField key={question.name} visit={visit} question={question} />
-          ))}
-        </div>
-      )}
+      <Questions visit={visit} names={unusual} />
       <LastVisit visit={visit} />
       <BeforeTreatment visit={visit} decision={decision} />
       <Treatments visit={visit} decision={decision} />
@@ -136,11 +129,8 @@ function Finish({ visit, verdict, isPending }: ResultProps) {
     goHome();
     betweenVisits();
   };
-  const { result, treatments = [] } = verdict.decision;
-  const isUnfinished = result === "not_finished";
-  const unrecorded = treatments.filter(
-    ({ medicine }) => !draft.given?.some((entry) => entry.medicine === medicine),
-  );
+  const isUnfinished = verdict.decision.result === "not_finished";
+  const toRecord = unrecorded(verdict.decision, draft.given).length;
   return (
     <>
       {!visit.saveError.value && task.outcome}
@@ -149,11 +139,7 @@ function Finish({ visit, verdict, isPending }: ResultProps) {
           {t("malaria.another_child")}
         </Button>
       )}
-      {!isUnfinished && unrecorded.length > 0 && (
-        <small class="one-line">
-          {t("given.to_record", { medicines: unrecorded.map(medicineName).join(clinical("list.separator")) })}
-        </small>
-      )}
+      {toRecord > 0 && <small class="centred">{t("given.to_record", { count: toRecord })}</small>}
       <Button
         look={isUnfinished ? "quiet" : "primary"}
         icon={isUnfinished ? undefined : "check"}

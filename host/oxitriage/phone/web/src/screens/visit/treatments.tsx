@@ -7,8 +7,8 @@ import { Button } from "../../parts/controls";
 import { givenText, MedicineCard, medicineName } from "../../parts/medicine";
 import { Notice, Sheet } from "../../parts/notice";
 import { QuestionField } from "../../parts/question";
-import { WHY_NOT, type WhyNot } from "../../records/visit";
-import { answerFor, withGiven, withNo, withoutGiven } from "../../visit/draft";
+import { type Given, WHY_NOT, type WhyNot } from "../../records/visit";
+import { answerFor, unrecorded, withGiven, withNo, withoutGiven } from "../../visit/draft";
 import { Age } from "./child";
 import type { StepProps } from "./frame";
 
@@ -24,7 +24,7 @@ export function useKept(wanted: string[]): string[] {
   return [...kept];
 }
 
-function Questions({ visit, title, names }: StepProps & { title: string; names: string[] }) {
+export function Questions({ visit, title, names }: StepProps & { title?: string; names: string[] }) {
   const questions = names.flatMap((name): Question | [] => visit.question(name) ?? []);
   const open = questions.filter(
     ({ name, kind }) => kind === "yes_no" && !(name in visit.draft.value.answers),
@@ -32,7 +32,7 @@ function Questions({ visit, title, names }: StepProps & { title: string; names: 
   if (!names.length) return null;
   return (
     <section class="stack tight">
-      <h2>{title}</h2>
+      {title && <h2>{title}</h2>}
       <div class="card">
         {questions.map((question) =>
           question.name === "age_days" ? (
@@ -68,35 +68,32 @@ export function BeforeTreatment({ visit, decision }: Props) {
 
 export function Treatments({ visit, decision }: Props) {
   const [asking, setAsking] = useState<Treatment>();
-  const { given = [], started_at } = visit.draft.value;
+  const { given = [], started_at, answers } = visit.draft.value;
   const form = visit.register.form.value;
   const { treatments = [], withheld = [] } = decision.result === "not_finished" ? {} : decision;
   const record = (treatment: Treatment, why_not?: WhyNot) => () => {
     visit.update((draft) => withGiven(draft, form, treatment, why_not));
     setAsking(undefined);
   };
-  const recordOf = (medicine: string) => {
-    const entry = given.find((candidate) => candidate.medicine === medicine);
-    const undo = () => visit.update((draft) => withoutGiven(draft, form, medicine));
-    return (
-      entry && (
-        <Notice
-          key={medicine}
-          tone={entry.given ? "good" : "warning"}
-          action={
-            <Button look="quiet" onClick={undo}>
-              {t("given.undo")}
-            </Button>
-          }
-        >
-          {givenText(entry, started_at)}
-        </Notice>
-      )
+  const show = (entry: Given) => {
+    const undo = (
+      <Button look="quiet" onClick={() => visit.update((draft) => withoutGiven(draft, form, entry))}>
+        {t("given.undo")}
+      </Button>
     );
+    return (
+      <Notice key={entry.at} tone={entry.given ? "good" : "warning"} action={undo}>
+        {givenText(entry, started_at)}
+      </Notice>
+    );
+  };
+  const isAllergyOpen = ({ medicine }: Treatment) => {
+    const name = answerFor(form, medicine, "allergy");
+    return name && !(name in answers);
   };
   const buttons = (treatment: Treatment) => (
     <>
-      {form.medicines[treatment.medicine]?.allergy && <small>{t("given.ask_allergy")}</small>}
+      {isAllergyOpen(treatment) && <small>{t("given.ask_allergy")}</small>}
       <div class="pair">
         <Button onClick={() => setAsking(treatment)}>{t("given.no")}</Button>
         <Button
@@ -117,7 +114,8 @@ export function Treatments({ visit, decision }: Props) {
       <h2>{clinical("heading.treatments")}</h2>
       {treatments.map((treatment) => (
         <MedicineCard key={treatment.name} treatment={treatment}>
-          {recordOf(treatment.medicine) ?? buttons(treatment)}
+          {given.filter(({ medicine }) => medicine === treatment.medicine).map(show)}
+          {unrecorded(decision, given).includes(treatment) && buttons(treatment)}
         </MedicineCard>
       ))}
       {withheld.map(({ medicine, text }) => (
@@ -125,7 +123,7 @@ export function Treatments({ visit, decision }: Props) {
           {translate(text)}
         </Notice>
       ))}
-      {notDue.map(({ medicine }) => recordOf(medicine))}
+      {notDue.map(show)}
       {asking && (
         <Sheet title={t("probe.why_not")} onClose={() => setAsking(undefined)}>
           <p>{medicineName(asking)}</p>
