@@ -9,6 +9,7 @@ from bleak import BleakClient
 
 from oxitriage.errors import BadInput, Fault
 from oxitriage.links.probe import connect
+from oxitriage_probe import wire
 from oxitriage_sim.bond_record import Record, ShortRecord
 from oxitriage_sim.cpython import FIRMWARE
 from oxitriage_sim.peripheral import ADDRESS
@@ -57,6 +58,16 @@ def test_bonds_survive_an_upgrade_from_micropython_1_23(board):
             virtual.board.reset()
             assert flows(virtual)
         assert virtual.air.computer.prompts == 1
+
+
+def test_of_the_four_phones_that_0_1_0_kept_the_newest_three_stay():
+    keys = [f"{kind}:01{phone:02x}00000000c0:{'00' * 88}" for phone in range(4) for kind in (1, 2)]
+    text = " ".join(["1 428913", *keys]).encode()
+    with VirtualProbe(Dial()) as virtual:
+        virtual.board.flash.files["bonds.a"] = text + b"*%06x" % wire.crc(text)
+        virtual.run(1)
+        kept = [virtual.board.ble.read_bond(1, 0, bytes([1, phone, 0, 0, 0, 0, 0xC0])) for phone in range(4)]
+    assert [record is not None for record in kept] == [False, True, True, True]
 
 
 def test_an_exception_in_the_bluetooth_handler_is_kept_and_the_next_phone_pairs():

@@ -55,7 +55,7 @@ def read_probe_list(path: Path) -> list[ListedProbe]:
             version, *cells = ((cell or "").strip().removeprefix("'") for cell in row)
             where = f"Line {line} of {table.name}"
             if version != VERSION:
-                raise BadInput(f"{where} is not in version {VERSION} of the list: update oxitriage.")
+                raise BadInput(f"{where} is no probe's row, or is newer than version {VERSION} of the list.")
             for (name, pattern), cell in zip(_PATTERNS.items(), cells, strict=True):
                 if not re.fullmatch(pattern, cell, re.ASCII) or (
                     name == "commissioned" and not _is_time(cell)

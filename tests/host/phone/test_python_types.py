@@ -44,7 +44,13 @@ def test_what_the_engine_gives_has_the_declared_shape(schema):
     for taps_s in ([], [0, 1, 2, 3, 4]):
         checked("measuring.breathing", tap_times_s=taps_s, elapsed_s=None)
 
-    checked("measuring.begin", started="2027-01-02T09:00:00+00:00", simulated=True, oximeter=None, name="")
+    checked(
+        "measuring.begin",
+        started="2027-01-02T09:00:00+00:00",
+        simulated=True,
+        oximeter=None,
+        advertised_name="",
+    )
     child = json.loads((practice_children() / "well.json").read_bytes())
     fed = [
         checked("measuring.feed", values=[["", data]], now_s=number * child["slice_s"], now="2027-01-02")

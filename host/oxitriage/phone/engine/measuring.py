@@ -101,10 +101,10 @@ class Measurement:
 _current = Measurement("", simulated=False)
 
 
-def begin(started: str, simulated: bool, oximeter: Oximeter | None = None, name: str = "") -> None:
-    """With no `oximeter` it is our probe. `name` is what the oximeter advertises."""
+def begin(started: str, simulated: bool, oximeter: Oximeter | None = None, advertised_name: str = "") -> None:
+    """With no `oximeter` it is our probe."""
     global _current
-    _current = Measurement(started, simulated, oximeter and Oximeter(oximeter), name)
+    _current = Measurement(started, simulated, oximeter and Oximeter(oximeter), advertised_name)
 
 
 def feed(values: list[tuple[str, str]], now_s: float, now: str) -> shapes.Fed:

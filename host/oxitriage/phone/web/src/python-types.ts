@@ -251,7 +251,7 @@ export interface BeginArguments {
   started: string;
   simulated: boolean;
   oximeter: Oximeter | null;
-  name: string;
+  advertised_name: string;
 }
 export interface BreathingArguments {
   tap_times_s: number[];

@@ -113,7 +113,7 @@ export class Measurement implements Listener {
           started: now(),
           simulated,
           oximeter: oximeter?.kind ?? null,
-          name: oximeter?.name ?? "",
+          advertised_name: oximeter?.name ?? "",
         }),
         stopped,
       ]);
