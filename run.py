@@ -3,7 +3,7 @@
 python3 run.py demo           any oxitriage command
 python3 run.py test           lint, types, import layers and tests (further words go to pytest alone)
 python3 run.py benchmark      each figure beside its peer and its target
-python3 run.py train FOLDER   train the pulse networks again, on the recordings in FOLDER
+python3 run.py train FOLDER   train the signal's networks again, on the recordings in FOLDER
 python3 run.py pin            rewrite constraints.txt after a change of dependencies
 """
 

@@ -27,7 +27,7 @@ class BeatLister:
 
         wave = slope.cumsum(axis=1) / RATE_HZ
         now = beats.position[row, column]
-        before = now - beats.gaps()[row, column]
+        before = now - beats.gaps[row, column]
 
         def height(position: Floats) -> Floats:
             position = position.clip(0, WINDOW - 2)

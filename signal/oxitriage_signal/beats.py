@@ -1,10 +1,11 @@
 """Where the beats are in each window, and what rates they add up to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from oxitriage_signal.arrays import TINY, Flags, Floats, Indices
+from oxitriage_signal.arrays import TINY, Flags, Floats, Indices, in_batches
 from oxitriage_signal.networks import Weights, beat_logits
 from oxitriage_signal.slopes import RATE_HZ
 from oxitriage_signal.windows import WINDOW
@@ -25,7 +26,7 @@ class Beats:
     position: Floats  # (seconds, MOST_BEATS), in slopes from the window's start
     chance: Floats
 
-    @property
+    @cached_property
     def likely(self) -> Flags:
         return self.chance > LIKELY
 
@@ -51,12 +52,13 @@ class Beats:
 
     def filled_rate_bpm(self) -> Floats:
         """The same, with each long gap taken to hide as many beats as would usually fit in it."""
-        gaps = self.gaps()
+        gaps = self.gaps
         middle = MOST_BEATS - 1 - (gaps > 0).sum(axis=1) // 2
         usual = np.sort(gaps, axis=1)[np.arange(len(gaps)), middle]
         fitted = np.maximum(np.floor(gaps / (usual[:, None] + 1e-3) + 0.45), gaps > 0)
         return _bpm(fitted.sum(axis=1), gaps.sum(axis=1))
 
+    @cached_property
     def gaps(self) -> Floats:
         """For each likely beat but the first, the slopes since the likely beat before; else 0."""
         latest = np.maximum.accumulate(self.position * self.likely, axis=1)
@@ -67,7 +69,8 @@ class Beats:
 
 def find_beats(weights: Weights, wave: Floats, known: Floats) -> Beats:
     """`wave` is a standardised slope."""
-    density = (1 + np.tanh(beat_logits(weights, wave, known) / 2)) / 2
+    logits = [beat_logits(weights, wave[rows], known[rows]) for rows in in_batches(len(wave))]
+    density = (1 + np.tanh(np.concatenate(logits) / 2)) / 2
     row, peak = _peaks(density)
     offsets = np.arange(-_REACH, _REACH + 1)
     near = peak[:, None] + offsets

@@ -9,7 +9,8 @@ import numpy as np
 from oxitriage_signal.arrays import TINY, Floats, median
 
 SPAN_S = 32
-_SHORTEST_S = 10
+_SHORTEST_S = 6
+_STRICTEST_S = 16  # A shorter span needs a clearer peak, down to this one.
 _OCTAVE = 40
 _RATES_PER_MIN = 6 * 2 ** (np.arange(163) / _OCTAVE)  # Up to 100.
 _WOBBLE = np.exp(-0.5 * (np.arange(-12, 13) / 3) ** 2)  # Breathing is uneven by about 5%.
@@ -44,7 +45,7 @@ def breathing_rate(beats_s: Floats, rise: Floats, drift: Floats) -> float | None
 
     rate = _RATES_PER_MIN[score.argmax()]
     lead = score.max() - score[abs(np.log(_RATES_PER_MIN / rate)) > 0.25].max()
-    return float(rate) if lead > _CLEAR * np.sqrt(SPAN_S / span_s) else None
+    return float(rate) if lead > _CLEAR * np.sqrt(SPAN_S / max(span_s, _STRICTEST_S)) else None
 
 
 def needs_recount(tapped_per_min: float | None, from_pulse_per_min: float | None) -> bool:

@@ -23,6 +23,7 @@ _IN_CORRELATION = (1, 0.5, 2)
 _COUNTS = 5
 BY_RATE = len(_IN_SPECTRUM) + len(_IN_BEAT_SPECTRUM) + 2 * len(_IN_CORRELATION) + 2 * _COUNTS + 1
 OVERALL = 9
+HARMONICS = 5  # The first of BY_RATE: the spectrum at 1, 2, 3, a half and one-and-a-half times the rate.
 
 
 def _bins(multiples: tuple[float, ...]) -> Indices:
@@ -75,7 +76,7 @@ def gather_evidence(wave: Floats, known: Floats, beats: Beats) -> tuple[Floats, 
 
 
 def _overall(wave: Floats, filled: Floats, beats: Beats, sharpest: Floats) -> Floats:
-    likely, gaps = beats.likely, beats.gaps()
+    likely, gaps = beats.likely, beats.gaps
     count = likely.sum(axis=1, dtype=np.float32)
     mean_gap = gaps.sum(axis=1) / np.maximum(count - 1, 1) + 1
     scatter = np.sqrt(((gaps - mean_gap[:, None]) ** 2 * (gaps > 0)).sum(axis=1) / (count + 1)) / mean_gap

@@ -8,15 +8,12 @@ from oxitriage_signal.reasons import Reason
 Gates = list[tuple[Reason, Flags]]
 """Each reason with the seconds in which it holds."""
 
-WEAK_PCT = 0.3
-"""Under this perfusion index, a doubt is put down to a weak pulse and not to motion."""
-
 
 def passed(gates: Gates) -> Flags:
     return ~np.asarray(np.any([closed for _, closed in gates], axis=0))
 
 
-def first_reasons(gates: Gates) -> tuple[Reason | None, ...]:
-    reasons = [*(reason for reason, _ in gates), None]
+def first_reasons(gates: Gates, *, otherwise: Reason | None) -> tuple[Reason | None, ...]:
+    reasons = [*(reason for reason, _ in gates), otherwise]
     closed = np.array([*(closed for _, closed in gates), np.ones_like(gates[0][1])])
     return tuple(reasons[index] for index in closed.argmax(axis=0).tolist())

@@ -6,26 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oxitriage_signal.arrays import Flags, Floats
-from oxitriage_signal.averaging import RatioAverager
-from oxitriage_signal.beat_list import BeatLister
-from oxitriage_signal.beats import find_beats
+from oxitriage_signal.arrays import Floats
 from oxitriage_signal.curves import Curve, find_curve
 from oxitriage_signal.errors import SignalError
-from oxitriage_signal.gates import first_reasons, passed
-from oxitriage_signal.light_gates import light_gates
 from oxitriage_signal.networks import Weights, load_weights
-from oxitriage_signal.pulse import PulseTracker
-from oxitriage_signal.pulse_gates import PulseGates
-from oxitriage_signal.quality import quality_index
-from oxitriage_signal.ratio import measure_ratio
-from oxitriage_signal.ratio_gates import ratio_gates
+from oxitriage_signal.readers import OneChannelReader, TwoColourReader
 from oxitriage_signal.readings import Readings
-from oxitriage_signal.reasons import Reason
-from oxitriage_signal.shape import average_beat
-from oxitriage_signal.slopes import Seconds, SlopeSampler
-from oxitriage_signal.unmixing import clearest_slope
-from oxitriage_signal.windows import WindowSlider, standardised
+from oxitriage_signal.slopes import SlopeSampler
+from oxitriage_signal.windows import WindowSlider
 
 RATES_HZ = (19.5, 2000)  # 20 Hz and up, with room for a slow clock.
 _BLOCK_S = 64  # Long enough to spread numpy's cost per call, and short enough to stay in the cache.
@@ -51,7 +39,7 @@ class Monitor:
     """Reads a stream. The reading at second t uses only samples before t, however they were chunked.
 
     `curve` is the device's, or the name of a published one; with none there is no SpO2. `full_scale` is the
-    converter's top count, where that is known. `weights` replace the shipped ones, to score others.
+    converter's top count, where that is known. `weights` replace the pulse networks', to score others.
     """
 
     def __init__(
@@ -71,8 +59,6 @@ class Monitor:
         self._weights = weights or load_weights()
         self._names: tuple[str, ...] = ()
         self._slider = WindowSlider()
-        self._tracker = PulseTracker(self._weights)
-        self._averager = RatioAverager()
 
     def feed(
         self,
@@ -98,39 +84,9 @@ class Monitor:
             stepped = np.zeros(samples.shape[1], bool)
             stepped[stepped_at[(stepped_at >= start) & (stepped_at < start + block)] - start] = True
             if seconds := self._sampler.feed(samples, stepped):
-                parts.append(self._read(seconds))
+                t_s = np.arange(1.0 - len(seconds.slope), 1) + self._sampler.elapsed_s
+                parts.append(self._reader.read(t_s, self._slider.slide(seconds)))
         return Readings.join(parts)
-
-    def _read(self, seconds: Seconds) -> Readings:
-        windows = self._slider.slide(seconds)
-        wave = standardised(clearest_slope(windows), windows.known)
-        beats = find_beats(self._weights, wave, windows.known)
-        pulse = self._tracker.track(wave, windows.known, beats)
-        shape = average_beat(wave, windows.known, beats, pulse.rate_bpm)
-        ratio = measure_ratio(windows, shape) if len(self._names) == 2 else None
-
-        for_light = light_gates(windows, raw=self._raw, full_scale=self._full_scale)
-        pulse_gates = PulseGates(windows, beats, pulse, shape, ratio, raw=self._raw)
-        for_beating, for_rate = pulse_gates.for_beating(), pulse_gates.for_rate()
-        beating = passed(for_light + for_beating)
-        ratio = self._averager.average(ratio, beating) if ratio else None
-        always = np.ones_like(beating)
-        for_ratio = ratio_gates(ratio, self._curve) if ratio else [(Reason.ONE_CHANNEL, always)]
-        for_spo2 = [] if self._curve else [(Reason.NO_CURVE, always)]
-
-        t_s = np.arange(1.0 - len(wave), 1) + self._sampler.elapsed_s
-        has_pulse = beating & passed(for_rate)
-        shown_ratio = _only(beating & passed(for_ratio), ratio.ratio if ratio else np.nan)
-        return Readings(
-            t_s=t_s,
-            pulse_bpm=_only(has_pulse, pulse.rate_bpm),
-            ratio=shown_ratio,
-            spo2_pct=self._curve.spo2_pct(shown_ratio) if self._curve else np.full_like(t_s, np.nan),
-            sqi=_only(passed(for_light), quality_index(pulse, shape, ratio)),
-            perfusion_pct=_only(beating, ratio.perfusion_pct if ratio else np.nan),
-            reason=first_reasons(for_light + for_beating + for_rate + for_ratio + for_spo2),
-            **self._lister.list_new(t_s, windows.slope[:, 0], beats, has_pulse),
-        )
 
     def _channels(self, offered: dict[str, ArrayLike | None]) -> list[Floats]:
         given = {name: _samples(name, values) for name, values in offered.items() if values is not None}
@@ -140,16 +96,24 @@ class Monitor:
         if len({len(values) for values in given.values()}) > 1:
             raise SignalError(f"red has {len(given['red'])} samples and ir has {len(given['ir'])}.")
         if not self._names:
-            self._names, self._raw = names, "pleth" not in names
-            self._sampler = SlopeSampler(
-                rate_hz=self._rate_hz, channels=len(names), raw=self._raw, full_scale=self._full_scale
-            )
-            self._lister = BeatLister(self._sampler.delay_s)
+            self._begin(names)
         elif names != self._names:
             raise SignalError(
                 f"This stream began with {' and '.join(self._names)}, and cannot change channels."
             )
         return list(given.values())
+
+    def _begin(self, names: tuple[str, ...]) -> None:
+        self._names, raw, full_scale = names, "pleth" not in names, self._full_scale
+        self._sampler = SlopeSampler(
+            rate_hz=self._rate_hz, channels=len(names), raw=raw, full_scale=full_scale
+        )
+        delay_s = self._sampler.delay_s
+        self._reader = (
+            TwoColourReader(self._weights, curve=self._curve, full_scale=full_scale, delay_s=delay_s)
+            if len(names) == 2
+            else OneChannelReader(self._weights, raw=raw, full_scale=full_scale, delay_s=delay_s)
+        )
 
 
 def _samples(name: str, values: ArrayLike) -> Floats:
@@ -161,7 +125,3 @@ def _samples(name: str, values: ArrayLike) -> Floats:
     if array.ndim != 1:
         raise SignalError(f"{name} must be one row of samples, not of shape {array.shape}.")
     return array
-
-
-def _only(shown: Flags, values: Floats | float) -> Floats:
-    return np.where(shown, values, np.nan).astype(float)

@@ -1,4 +1,4 @@
-"""The two small networks: one marks beats, and one weighs the evidence for each pulse rate.
+"""The pulse's three small networks: they mark beats, weigh each rate, and say how sure the best rate is.
 
 They are written with operators and `xp` alone, so the training script differentiates these very lines.
 """
@@ -35,7 +35,7 @@ def load_weights(path: Path = SHIPPED_WEIGHTS) -> Weights:
         return {name: stored[name].astype(np.float32) for name in stored if name != "version"}
 
 
-def _dense(weights: Weights, name: str, x: Tensor) -> Tensor:
+def dense(weights: Weights, name: str, x: Tensor) -> Tensor:
     # With a leading axis of seconds, each second gets a matrix product of its own, always of one shape.
     # That is why the result is the same to the last bit however many seconds come at once.
     y = x @ weights[name]
@@ -54,19 +54,19 @@ def beat_logits(weights: Weights, wave: Tensor, known: Tensor, xp: ModuleType = 
     """For each slope of each window, the log odds that a beat rises fastest there."""
     shape = (len(wave), -1, FRAME)
     patches = [*_neighbours(wave.reshape(shape), 1, PATCH_FRAMES // 2, xp), known.reshape(shape)]
-    hidden = xp.maximum(_dense(weights, "beats_in", xp.concatenate(patches, axis=2)), 0)
+    hidden = xp.maximum(dense(weights, "beats_in", xp.concatenate(patches, axis=2)), 0)
     for layer, step in enumerate(DILATIONS):
         around = xp.concatenate(_neighbours(hidden, step, 1, xp), axis=2)
-        hidden += xp.maximum(_dense(weights, f"beats_{layer}", around), 0)
-    return _dense(weights, "beats_out", hidden).reshape(wave.shape)
+        hidden += xp.maximum(dense(weights, f"beats_{layer}", around), 0)
+    return dense(weights, "beats_out", hidden).reshape(wave.shape)
 
 
 def rate_scores(weights: Weights, by_rate: Tensor, overall: Tensor, xp: ModuleType = np) -> Tensor:
     """For each second and rate: a log likelihood, and how far to trust each row of the memory."""
     hidden = by_rate @ weights["rates_in"]
-    hidden += _dense(weights, "rates_overall", overall[..., None, :])
-    hidden = xp.maximum(_dense(weights, "rates_hidden", xp.maximum(hidden, 0)), 0)
-    scores = _dense(weights, "rates_out", hidden)
+    hidden += dense(weights, "rates_overall", overall[..., None, :])
+    hidden = xp.maximum(dense(weights, "rates_hidden", xp.maximum(hidden, 0)), 0)
+    scores = dense(weights, "rates_out", hidden)
     return 20 * xp.tanh(scores[..., 0] / 20), (1 + xp.tanh(scores[..., 1:].swapaxes(-1, -2))) / 2
 
 
@@ -80,3 +80,10 @@ def next_memory(memory: Tensor, score: Tensor, trust: Tensor, drift: Tensor, xp:
     odds = xp.exp(score[..., None, :] + (trust * xp.log(memory + 1e-3)).sum(axis=-2, keepdims=True))
     belief = odds / (odds.sum(axis=-1, keepdims=True) + 1)
     return memory * _KEPT + belief * (1 - _KEPT)
+
+
+def confidence_logits(weights: Weights, features: Tensor, xp: ModuleType = np) -> Tensor:
+    """For each second, the log odds that its rate is right."""
+    hidden = xp.maximum(dense(weights, "confidence_in", features[:, None]), 0)
+    hidden = xp.maximum(dense(weights, "confidence_hidden", hidden), 0)
+    return dense(weights, "confidence_out", hidden)[:, 0, 0]

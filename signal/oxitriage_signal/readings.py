@@ -29,6 +29,12 @@ class Readings:
     reason: tuple[Reason | None, ...] = ()
     """Why the pulse, or else SpO2, is missing. None where both are there."""
 
+    ratio_interval: Floats = field(default_factory=_none)
+    """Each second's two ends, which hold the truth 95 times in 100. Empty without red and infrared."""
+    spo2_interval_pct: Floats = field(default_factory=_none)
+    pulse_interval_bpm: Floats = field(default_factory=_none)
+    """Given wherever a heart is found, also where it is too wide for `pulse_bpm`."""
+
     beats_s: Floats = field(default_factory=_none)
     """When each beat rose fastest. Only beats behind a reading are listed, up to a second late."""
     beat_rise: Floats = field(default_factory=_none)
@@ -42,6 +48,7 @@ class Readings:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """The readings of consecutive chunks, as one."""
+        parts = [part for part in parts if len(part)]
         if len(parts) < 2:  # As on most calls of a live stream.
             return parts[0] if parts else cls()
         names = [each.name for each in fields(cls) if each.name != "reason"]

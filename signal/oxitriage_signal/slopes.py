@@ -13,6 +13,7 @@ import numpy as np
 from oxitriage_signal.arrays import Flags, Floats, Indices
 
 RATE_HZ = 50
+DARK_COUNTS = 100
 
 # No pulse moves the light this fast: 20%, the largest perfusion index, within 50 ms.
 _JOLT_PER_S = 4.0
@@ -29,7 +30,9 @@ class Seconds:
     level: Floats  # (seconds, channels): the mean sample
     missing: Floats  # the share of samples that were lost
     clipped: Flags
-    dimming: Floats  # the fall in the logarithm of infrared light, apart from changes of LED current
+    dimming: (
+        Floats  # (seconds, channels): the fall in the logarithm of light, apart from changes of LED current
+    )
 
 
 class SlopeSampler:
@@ -63,15 +66,16 @@ class SlopeSampler:
         x, stepped = self._samples[:, : edges[-1]], self._stepped[: edges[-1]]
         present = np.asarray((abs(x) < _LARGEST_SAMPLE).all(axis=0))
         x = np.where(present, x, 0)
-        wave = -np.log(np.maximum(x, 1e-9)) if self._raw else x
+        lit = np.where(is_dead(x), x[::-1], x) if self._raw else x  # One LED alone still shows the pulse.
+        wave = -np.log(np.maximum(lit, 1e-9)) if self._raw else x
         change = wave.copy()
         change[:, 1:] -= wave[:, :-1]
         known = present & ~stepped & _follows(present)
-        dimming = change[0] * known * self._raw
+        dimming = change * known * self._raw
         clipped = np.zeros_like(known)
         if self._raw:
-            clipped = self._clipped(x, edges)
-            usable = (x > 0).all(axis=0) & ~clipped
+            clipped = self._clipped(lit, edges)
+            usable = (lit > 0).all(axis=0) & ~clipped
             jolt = (abs(change) > max(_JOLT_PER_S / self._rate_hz, _SMALLEST_JOLT)).any(axis=0)
             known &= usable & _follows(usable) & ~jolt
 
@@ -87,7 +91,7 @@ class SlopeSampler:
             level=(per_second(x) / np.maximum(counted, 1)).T,
             missing=1 - counted / np.diff(edges),
             clipped=per_second(clipped) > 0,
-            dimming=per_second(dimming),
+            dimming=per_second(dimming).T,
         )
         used = int(edges[-1]) - self._history
         self._samples, self._stepped = self._samples[:, used:], self._stepped[used:]
@@ -113,6 +117,11 @@ class SlopeSampler:
         index = first.astype(np.intp) - self._start + self._taps[:, None]
         smooth: Floats = (rows.astype(np.float32).take(index, axis=1, mode="clip") * kernel).sum(axis=1)
         return smooth.reshape(len(rows), seconds, RATE_HZ).swapaxes(0, 1)
+
+
+def is_dead(light: Floats) -> Flags:
+    """For (channels, n) of raw light: where a channel is dark and the other is not."""
+    return (light < DARK_COUNTS) & (light[::-1] > np.maximum(20 * light, 0))
 
 
 def _flat_topped(x: Floats, edges: Indices) -> Flags:

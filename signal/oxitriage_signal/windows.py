@@ -1,6 +1,7 @@
 """The last eight seconds, as they stand at the end of each second."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,10 @@ WINDOW = WINDOW_S * RATE_HZ
 RECENT = slice(WINDOW - 130, WINDOW)  # 2.6 s: longer than the slowest beat, yet old numbers clear within 3 s.
 
 _LONGEST_GAP = RATE_HZ // 4  # A longer gap can hide a whole beat, so the window starts again after it.
-_UPHEAVAL = 0.3  # So it does after the light changes by a third in a second: the finger has left or come.
+_RESTART_LOG_STEP = (
+    0.3  # So it does after the light changes by a third in a second: the finger has left or come.
+)
+_LONE_LOG_STEP = 0.05  # And after one colour alone changes this much, as its gain or offset has.
 _SECOND_ENDS = RATE_HZ * np.arange(1, WINDOW_S + 1)
 _POSITION = np.arange(WINDOW, dtype=np.int16)
 
@@ -28,12 +32,25 @@ class Windows:
     missing: Floats  # (seconds, WINDOW_S), as in `Seconds`, like the next two
     clipped: Flags
     dimming: Floats
+    lone_step: Floats  # in the last second
+    loudness: Floats  # (seconds, WINDOW_S), of the first channel
+    typical_loudness: Floats
 
-    @property
+    @cached_property
     def known_share(self) -> Floats:
         """Of the time since the window last started."""
         share: Floats = self.known.sum(axis=1) / (self.filled_s * RATE_HZ + TINY)
         return share
+
+    @property
+    def is_short(self) -> Flags:
+        """Too short for any reading."""
+        return self.filled_s < 2.9
+
+    @property
+    def is_holed(self) -> Flags:
+        """Many small holes can hide or fake a beat."""
+        return self.known_share < 0.88
 
 
 class WindowSlider:
@@ -55,14 +72,16 @@ class WindowSlider:
         last_known = np.maximum.accumulate(np.where(known > 0.5, _POSITION, np.int16(-1)), axis=1)
         in_long_gap = _POSITION - last_known > _LONGEST_GAP
         start = (in_long_gap * (_POSITION + 1)).max(axis=1)
-        upheaval = abs(recent["dimming"]) > _UPHEAVAL
-        start = np.maximum(start, (upheaval * _SECOND_ENDS).max(axis=1))
+        lone_steps = _lone_steps(recent["dimming"])
+        jumped = (abs(recent["dimming"][..., 0]) > _RESTART_LOG_STEP) | (lone_steps != 0)
+        start = np.maximum(start, (jumped * _SECOND_ENDS).max(axis=1))
         kept = start[:, None] <= _POSITION
         slope = recent["slope"].swapaxes(1, 2).reshape(count, -1, WINDOW) * kept[:, None]
-        kept &= ~_lone_step(slope)
+        kept &= ~_knocks(slope)
         known = known * kept
         slope *= kept[:, None]
         slope -= known[:, None] * (slope.sum(axis=2) / (known.sum(axis=1)[:, None] + TINY))[..., None]
+        each, typical = loudness(slope[:, 0], known)
         return Windows(
             slope=slope,
             known=known,
@@ -71,10 +90,23 @@ class WindowSlider:
             missing=recent["missing"],
             clipped=recent["clipped"],
             dimming=recent["dimming"],
+            lone_step=lone_steps[:, -1],
+            loudness=each,
+            typical_loudness=typical,
         )
 
 
-def _lone_step(slope: Floats) -> Flags:
+def _lone_steps(dimming: Floats) -> Floats:
+    """Where one colour steps and the other hardly moves: the fall in the logarithm of red over infrared."""
+    sizes = abs(dimming)
+    larger = sizes.max(axis=-1)
+    steps: Floats = (dimming[..., -1] - dimming[..., 0]) * (
+        (larger > _LONE_LOG_STEP) & (sizes.min(axis=-1) < larger / 5)
+    )
+    return steps
+
+
+def _knocks(slope: Floats) -> Flags:
     """Around slopes far steeper than any in the other seconds: a knock, or an unmarked change of gain."""
     steepness = abs(slope).max(axis=1)
     runner_up = np.sort(steepness.reshape(len(slope), WINDOW_S, RATE_HZ).max(axis=2), axis=1)[:, -2:-1]
@@ -98,7 +130,7 @@ def loudness(slope: Floats, known: Floats) -> tuple[Floats, Floats]:
     return each, typical
 
 
-def standardised(slope: Floats, known: Floats) -> Floats:
+def standardised(slope: Floats, typical_loudness: Floats) -> Floats:
     """The slope at a typical size of 1, with anything far larger squashed."""
-    scaled = slope / loudness(slope, known)[1][:, None]
+    scaled = slope / typical_loudness[:, None]
     return scaled / (1 + abs(scaled) / 8)

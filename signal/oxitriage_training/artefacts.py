@@ -25,25 +25,25 @@ def spoiled(random: Random, clip: Recording, *, rocked: bool) -> Recording:
         echo = np.interp(TIME_S - random.uniform(0.25, 0.45) / rate_hz, TIME_S, pleth)
         pleth += random.uniform(0.15, 0.5) * (1 + 0.25 * wander(random, 1 / rate_hz)) * echo
     if sometimes(0.7 if rocked else 0.25):  # A slow sensor, or a site far from the heart, rounds the pulse.
-        pleth = _filtered(pleth, random.uniform(0.1, 0.6), max(rate_hz * 1.3, log_uniform(random, 2.5, 10)))
+        pleth = filtered(pleth, random.uniform(0.1, 0.6), max(rate_hz * 1.3, log_uniform(random, 2.5, 10)))
     if sometimes(0.5):
-        breath = np.sin(2 * np.pi * _phase(random, min(random.uniform(0.2, 1.3), rate_hz / 2), 0.05))
+        breath = np.sin(2 * np.pi * cycles(random, min(random.uniform(0.2, 1.3), rate_hz / 2), 0.05))
         pleth = pleth * (1 + random.uniform(0, 0.3) * breath) + log_uniform(random, 0.2, 2.5) * breath
     if sometimes(0.3):
         pleth = pleth * np.exp(0.3 * wander(random, log_uniform(random, 1, 8))) + 2 * wander(random, 3)
     if sometimes(0.08):
-        pleth += log_uniform(random, 1.5, 15) * _heaving(random)
+        pleth += log_uniform(random, 1.5, 15) * heaving(random)
     if rocked:
-        pleth += log_uniform(random, 0.4, 2.5) * _rocking(random, rate_hz) * _onset(random)
-        pleth += log_uniform(random, 0.08, 0.7) * _shaking(random)
+        pleth += log_uniform(random, 0.4, 2.5) * rocking(random, rate_hz) * _onset(random)
+        pleth += log_uniform(random, 0.08, 0.7) * shaking(random)
     elif sometimes(0.35):
-        pleth += log_uniform(random, 0.2, 4) * _shaking(random) * (_bursts(random) if sometimes(0.6) else 1)
+        pleth += log_uniform(random, 0.2, 4) * shaking(random) * (bursts(random) if sometimes(0.6) else 1)
     if sometimes(0.35):  # Tremor, and the grain of a bare sensor.
-        pleth += log_uniform(random, 0.03, 0.35) * _band(random, random.uniform(1, 3), random.uniform(5, 12))
+        pleth += log_uniform(random, 0.03, 0.35) * band(random, random.uniform(1, 3), random.uniform(5, 12))
     if sometimes(0.5):
         pleth += log_uniform(random, 0.01, 0.5) * random.normal(size=len(pleth))
     if sometimes(0.1):
-        pleth += _steps(random)
+        pleth += steps(random)
     if sometimes(0.12):
         for start in random.integers(len(pleth), size=random.integers(1, 25)):
             pleth[start : start + random.choice([1, 4, 4, 4, 8, 16])] = np.nan
@@ -54,72 +54,82 @@ def pulseless(random: Random) -> Recording:
     """Noise, drift, shaking and knocks, with no heart behind them."""
     pleth = log_uniform(random, 0.001, 1) * random.normal(size=len(TIME_S))
     if random.random() < 0.7:
-        pleth += _shaking(random) * (_bursts(random) if random.random() < 0.3 else 1)
+        pleth += shaking(random) * (bursts(random) if random.random() < 0.3 else 1)
     if random.random() < 0.4:
         pleth += log_uniform(random, 0.3, 30) * wander(random, log_uniform(random, 0.7, 10))
     if random.random() < 0.2:
-        pleth += _steps(random)
+        pleth += steps(random)
     if random.random() < 0.1:
         pleth = np.round(pleth / log_uniform(random, 0.5, 5))
     return Recording("pulseless", pleth, np.empty(0), NOTHING_UNSCORED)
 
 
-def _unit(wave: Floats) -> Floats:
+def taken_off(random: Random, clip: Recording) -> Recording:
+    """The finger leaves, late in the clip, and something with no pulse takes its place."""
+    ends_s = random.uniform(CLIP_S - 20, CLIP_S - 5)
+    after = log_uniform(random, 0.02, 5) * unit(
+        pulseless(random).pleth + 1e-6 * random.normal(size=len(TIME_S))
+    )
+    pleth = np.where(ends_s > TIME_S, unit(clip.pleth - clip.pleth.mean() + 1e-9 * after), after)
+    return replace(clip, pleth=pleth, pulse_ends_s=ends_s)
+
+
+def unit(wave: Floats) -> Floats:
     return wave / float(wave.std())
 
 
-def _filtered(wave: Floats, low_hz: float, high_hz: float, order: int = 4) -> Floats:
+def filtered(wave: Floats, low_hz: float, high_hz: float, order: int = 4) -> Floats:
     gain = (_HZ / low_hz) ** order / (1 + (_HZ / low_hz) ** order) / (1 + (_HZ / high_hz) ** order)
     return np.fft.irfft(np.fft.rfft(wave) * gain, len(wave))
 
 
-def _shaking(random: Random) -> Floats:
+def shaking(random: Random) -> Floats:
     low_hz = log_uniform(random, 0.2, 2)
-    return _band(random, low_hz, low_hz * log_uniform(random, 2, 12))
+    return band(random, low_hz, low_hz * log_uniform(random, 2, 12))
 
 
-def _band(random: Random, low_hz: float, high_hz: float) -> Floats:
-    noise = _filtered(random.normal(size=len(TIME_S)), low_hz, high_hz, random.choice([2, 4, 8]))
-    return _unit(noise)
+def band(random: Random, low_hz: float, high_hz: float) -> Floats:
+    noise = filtered(random.normal(size=len(TIME_S)), low_hz, high_hz, random.choice([2, 4, 8]))
+    return unit(noise)
 
 
-def _phase(random: Random, rate_hz: float, unsteadiness: float) -> Floats:
+def cycles(random: Random, rate_hz: float, unsteadiness: float) -> Floats:
     phase: Floats = random.random() + np.cumsum(rate_hz * np.exp(unsteadiness * wander(random, 6))) / RATE_HZ
     return phase
 
 
-def _rocking(random: Random, pulse_hz: float) -> Floats:
+def rocking(random: Random, pulse_hz: float) -> Floats:
     """A rhythm that is not the heart's: walking, rocking, patting or shivering."""
     close_hz = pulse_hz * log_uniform(random, 0.7, 1.5) / random.choice([1, 2])  # The hardest to tell apart.
     rate_hz = np.clip(random.choice([close_hz, log_uniform(random, 0.6, 3)]), 0.6, 3)
-    phase = _phase(random, rate_hz, log_uniform(random, 0.003, 0.04))
+    phase = cycles(random, rate_hz, log_uniform(random, 0.003, 0.04))
     sizes = random.random(3) ** 2 * (1, 1, 0.3)
     wave = np.zeros(len(TIME_S))
     for multiple, size in enumerate(sizes, start=1):
         swell = 1 + random.uniform(0, 0.6) * wander(random, log_uniform(random, 1, 6))
         wave += size * swell * np.sin(2 * np.pi * (multiple * phase + random.random()))
-    return _unit(wave)
+    return unit(wave)
 
 
-def _heaving(random: Random) -> Floats:
+def heaving(random: Random) -> Floats:
     """Laboured breathing that drags the probe: slow, large, of any shape, and never twice the same."""
-    phase = _phase(random, random.uniform(0.35, 1.1), 0.05) + random.uniform(0, 0.06) * wander(random, 1)
+    phase = cycles(random, random.uniform(0.35, 1.1), 0.05) + random.uniform(0, 0.06) * wander(random, 1)
     wave = np.zeros(len(TIME_S))
     for multiple in range(1, 6):
         size = (1 + 0.3 * wander(random, 2)) * random.uniform(0.3, 1) / multiple ** random.uniform(1, 2)
         wave += size * np.sin(2 * np.pi * (multiple * phase + random.random()))
-    return _unit(wave)
+    return unit(wave)
 
 
 def _onset(random: Random) -> Floats:
     return ((TIME_S - random.uniform(-4, 22)) / random.uniform(0.5, 6)).clip(0, 1)
 
 
-def _bursts(random: Random) -> Floats:
+def bursts(random: Random) -> Floats:
     return (4 * (wander(random, log_uniform(random, 0.7, 6)) - 0.3)).clip(0, 1)
 
 
-def _steps(random: Random) -> Floats:
+def steps(random: Random) -> Floats:
     jumps = np.zeros(len(TIME_S))
     at = random.integers(len(jumps), size=random.integers(1, 6))
     jumps[at] = log_uniform(random, 2, 40) * random.normal(size=len(at))

@@ -46,10 +46,12 @@ def at_upstrokes(recording: Recording) -> Recording:
     return replace(recording, beats_s=beats_s, unscored_s=recording.unscored_s + delay_s, delay_s=delay_s)
 
 
-def replayed(random: Random, recording: Recording) -> Recording:
-    """A stretch of a real recording, at a speed that may drift, for a pulse anywhere from 30 to 250."""
+def replayed(random: Random, recording: Recording, *, child: bool = False) -> Recording:
+    """A stretch of a real recording, at a drifting speed, for a pulse of 30-250 (a child: 85-210)."""
     usual_bpm = 60 / float(np.median(np.diff(recording.beats_s)))
     speed = random.choice([log_uniform(random, 0.8, 1.25), random.uniform(30, 250) / usual_bpm])
+    if child:
+        speed = random.uniform(85, 210) / usual_bpm
     speed = np.clip(speed, 0.4 if usual_bpm < 105 else 0.8, min(3.2, 250 / usual_bpm))
     pace = speed * np.exp(random.choice([0, 0.03, 0.1]) * wander(random, 20))
     source_s = np.cumsum(pace) / RATE_HZ
@@ -94,6 +96,31 @@ def drawn(random: Random, *, steady: bool = False) -> Recording:
     return Recording("drawn", pleth, beats_s[(beats_s > 0) & (beats_s < CLIP_S)], NOTHING_UNSCORED)
 
 
+def unfiltered(random: Random) -> Recording:
+    """A pulse before a monitor's filters round it: a steep rise, and a nearly straight fall."""
+    onsets_s = _rhythm(random, steady=random.random() < 0.7, usual_bpm=log_uniform(random, 45, 210))
+    gaps_s = np.diff(onsets_s)
+    usual_s = float(np.median(gaps_s))
+    size = (gaps_s / usual_s).clip(0.2, 1.4) * (1 + random.uniform(0, 0.12) * random.normal(size=len(gaps_s)))
+    onsets_s = onsets_s[1:]
+    if random.random() < 0.03:  # Bigeminy: every second beat is early and weak.
+        onsets_s[1::2] -= random.uniform(0.1, 0.35) * usual_s
+        size[1::2] *= random.uniform(0.15, 0.6)
+    age_s = np.arange(int(6 * usual_s * RATE_HZ)) / RATE_HZ
+    rise_s = min(log_uniform(random, 0.06, 0.2), random.uniform(0.15, 0.35) * usual_s)
+    run_off = np.exp(-age_s / (log_uniform(random, 0.25, 2) * usual_s)) * (1 - age_s / age_s[-1])
+    shape = np.sin(np.pi / 2 * (age_s / rise_s).clip(0, 1)) ** 2 * run_off
+    for _ in range(2):  # The notch, and the reflected wave.
+        at_s, width_s = np.array([random.uniform(0.2, 0.55), random.uniform(0.04, 0.12)]) * min(usual_s, 1)
+        shape += (
+            random.uniform(-0.15, 0.3)
+            * np.exp(-0.5 * ((age_s - at_s) / width_s) ** 2)
+            * (age_s / rise_s).clip(0, 1)
+        )
+    beats_s = onsets_s[(onsets_s > 0) & (onsets_s < CLIP_S)]
+    return Recording("unfiltered", _laid_down(shape, onsets_s, size), beats_s, NOTHING_UNSCORED)
+
+
 def _laid_down(shape: Floats, times_s: Floats, sizes: Floats) -> Floats:
     at = (times_s + 6) * RATE_HZ
     whole, length = at.astype(int), int(at.max()) + 2
@@ -114,8 +141,8 @@ def rounded(random: Random) -> Recording:
     return Recording("rounded", pleth, onsets_s[(onsets_s > 0) & (onsets_s < CLIP_S)], NOTHING_UNSCORED)
 
 
-def _rhythm(random: Random, *, steady: bool = False) -> Floats:
-    rate_bpm = random.choice(
+def _rhythm(random: Random, *, steady: bool = False, usual_bpm: float = 0) -> Floats:
+    rate_bpm = usual_bpm or random.choice(
         [log_uniform(random, 29, 252), random.uniform(29, 252), random.uniform(29, 50)], p=[0.4, 0.5, 0.1]
     )
     log_rate = np.log(rate_bpm) + random.choice([0, 0.02, 0.08]) * wander(random, 20 if steady else 12)

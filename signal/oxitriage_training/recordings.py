@@ -24,6 +24,7 @@ class Recording:
     unscored_s: Floats  # (spans, 2): where the reference beats cannot be trusted
     fold: int | None = None
     delay_s: float = 0  # by how much `beats_s` have been moved after the ECG's
+    pulse_ends_s: float = np.inf  # when the finger leaves
 
     def true_rate_bpm(self, t_s: Floats) -> Floats:
         """60 over the mean gap between the reference beats of the last 8 s; NaN where that is not scored."""
@@ -56,13 +57,24 @@ def read_set(folder: Path, *, speed: int = 1) -> list[Recording]:
     ]
 
 
+def split_shapes(folder: Path) -> tuple[list[Recording], list[Recording]]:
+    """Every second recording of `icu`, kept to test SpO2 on; and those of the other people, to train on."""
+    recordings = read_set(folder)
+    tested = {_subject(folder / f"{recording.name}.npz") for recording in recordings[::2]}
+    return recordings[::2], [r for r in recordings if _subject(folder / f"{r.name}.npz") not in tested]
+
+
+def _subject(path: Path) -> str:
+    with np.load(path) as stored:
+        return str(stored["subject"])
+
+
 def _folds(paths: list[Path]) -> list[int]:
     """Deal the people out in turn. Records with close numbers may be one person, so stay together."""
     people: dict[str, int] = {}
     folds, previous = [], (-9, "")
     for path in paths:
-        with np.load(path) as stored:
-            person = str(stored["subject"])
+        person = _subject(path)
         if person.startswith("t"):
             number = int(person[1:4])
             person = previous[1] if number - previous[0] <= 2 else person

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.benchmarks.targets import print_targets
 
-WITH_TARGETS = ("pulse", "spo2", "speed", "assess", "score", "decision", "study", "firmware", "phone")
+WITH_TARGETS = ("spot", "pulse", "spo2", "speed", "assess", "score", "decision", "study", "firmware", "phone")
 
 names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 if unknown := set(sys.argv[1:]) - set(names):

@@ -14,16 +14,18 @@ from tests.benchmarks.targets import at_most, under
 class Target(NamedTuple):
     folder: str
     speed: int
-    must: float
-    goal: float
+    must: float | None  # the loss
+    goal: float | None
     most_wrong_pct: float
+    goal_wrong_pct: float | None = None
 
 
 SETS = {
-    "icu": Target("icu", 1, 2.1, 1.0, 1),
+    "icu": Target("icu", 1, 1.5, 1.0, 1),
     "icu@2": Target("icu", 2, 1.5, 0.8, 1),
-    "icu_tachycardia": Target("icu_tachycardia", 1, 13, 8.7, 3),
-    "running": Target("running", 1, 13, 7.5, 3),
+    "icu_tachycardia": Target("icu_tachycardia", 1, 12.5, 8.7, 3),
+    "running": Target("running", 1, 10, 5, 3),
+    "walking": Target("walking", 1, None, None, 10, 3),
 }
 
 
@@ -65,9 +67,11 @@ def main():
         rows.append([f"`{name}`", f"{ours.blank_pct:.1f}%", f"{confused} of {len(truth):,}"])
         tuned = f"{best:.2f} ({peer}, g {strictness})"
         default = f"{score(truth, theirs[0]).wrong_pct:.1f}% (NeuroKit2's default)"
-        figures += [
-            at_most(f"Pulse, `{name}`: loss", ours.loss, "{:.2f}", target.must, target.goal, tuned),
-            under(f"Pulse, `{name}`: wrong", ours.wrong_pct, "{:.2f}%", target.most_wrong_pct, peer=default),
-        ]
+        if target.must:
+            figures.append(
+                at_most(f"Pulse, `{name}`: loss", ours.loss, "{:.2f}", target.must, target.goal, tuned)
+            )
+        bars = target.most_wrong_pct, target.goal_wrong_pct
+        figures.append(under(f"Pulse, `{name}`: wrong", ours.wrong_pct, "{:.2f}%", *bars, default))
     print_table("Pulse rate", ["Set", "Blank", "Seconds at half or double the rate"], rows)
     return figures

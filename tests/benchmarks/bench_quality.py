@@ -82,7 +82,7 @@ def main():
     rows = [
         [f"{low}-{high - 1}", f"{count:,}", f"{wrong:.2f}%", f"{error:.2f}"]
         for (low, high), (count, wrong, error) in zip(
-            pairwise(BANDS), error_by_quality(SETS.values()), strict=True
+            pairwise(BANDS), error_by_quality(target for target in SETS.values() if target.must), strict=True
         )
     ]
     print_table(

@@ -1,4 +1,4 @@
-"""How fast `analyze` is beside NeuroKit2, how much memory it works in, and how soon it reads."""
+"""How fast `analyze` is beside NeuroKit2 and HeartPy, how much memory it works in, and how soon it reads."""
 
 import tracemalloc
 from functools import partial
@@ -8,6 +8,7 @@ import numpy as np
 from oxitriage_signal import Monitor, analyze
 from oxitriage_training.recordings import RATE_HZ
 from tests.benchmarks.known_ratios import Condition, donors, light
+from tests.benchmarks.peers import peer_beats_s
 from tests.benchmarks.report import best_times, print_table
 from tests.benchmarks.targets import at_least, at_most
 
@@ -52,18 +53,31 @@ def main():
     rows, figures = [], []
     for minutes in (1, 8, 80):
         pleth, counts = signals(minutes)
-        peer, ours, with_spo2 = best_times(
+        *peers, ours, with_spo2 = best_times(
             partial(neurokit2.ppg_process, pleth, sampling_rate=RATE_HZ),
+            partial(peer_beats_s, "HeartPy", pleth, RATE_HZ),
+            partial(peer_beats_s, "NeuroKit2 elgendi", pleth, RATE_HZ),
             partial(analyze, rate_hz=RATE_HZ, pleth=pleth),
             partial(analyze, rate_hz=RATE_HZ, curve="an6845", **counts),
             repeats=3 if minutes > 8 else 7,
         )
-        rows.append([minutes, *(f"{1000 * taken:.0f} ms" for taken in (peer, ours, with_spo2))])
-        figures.append(
-            at_least(f"`analyze`, {minutes} min: faster", peer / ours, "{:.1f}x", 2, 5, "NeuroKit2")
+        rows.append(
+            [minutes, *(f"{taken / ours:.2f}x" for taken in (*peers, with_spo2)), f"{1000 * ours:.0f} ms"]
         )
-    header = ["Minutes", "`neurokit2.ppg_process`", "`analyze`, the same pleth", "`analyze`, with SpO2"]
-    print_table("Speed", header, rows)
+        what = f"`analyze`, {minutes} min: faster"
+        figures += [
+            at_least(what, peers[0] / ours, "{:.1f}x", 5, 10, "`neurokit2.ppg_process`"),
+            at_least(what, peers[1] / ours, "{:.1f}x", 1, 2, "HeartPy, band-passed"),
+        ]
+    header = [
+        "Minutes",
+        "`neurokit2.ppg_process`",
+        "HeartPy",
+        "NeuroKit2's peaks alone",
+        "Ours with SpO2",
+        "Ours",
+    ]
+    print_table("Time over that of `analyze` on the same pleth", header, rows)
 
     memory_mb = [working_memory_mb(minutes) for minutes in (1, 60, 720)]
     first_s = list(first_readings_s())
@@ -77,5 +91,5 @@ def main():
     return [
         *figures,
         at_most("Working memory, 12 hours over 1 minute", memory_mb[-1] / memory_mb[0], "{:.1f}x", FLAT),
-        at_most("First reading on a clean signal, median", np.median(first_s), "{:.0f} s", 5, 4),
+        at_most("First reading on a clean signal, median", np.median(first_s), "{:.0f} s", 5, 3),
     ]

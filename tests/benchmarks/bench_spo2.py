@@ -4,7 +4,8 @@ import numpy as np
 
 from oxitriage_signal import CURVES, analyze
 from oxitriage_training.recordings import RATE_HZ
-from tests.benchmarks.known_ratios import Condition, donors, without_pulse
+from tests.benchmarks.held_out import unseen_monitor
+from tests.benchmarks.known_ratios import Condition, donors, shaken_in_rhythm, without_pulse
 from tests.benchmarks.peers import plain_ratio
 from tests.benchmarks.report import print_table
 from tests.benchmarks.targets import at_least, at_most, under
@@ -34,8 +35,9 @@ def measure(condition, children, seed=0):
     """The true SpO2, ours and the plain ratio's, for each second from the tenth."""
     random, rows = np.random.default_rng(seed), []
     for child in range(children):
-        truth, counts = condition.child(random, donors()[child % len(donors())])
-        ours = analyze(rate_hz=RATE_HZ, curve="an6845", **counts).spo2_pct
+        donor = donors()[child % len(donors())]
+        truth, counts = condition.child(random, donor)
+        ours = unseen_monitor(donor.fold, curve="an6845").feed(**counts).spo2_pct
         plain = CURVES["an6845"].spo2_pct(plain_ratio(rate_hz=RATE_HZ, **counts))
         rows.append(np.stack([np.full(len(ours), truth), ours, plain])[:, 9:])
     return np.hstack(rows)
@@ -87,6 +89,11 @@ def no_pulse():
     return at_most("Seconds with a number but no pulse", ours, "{}", 0, peer=f"{plain:,} (plain ratio)")
 
 
+def shaken_object():
+    spo2_pct = analyze(rate_hz=RATE_HZ, curve="an6845", **shaken_in_rhythm(np.random.default_rng(0))).spo2_pct
+    return at_most("Seconds at 90 or more, on an object shaken in rhythm", (spo2_pct >= 90).sum(), "{}", 0)
+
+
 def paired(path, per_clip):
     """The reference SpO2, our ratio and the plain one: for each second, or once for a clip."""
     with np.load(path) as stored:
@@ -136,6 +143,6 @@ def real_recordings():
 
 
 def main():
-    figures = [*known_ratios(), reassurance(), no_pulse()]
+    figures = [*known_ratios(), reassurance(), no_pulse(), shaken_object()]
     real_recordings()
     return figures

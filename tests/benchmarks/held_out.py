@@ -8,11 +8,19 @@ from oxitriage_training.recordings import HELD_OUT, RATE_HZ, TRAINING_SETS, read
 from tests.shared import shared
 
 
+def unseen_monitor(fold, **arguments):
+    """With no fold it has the shipped weights."""
+    weights = None if fold is None else load_weights(HELD_OUT / f"fold{fold}.npz")
+    return Monitor(rate_hz=RATE_HZ, weights=weights, **arguments)
+
+
 def read_unseen(name, *, speed=1, every=1):
     """Each recording of a set with our readings. Sets that are never trained on get the shipped weights."""
     for recording in read_set(shared(f"ppg/{name}"), speed=speed)[::every]:
-        weights = load_weights(HELD_OUT / f"fold{recording.fold}.npz") if name in TRAINING_SETS else None
-        yield recording, Monitor(rate_hz=RATE_HZ, weights=weights).feed(pleth=recording.pleth)
+        yield (
+            recording,
+            unseen_monitor(recording.fold if name in TRAINING_SETS else None).feed(pleth=recording.pleth),
+        )
 
 
 def scored_seconds(recording, readings):

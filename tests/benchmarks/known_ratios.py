@@ -3,17 +3,18 @@
 This shares no code with the simulator, so the signal code is checked against two independent makers of light.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from scipy import signal
 
-from oxitriage_training.recordings import RATE_HZ, Recording
+from oxitriage_training.recordings import RATE_HZ, split_shapes
 from tests.shared import shared
 
 IR_COUNTS, RED_COUNTS, NOISE_COUNTS = 150_000, 120_000, 8
 AN6845 = (1.5958422, -34.6596622, 112.6898759)
+_START_S = 20
 
 
 def ratio_for(spo2_pct):
@@ -23,18 +24,29 @@ def ratio_for(spo2_pct):
 
 @cache
 def donors():
-    """Every second `icu` recording, with no regard to its quality."""
-    return [Recording.read(path) for path in sorted(shared("ppg/icu").glob("*.npz"))[::2]]
+    """Every second `icu` recording, with no regard to its quality. No training light has their shapes."""
+    return split_shapes(shared("ppg/icu"))[0]
 
 
 def band(wave, low_hz, high_hz):
     return signal.sosfiltfilt(signal.butter(2, (low_hz, high_hz), "band", fs=RATE_HZ, output="sos"), wave)
 
 
+def _speed(donor, pulse_bpm):
+    return pulse_bpm / 60 * np.median(np.diff(donor.beats_s))
+
+
+def replayed_heart(donor, pulse_bpm, pleth):
+    """The donor's ECG beats, in the time of `real_pulse`."""
+    beats_s, unscored_s = (
+        (s - _START_S) / _speed(donor, pulse_bpm) for s in (donor.beats_s, donor.unscored_s)
+    )
+    return replace(donor, pleth=pleth, beats_s=beats_s, unscored_s=unscored_s)
+
+
 def real_pulse(donor, pulse_bpm, seconds):
     """A donor's wave, replayed at the given mean rate, of size 1 from foot to peak."""
-    speed = pulse_bpm / 60 * np.median(np.diff(donor.beats_s))
-    at = np.arange(seconds * RATE_HZ) * speed + 20 * RATE_HZ
+    at = np.arange(seconds * RATE_HZ) * _speed(donor, pulse_bpm) + _START_S * RATE_HZ
     wave = np.interp(at, np.arange(len(donor.pleth)), band(donor.pleth, 0.5, 12))
     return wave / np.subtract(*np.percentile(wave, (98, 2)))
 
@@ -77,6 +89,13 @@ class Condition:
         return spo2_pct, light(random, (pulse, ratio_for(spo2_pct)), (breath, venous), (motion, moved))
 
 
+def shaken_in_rhythm(random, seconds=300):
+    """An object has a ratio of 1, as a child at 80% has. In a heart's uneven rhythm it may read as her."""
+    t_s = np.arange(seconds * RATE_HZ) / RATE_HZ
+    cycles = 2.3 * t_s + 0.1 * band(random.normal(size=len(t_s)), 0.05, 0.5).cumsum() / 10
+    return light(random, (0.01 * np.sin(2 * np.pi * cycles) * (1 + 0.3 * np.sin(0.6 * t_s)), 1))
+
+
 def without_pulse(random, seconds=300):
     """Each kind of light that holds no pulse, by name."""
     t_s = np.arange(seconds * RATE_HZ) / RATE_HZ
@@ -94,7 +113,6 @@ def without_pulse(random, seconds=300):
         "drift": light(random, (0.05 * tone(0.03) + np.cumsum(random.normal(size=len(t_s))) * 1e-4, 0.7)),
         "a shaken object": light(random, (0.01 * shaking(random, len(t_s)), 1)),
         "a shaken coloured object": light(random, (0.01 * shaking(random, len(t_s)), 0.55)),
-        "an object shaken in rhythm": light(random, (0.01 * tone(2.3) * (1 + 0.3 * tone(0.1)), 1)),
         "lamp flicker, no finger": both(3000 + 150 * tone(1.4)),
         "lamp flicker on an object": {
             name: counts + 400 * tone(1.9) for name, counts in light(random, (flat, 1)).items()

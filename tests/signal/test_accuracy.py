@@ -1,30 +1,65 @@
 """Quick slices of the benchmarks, so that accuracy cannot slip unnoticed."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
 from oxitriage_signal import analyze, spot_check
-from oxitriage_training.recordings import FOLDS, read_set
-from tests.benchmarks import bench_breathing, bench_pulse, bench_quality, bench_spo2
-from tests.benchmarks.held_out import scored_seconds
+from oxitriage_training.recordings import FOLDS, read_set, split_shapes
+from tests.benchmarks import bench_breathing, bench_pulse, bench_quality, bench_spo2, bench_spot
+from tests.benchmarks.moving_children import HYPOXIC_PCT, NEVER_TRAINED_ON, WELL_PCT
 from tests.shared import shared
+
+
+@cache
+def spot_checks(name):
+    """Of 27 hypoxic and 27 well children, whom the full benchmark does not have."""
+    return [bench_spot.checks(name, group, 27, seed=1) for group in (HYPOXIC_PCT, WELL_PCT)]
+
+
+@pytest.mark.parametrize("name", bench_spot.TARGETS)
+def test_the_spot_check_reads_a_hypoxic_child_as_often_as_a_well_one(name):
+    target, (hypoxic, well) = bench_spot.TARGETS[name], spot_checks(name)
+    both = bench_spot.Check(*np.hstack([hypoxic, well]))
+    assert bench_spot.given_pct(both) >= target.given_pct[0]
+    assert bench_spot.given_pct(well) - bench_spot.given_pct(hypoxic) <= 10
+    assert np.median(both.seconds) <= (target.seconds or [60])[0]
+    assert bench_spot.is_wrong(both).sum() <= np.ceil(54 * target.wrong_pct[0] / 100)
+    assert bench_spot.reassured(hypoxic) == 0
+
+
+def test_the_intervals_hold_the_truth_under_artefact_that_was_never_trained_on():
+    checks = [check for name in NEVER_TRAINED_ON for check in spot_checks(name)]
+    # In 200 checks, chance moves a true 95% by 3 points either way.
+    assert all(91 <= pct <= 99 for pct in bench_spot.coverage_pct(*checks))
+
+
+def test_the_shapes_that_spo2_is_tested_on_are_of_other_people():
+    def people(recordings):
+        return {str(np.load(shared(f"ppg/icu/{recording.name}.npz"))["subject"]) for recording in recordings}
+
+    tested, trained = map(people, split_shapes(shared("ppg/icu")))
+    assert len(trained) > 15
+    assert not tested & trained
+
+
+def test_real_max30102s_on_healthy_fingers_are_read():
+    results = []
+    for path in sorted(shared("ppg/max30102_fingers").glob("*.npz")):
+        with np.load(path) as stored:
+            results.append(
+                spot_check(analyze(rate_hz=25, red=stored["red"], ir=stored["ir"], curve="an6845"))
+            )
+    assert sum((spot.spo2_pct or 0) >= 95 for spot in results) >= 18
 
 
 @pytest.mark.parametrize("name", bench_pulse.SETS)
 def test_pulse_on_people_that_the_weights_never_saw(name):
     target = bench_pulse.SETS[name]
     ours = bench_pulse.score(*bench_pulse.compare(target, peers=()))
-    assert ours.loss <= target.must
+    assert target.must is None or ours.loss <= target.must
     assert ours.wrong_pct < target.most_wrong_pct
-
-
-def test_the_shipped_weights_are_no_worse():
-    rows = []
-    for recording in read_set(shared("ppg/icu"), speed=2):
-        readings = analyze(rate_hz=75, pleth=recording.pleth)
-        truth, scored = scored_seconds(recording, readings)
-        rows.append([truth, readings.pulse_bpm[scored]])
-    assert bench_pulse.score(*np.hstack(rows)).loss <= bench_pulse.SETS["icu@2"].must
 
 
 def test_one_person_is_never_in_two_folds():

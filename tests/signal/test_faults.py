@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from oxitriage_signal import Reason, SignalError, analyze, spot_check
-from tests.benchmarks.known_ratios import light, ratio_for, without_pulse
+from tests.benchmarks.known_ratios import light, ratio_for, shaken_in_rhythm, without_pulse
 from tests.signal.waves import RATE_HZ, assert_no_numbers, finger, pulse, read, shown, times
 
 FULL_SCALE = 2**18 - 1
@@ -110,6 +110,11 @@ def test_no_pulse_no_number(seed):
         assert not len(readings.beats_s)
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_an_object_shaken_in_rhythm_never_reads_as_well(seed):
+    assert not (read(shaken_in_rhythm(np.random.default_rng(seed))).spo2_pct >= 90).any()
+
+
 @pytest.mark.parametrize("then", without_pulse(np.random.default_rng(0), seconds=1))
 @pytest.mark.parametrize("leaves_s", [20, 20.6])
 def test_old_numbers_clear_within_3_s_of_the_finger_leaving(then, leaves_s):
@@ -128,7 +133,7 @@ def test_a_fall_of_ten_points_is_followed_within_10_s(perfusion):
 
 @pytest.mark.parametrize(("ratio", "spo2_pct"), [(0.25, 100), (1.5, 64.3), (2.5, 36), (0.1, None), (4, None)])
 def test_extreme_ratios(ratio, spo2_pct):
-    spot = spot_check(read(light(np.random.default_rng(0), (0.01 * pulse(140), ratio))))
+    spot = spot_check(read(light(np.random.default_rng(0), (0.01 * (pulse(140) - pulse(140).mean()), ratio))))
     assert spot.pulse_bpm == pytest.approx(140, abs=1)
     assert spot.spo2_pct == pytest.approx(spo2_pct, abs=0.5)
     assert spot.reason == (None if spo2_pct else Reason.IMPLAUSIBLE)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from oxitriage_signal import CURVES, Readings, Reason, analyze, spot_check
-from tests.benchmarks.known_ratios import light, ratio_for
+from tests.benchmarks.known_ratios import light, ratio_for, without_pulse
 from tests.signal.waves import RATE_HZ, finger, pulse, read, times
 
 
@@ -22,9 +22,40 @@ def readings_of(spo2_pct, pulse_bpm=120):
     )
 
 
-def test_a_clean_check_ends_by_itself_after_13_s():
-    done = [spot_check(read(finger(seconds=seconds))).done for seconds in (5, 12, 13, 20)]
+def test_a_clean_check_ends_by_itself_after_8_s():
+    done = [spot_check(read(finger(seconds=seconds))).done for seconds in (5, 7, 8, 20)]
     assert done == [False, False, True, True]
+
+
+def test_the_result_comes_with_intervals():
+    spot = spot_check(read(finger(82, 150, 8)))
+    assert 81 < spot.spo2_interval_pct[0] < spot.spo2_pct < spot.spo2_interval_pct[1] < 83
+    assert 143 < spot.pulse_interval_bpm[0] < 150 < spot.pulse_interval_bpm[1] < 157
+
+
+def test_a_low_reading_that_she_saw_is_kept_when_she_stops_at_once():
+    readings = read(finger(84, seconds=3))
+    assert np.isfinite(readings.spo2_pct).sum() == 1
+    assert spot_check(readings).spo2_pct == pytest.approx(84, abs=0.5)
+    assert spot_check(read(finger(97, seconds=3))).spo2_pct is None
+
+
+def test_a_low_reading_that_she_saw_is_kept_when_the_check_fails():
+    before, after = (
+        finger(84, seconds=5),
+        without_pulse(np.random.default_rng(0), seconds=55)["a shaken object"],
+    )
+    spot = spot_check(read({name: np.append(before[name], after[name]) for name in before}))
+    assert (spot.spo2_pct, spot.done) == (pytest.approx(84, abs=1), False)
+    assert spot_check(readings_of([np.nan] * 20 + [86] + [np.nan] * 20)).spo2_pct == 86
+
+
+def test_two_rhythms_that_cannot_be_told_apart_give_no_reading_and_say_why():
+    two_hearts = (0.01 * pulse(125, 60), ratio_for(97)), (0.01 * pulse(163, 60), ratio_for(80))
+    readings = read(light(np.random.default_rng(0), *two_hearts))
+    spot = spot_check(readings)
+    assert (spot.spo2_pct, spot.pulse_bpm, spot.reason) == (None, None, Reason.TWO_RHYTHMS)
+    assert "patting or rocking" in spot.reason.advice
 
 
 def test_the_result_is_the_median_of_the_good_seconds():
@@ -55,8 +86,8 @@ def test_another_oximeters_spo2_is_judged_without_a_ratio():
 
 def test_a_median_never_hides_a_spell_of_hypoxia():
     spot = spot_check(readings_of([96] * 20 + [84] * 10))
-    assert (spot.spo2_pct, spot.pulse_bpm, spot.reason) == (None, 120, Reason.UNSTEADY)
-    assert spot_check(readings_of([96] * 40 + [84] * 5)).reason == Reason.UNSTEADY
+    assert (spot.spo2_pct, spot.pulse_bpm, spot.reason) == (84, 120, None)
+    assert spot_check(readings_of([96] * 40 + [84] * 5)).spo2_pct == 84
     assert spot_check(readings_of([96] * 10 + [84] * 20)).spo2_pct == 84
 
 

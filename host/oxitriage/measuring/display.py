@@ -55,6 +55,14 @@ def describe(oximetry: Oximetry) -> list[str]:
     rows = {
         "SpO2": show_spo2(oximetry.spo2_pct),
         "Pulse": show_pulse(oximetry.pulse_bpm),
+        "95% range": ", ".join(
+            f"{label} {math.floor(interval[0])}-{math.ceil(interval[1])}"
+            for label, interval in (
+                ("SpO2", oximetry.spo2_interval_pct),
+                ("pulse", oximetry.pulse_interval_bpm),
+            )
+            if interval
+        ),
         "Quality": oximetry.sqi is not None and show_quality(oximetry.sqi),
         "Perfusion": oximetry.perfusion_pct is not None and f"{oximetry.perfusion_pct:.2g}%",
         "Ratio": oximetry.spo2_pct is None and oximetry.ratio is not None and f"{oximetry.ratio:.3f}",
@@ -64,4 +72,4 @@ def describe(oximetry: Oximetry) -> list[str]:
     if oximetry.reason:
         missing = "SpO2" if oximetry.pulse_bpm else "reading" if oximetry.spo2_pct is None else "pulse"
         lines.append(f"No {missing} ({oximetry.reason.replace('_', ' ')}). {oximetry.advice}")
-    return [printable(line) for line in lines]
+    return [printable(line) for line in (*lines, oximetry.caution) if line]

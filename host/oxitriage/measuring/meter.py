@@ -112,7 +112,7 @@ class Meter:
 
     @property
     def done(self) -> bool:
-        """There is enough steady signal, so a live check may stop."""
+        """The result is known closely enough, so a live check may stop."""
         return bool(self._final) or (self._latest is not None and self._spot_check().done)
 
     def _spot_check(self) -> SpotCheck:
@@ -123,7 +123,7 @@ class Meter:
         if self._final:
             return Oximetry.of_report(self._final, self.device)
         result = Oximetry.of_spot_check(self._spot_check(), self.device)
-        if result.reason not in (Reason.GAP, Reason.TOO_SHORT):
+        if result.spo2_pct is not None or result.reason not in (Reason.GAP, Reason.TOO_SHORT):
             return result
         # The signal code saw only that samples were missing. The device said why.
         if self._last_fault.reason:

@@ -1,7 +1,7 @@
 """The result of a measurement, or of one second of it."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,10 @@ def rounded_down(spo2_pct: ArrayLike) -> NDArray[np.float64]:
     return np.maximum(np.floor(np.asarray(spo2_pct, np.float64) * 10 + 1e-9) / 10, LOWEST_SPO2_PCT)
 
 
+def _outward(interval: tuple[float, float] | None) -> tuple[float, float] | None:
+    return interval and (math.floor(interval[0] * 10) / 10, math.ceil(interval[1] * 10) / 10)
+
+
 @dataclass(frozen=True)
 class Oximetry:
     """Vitals, None where there is no reading. `reason` and `advice` say why SpO2, or more, is missing."""
@@ -30,11 +34,19 @@ class Oximetry:
     breaths_per_min: float | None = None  # from the waveform: only for prompting a recount
     reason: str | None = None
     advice: str | None = None
+    spo2_interval_pct: tuple[float, float] | None = None  # 95%, of a spot check from red and infrared
+    pulse_interval_bpm: tuple[float, float] | None = None
+    caution: str | None = None  # a sign that the device or the file is at fault
 
     @classmethod
     def of_spot_check(cls, spot: SpotCheck, device: Device) -> Self:
         values = spot.pulse_bpm, spot.spo2_pct, spot.ratio, spot.sqi, spot.perfusion_pct, spot.breaths_per_min
-        return cls._rounded(device, spot.reason, *values)
+        return replace(
+            cls._rounded(device, spot.reason, *values),
+            spo2_interval_pct=_outward(spot.spo2_interval_pct),
+            pulse_interval_bpm=_outward(spot.pulse_interval_bpm),
+            caution=spot.caution and spot.caution.advice,
+        )
 
     @classmethod
     def of_last_second(cls, readings: Readings, device: Device) -> Self:

@@ -12,6 +12,7 @@ from oxitriage.files.tables import Batch, Table, is_blank, key
 from oxitriage.recordings.timing import Floats, has_constant_rate, spacing_of
 
 RATES_HZ = (20, 2000)
+_SLOWEST_SENSOR_HZ = 3  # Under it, a wrong unit is the likelier cause.
 _RATE_TOLERANCE = 0.02
 _MAX_PAUSE_S = 3600  # After that it is another measurement, perhaps of another child.
 _MAX_DATES = 10
@@ -131,6 +132,11 @@ class TimeColumn:
         ]
         rate_hz = next((rate for rate in rates_hz if low * (1 - _RATE_TOLERANCE) <= rate <= high), None)
         if rate_hz is None:
+            if slow_hz := next((hz for hz in rates_hz if _SLOWEST_SENSOR_HZ <= hz < low), None):
+                raise BadInput(
+                    f"{name} has {slow_hz:.3g} samples a second, which is too slow for a child's pulse: "
+                    f"record it again at {low} or more."
+                )
             raise BadInput(
                 f"{self._column!r} in {name} steps by {period:.4g}, "
                 f"which is not {low} to {high} samples a second: check its unit."

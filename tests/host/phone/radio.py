@@ -17,7 +17,7 @@ from oxitriage_sim.probe import Commissioning, VirtualProbe
 PASSKEY = Commissioning().passkey
 ABOUT_87 = re.compile("8[678]")  # The SpO2 of the child with pneumonia, on a screen.
 STEP_S, SLOW_STEP_S = 0.3, 0.02  # Probe time per 0.1 s of page time.
-READING_BY_S = 8
+READING_BY_S = 5.5  # A clean check has a reading from 3 s, and ends at 8.
 
 
 class Radio:

@@ -84,7 +84,6 @@ def test_a_low_reading_survives_leaving_the_visit_a_failed_try_and_an_abandoned_
     at_oximetry(phone)
     phone.tap("probe.measure")
     expect(phone.field("spo2")).to_contain_text(ABOUT_87)
-    wait_for_a_result_so_far(phone)
     phone.tap("next", "step.leave", "home.resume")
     expect(phone.page.locator(".refer-now")).to_contain_text("Very low oxygen")
 

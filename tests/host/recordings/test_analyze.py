@@ -205,3 +205,28 @@ def test_any_recording_can_be_plotted(cli, tmp_path, seconds, state):
     pixels = imread(tmp_path / "plot.png")[150:, :, :3]
     green = np.isclose(pixels, [0, 0.62, 0.45], atol=0.05).all(axis=2).sum()
     assert (green > 1000) == (seconds == 600)
+
+
+@pytest.mark.parametrize(
+    ("name", "spo2_pct", "pulse_bpm", "words"),
+    [
+        ("offset_step_reassuring", 76, 84, "no SpO2 after that"),
+        ("unmasked_bits", None, 84, "too small a share"),
+        ("swapped", 44.7, 84, "may be swapped"),
+        ("volts", 95.8, 84, "95% range"),
+        ("red_zero", None, 84, "red light is dark"),
+        ("raw_as_ppg", None, None, "upside down"),
+    ],
+)
+def test_a_faulty_log_gives_the_right_number_or_the_cause(cli, name, spo2_pct, pulse_bpm, words):
+    command = "analyze", shared(f"cases/{name}.csv"), "--curve", "an6845"
+    result = cli(*command, "--json").json
+    assert result["spo2_pct"] == pytest.approx(spo2_pct, abs=0.5)
+    assert result["pulse_bpm"] == pytest.approx(pulse_bpm, abs=1)
+    assert words in cli(*command).out
+
+
+def test_too_few_samples_a_second_is_named_as_the_cause(cli):
+    outcome = cli("analyze", shared("cases/nine_hz.csv"))
+    assert outcome.status == 2
+    assert "9.3 samples a second, which is too slow" in outcome.err

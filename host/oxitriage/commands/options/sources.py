@@ -19,8 +19,8 @@ SimulateOption = Annotated[
     str | None,
     typer.Option(
         metavar="CHILD",
-        help="Simulate a probe on a virtual child (well, pneumonia, wriggling), a steady SpO2 such "
-        "as 85, or a CSV of red and ir.",
+        help="Simulate a probe on a virtual child (well, pneumonia, wriggling, cold, restless, swung, "
+        "patted, crying), a steady SpO2 such as 85, or a CSV of red and ir.",
         show_default=False,
     ),
 ]

@@ -35,6 +35,14 @@ class Case:
 # Just under the referral limit, where reading too high does the most harm.
 _ILL = State(spo2_pct=86, pulse_bpm=140, breaths_per_min=45)
 _WANDERING_PCT = (-12, 30, 5, 35, -5)
+_MOVING: dict[str, dict[str, Any]] = {  # Each with three sources of motion, whose colours drift.
+    "wriggling": {"restlessness": 3, "moving_share": 0.5},
+    "restless": {"restlessness": 1.5},
+    "swung": {"swinging": 1.5},
+    "patted": {"patting": 2, "pats_per_min": 105},
+    "crying": {"crying": 2, "restlessness": 2, "moving_share": 0.5},
+    "the probe jumping": {"slips_per_min": 6},
+}
 _WIDE_TOLERANCE: dict[str, Any] = {"spot_within_pct": 3, "spot_within_bpm": 5}
 
 
@@ -99,6 +107,19 @@ CASES = [
         seconds=30,
         changes={8: {"motion": 0}},
         **_WIDE_TOLERANCE,
+    ),
+    _ill("Child", "cold", perfusion_pct=0.3, damping=1, spo2_pct=80, quick=True),
+    *(
+        Case(
+            "Child",
+            f"{label}, from the sixth second",
+            replace(_ILL, perfusion_pct=1),
+            Expectation.EITHER,
+            seconds=30,
+            changes={5: motion},
+            **_WIDE_TOLERANCE,
+        )
+        for label, motion in _MOVING.items()
     ),
     _ill("Clipping", "until the LEDs are turned down", transmission=10, quick=True),
     _ill("Clipping", "peaks only, at the lowest drive", Expectation.EITHER, transmission=73.6),

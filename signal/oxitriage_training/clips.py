@@ -9,25 +9,26 @@ import numpy as np
 from oxitriage_signal.arrays import Floats
 from oxitriage_signal.slopes import RATE_HZ as SLOPE_HZ
 from oxitriage_signal.slopes import SlopeSampler
-from oxitriage_signal.windows import WINDOW, WINDOW_S, WindowSlider, standardised
-from oxitriage_training.artefacts import pulseless, spoiled
+from oxitriage_signal.windows import WINDOW, WINDOW_S, Windows, WindowSlider, standardised
+from oxitriage_training.artefacts import pulseless, spoiled, taken_off
+from oxitriage_training.limbs import jolted
 from oxitriage_training.pulses import CLIP_S, Random, drawn, replayed, rounded
 from oxitriage_training.recordings import RATE_HZ, Recording
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingClip:
     """One row a second, from a cold start."""
 
+    windows: Windows
     wave: Floats
-    known: Floats
     beats: Floats  # each beat spread over its neighbouring slopes; NaN where the reference is in doubt
     rate_bpm: Floats  # 0 for no pulse; NaN where the reference is in doubt
     fold: int | None  # None where no real person is behind it
 
 
 class Mix(NamedTuple):
-    """The share of each kind of lesson."""
+    """The share of each kind of clip."""
 
     pulseless: float
     rounded: float
@@ -36,14 +37,17 @@ class Mix(NamedTuple):
     real_rocked: float
     real_spoiled: float
     real: float
+    jolted: float = 0
+    taken_off: float = 0
 
 
 FOR_BEATS = Mix(0.07, 0.02, 0.17, 0.12, 0.1, 0.22, 0.3)
-FOR_RATES = Mix(0.06, 0.02, 0.12, 0.17, 0.06, 0.1, 0.47)  # More as they came, to make its confidence true.
+FOR_RATES = Mix(0.06, 0.02, 0.12, 0.17, 0.06, 0.1, 0.47)  # More as they came, to make its belief true.
+FOR_CONFIDENCE = Mix(0.05, 0.02, 0.09, 0.07, 0.05, 0.07, 0.5, 0.1, 0.05)
 
 
-def lessons(random: Random, recordings: list[Recording], mix: Mix) -> Iterator[Lesson]:
-    """An endless course. The recordings' beats must already be at their upstrokes."""
+def clips(random: Random, recordings: list[Recording], mix: Mix) -> Iterator[TrainingClip]:
+    """Endless clips. The recordings' beats must already be at their upstrokes."""
 
     def real() -> Recording:
         return replayed(random, recordings[random.integers(len(recordings))])
@@ -56,12 +60,14 @@ def lessons(random: Random, recordings: list[Recording], mix: Mix) -> Iterator[L
         lambda: spoiled(random, real(), rocked=True),
         lambda: spoiled(random, real(), rocked=False),
         real,
+        lambda: jolted(random, spoiled(random, real(), rocked=False)),
+        lambda: taken_off(random, real() if random.random() < 0.7 else drawn(random)),
     ]
     while True:
-        yield _lesson(random, makers[random.choice(len(makers), p=mix)]())
+        yield _labelled(random, makers[random.choice(len(makers), p=mix)]())
 
 
-def _lesson(random: Random, clip: Recording) -> Lesson:
+def _labelled(random: Random, clip: Recording) -> TrainingClip:
     every = 3 if random.random() < 0.1 else 1  # Some devices sample at 25 Hz.
     sampler = SlopeSampler(rate_hz=RATE_HZ / every, channels=1, raw=False)
     pleth = clip.pleth[::every]
@@ -81,4 +87,8 @@ def _lesson(random: Random, clip: Recording) -> Lesson:
     beats[np.arange(WINDOW) < (WINDOW_S - windows.filled_s[:, None]) * SLOPE_HZ] = 0
 
     rate_bpm = clip.true_rate_bpm(t_s) if len(clip.beats_s) else np.zeros(CLIP_S)
-    return Lesson(standardised(windows.slope[:, 0], windows.known), windows.known, beats, rate_bpm, clip.fold)
+    rate_bpm[t_s > clip.pulse_ends_s] = np.nan
+    rate_bpm[t_s > clip.pulse_ends_s + 2.8] = 0
+    return TrainingClip(
+        windows, standardised(windows.slope[:, 0], windows.typical_loudness), beats, rate_bpm, clip.fold
+    )
