@@ -20,6 +20,7 @@ from oxitriage.library_errors import converting_library_errors
 _EXTRAS = {
     "app": "pip rattler",
     "cluster": "dask distributed",
+    "formats": "edfio pyreadstat rdata wfdb",
     "hub": "alembic argon2 cryptography fastapi fastapi_offline httpx jinja2 pip psycopg pydantic pyrage "
     "rattler segno sqlalchemy uvicorn",
     "plot": "matplotlib",

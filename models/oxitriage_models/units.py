@@ -13,6 +13,7 @@ _QUANTITIES: tuple[dict[str, tuple[float, float]], ...] = (
     {"kg": (1, 0), "g": (0.001, 0)},
     {"%": (1, 0), "fraction": (100, 0)},
 )
+UNITS = tuple(unit for quantity in _QUANTITIES for unit in quantity)
 
 
 def alternatives(unit: str) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from oxitriage.commands.options.models import (
     read_scales,
     site_settings,
 )
-from oxitriage.commands.options.tables import DecimalOption, mark_of
+from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption, mark_of
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
 from oxitriage.terminal.clinical.model_choice import choose_model, choose_pack
@@ -29,7 +29,8 @@ app = typer.Typer()
 @app.command()
 def score(
     name: Annotated[str, typer.Argument(metavar="MODEL", help="A model's name or file, or decision.")],
-    cohort: Annotated[Path, typer.Argument(metavar="COHORT", help="A CSV file or an .xlsx workbook.")],
+    cohort: CohortArgument,
+    mapping: MappingOption = None,
     column: ColumnOption = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")] = None,
     pack_file: PackOption = None,
@@ -44,7 +45,6 @@ def score(
     decimal: DecimalOption = None,
 ) -> None:
     """Print the table as CSV with each row's risk, or with its action, urgency and reasons."""
-    from oxitriage.files.tables import open_table
     from oxitriage.study.cohorts import deciding
     from oxitriage.study.cohorts.columns import (
         assumptions,
@@ -54,6 +54,7 @@ def score(
         require_enough,
         spellings,
     )
+    from oxitriage.study.cohorts.mapping import open_cohort
     from oxitriage.study.cohorts.scoring import score_table
     from oxitriage_models.cohort_decision import absent_signs, decision_fields
 
@@ -77,7 +78,7 @@ def score(
     chosen = read_choices(column or (), fields)
     expected = [spelling for field in fields.values() for spelling in spellings(field)]
     expected += [word for word, _ in chosen.values()]
-    table = open_table(cohort, expect=expected, decimal=mark_of(decimal))
+    table, _ = open_cohort(cohort, mapping, fields=fields, expect=expected, decimal=mark_of(decimal))
     bindings = bind(table, fields, chosen)
     if name == DECISION:
         assumed_no = absent_signs(pack, [binding.field.name for binding in bindings]) if assume_no else []
@@ -87,7 +88,7 @@ def score(
         require_enough(table, model, bindings)
         assumed = list(assumptions(model, fields, bindings))
         write = partial(score_table, table, model, bindings)
-    scored = Output.replacing(output, inputs=[cohort, name, pack_file]) if output else None
+    scored = Output.replacing(output, inputs=[cohort, name, pack_file, mapping]) if output else None
 
     for assumption in assumed:
         print(assumption, file=sys.stderr)

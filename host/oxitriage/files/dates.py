@@ -6,6 +6,7 @@ An ambiguous date such as 01/02/2027 is read only if other dates show the order.
 import polars as pl
 
 from oxitriage.errors import BadInput
+from oxitriage.files.tables.numbers import plain_digits
 
 # Spreadsheet serial dates: the day numbers saved when a date loses its format. These span 1970 to 2100.
 SERIAL_DAYS = 25_569, 73_051
@@ -17,7 +18,12 @@ _DAY_OR_MONTH_FIRST = (("%d-%m-%Y", "%m-%d-%Y"), ("%d-%m-%y", "%m-%d-%y"))
 
 
 def _normalised(cells: pl.Series) -> pl.Series:
-    parts = cells.str.replace(_TIME_OF_DAY, "").str.replace_all(r"[-/.,\s]+", "-").str.strip_chars("-")
+    parts = (
+        plain_digits(cells)
+        .str.replace(_TIME_OF_DAY, "")
+        .str.replace_all(r"[-/.,\s]+", "-")
+        .str.strip_chars("-")
+    )
     parts = parts.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
     return parts.str.replace(
         r"^([0-9]{1,2})([A-Za-z]{3})([0-9]{2,4})$", "${1}-${2}-${3}"
@@ -38,7 +44,7 @@ def _serial(parts: pl.Series) -> pl.Series:
 
 def _year_first(cells: pl.Series) -> pl.Series:
     """Parse as YY-MM-DD, which people also write with dashes."""
-    return _parse(cells.str.extract(r"^([0-9]{2}-[0-9]{2}-[0-9]{2})\b"), "%y-%m-%d")
+    return _parse(plain_digits(cells).str.extract(r"^([0-9]{2}-[0-9]{2}-[0-9]{2})\b"), "%y-%m-%d")
 
 
 def _resolve_order(day_first: pl.Series, month_first: pl.Series) -> pl.Series:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from oxitriage_study.validation import Validation
 
 _LIBRARIES = ("oxitriage", "numpy", "scipy", "scikit-learn", "pgmpy")
-_FILES = ("model", "pack", "weather")
+_FILES = ("model", "pack", "weather", "mapping")
 _IRRELEVANT = ("file", "cores", "cluster", "out", "report", "as_json", "against_model", "against_pack")
 
 

@@ -1,4 +1,4 @@
-"""A CSV file or a workbook as a study's columns. Each is parsed when it is first asked for."""
+"""A table as a study's columns. Each is parsed when it is first asked for."""
 
 import hashlib
 import re
@@ -9,13 +9,14 @@ import polars as pl
 
 from oxitriage.errors import BadInput
 from oxitriage.files.dates import SERIAL_DAYS, read_dates
-from oxitriage.files.tables import Batch, DecimalMark, is_blank, key, open_table, yes_no
+from oxitriage.files.tables import Batch, DecimalMark, is_blank, key, yes_no
 from oxitriage.study.cohorts.agreement import disagreeing
 from oxitriage.study.cohorts.cells import read_cells, why_unread
 from oxitriage.study.cohorts.columns import Binding, bind, bind_column, read_choices, spellings
+from oxitriage.study.cohorts.mapping import open_cohort
 from oxitriage_models import Field, default_pack
-from oxitriage_study.patients.columns import Columns
-from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_labels
+from oxitriage_study.patients.columns import Columns, equality_in
+from oxitriage_study.statistics.arrays import Flags, Floats, Labels, Times, Values, as_labels
 
 MAX_ROWS = 5_000_000
 MAX_CELLS = 100_000_000
@@ -33,20 +34,30 @@ class TableColumns(Columns):
         fields: Mapping[str, Field] | None = None,
         choices: Iterable[str] = (),
         decimal: DecimalMark | None = None,
+        mapping: Path | None = None,
     ) -> None:
         """`expect` is text that mentions columns. `choices` are INPUT=COLUMN[:UNIT], for `fields`."""
         self._chosen = read_choices(choices, fields or {})
         names = [
             word
             for text in expect
-            for word in (text, *re.split(r"[,*:=()]", text), *re.split("[,*:=]", text))
+            for word in (
+                text,
+                *re.split(r"[,*:=()]", text),
+                *re.split(r"[,*:=]", text),
+                *re.findall(r"\w+", text),
+            )
         ]
         names += [word for field in (fields or {}).values() for word in spellings(field)]
         names += [column for column, _ in self._chosen.values()]
-        self._path, self._table = path, open_table(path, expect=filter(None, names), decimal=decimal)
-        self.name, self.names = path.name, self._table.columns
+        self._table, replaced = open_cohort(
+            path, mapping, fields=fields or {}, expect=filter(None, names), decimal=decimal
+        )
+        self._path, self.name = path, path.name
+        # A column that the mapping replaces can still be named, but is no candidate predictor by default.
+        self.names = tuple(name for name in self._table.columns if key(name) not in replaced)
         mentioned = set(map(key, [*names, *_USUAL_TIMES]))
-        self._loaded = self._load([name for name in self.names if key(name) in mentioned])
+        self._loaded = self._load([name for name in self._table.columns if key(name) in mentioned])
         self.rows = len(self._loaded.lines)
         self._values: dict[str, Values] = {}
         self._inputs: dict[Binding, Floats] = {}
@@ -73,8 +84,8 @@ class TableColumns(Columns):
         Only the named columns are loaded at first; the rest when one of them is needed.
         """
         if column not in self._loaded.cells.schema:
-            self._check_size(self.rows, len(self.names))
-            self._loaded = self._load(self.names)
+            self._check_size(self.rows, len(self._table.columns))
+            self._loaded = self._load(self._table.columns)
             if len(self._loaded.lines) != self.rows:
                 raise BadInput(f"{self.name} changed while it was being read.")
         return self._loaded.cells[column]
@@ -88,6 +99,16 @@ class TableColumns(Columns):
 
     def require(self, name: str) -> str:
         return self._table.require(name)
+
+    def meeting(self, condition: str) -> tuple[Flags, str]:
+        if equality_in(self, condition):
+            return super().meeting(condition)
+        from oxitriage.study.cohorts.expressions import Condition
+
+        test = Condition(condition, self._table)
+        cells = pl.DataFrame({column: self._cells(column) for column in test.columns})
+        holds = test.holds(Batch(cells, self._loaded.lines))
+        return holds.fill_null(False).to_numpy(), f"{condition} is not met"
 
     def _filled(self, column: str) -> pl.Series:
         cells = self._cells(column)

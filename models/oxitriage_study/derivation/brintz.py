@@ -15,8 +15,8 @@ from oxitriage_models.post_test_odds import COMBINATIONS, PostTestOdds
 from oxitriage_study.derivation import viral
 from oxitriage_study.errors import StudyError
 from oxitriage_study.patients import checks, scoring, splits
-from oxitriage_study.patients.cohort import Cohort, matches
-from oxitriage_study.patients.columns import Columns
+from oxitriage_study.patients.cohort import Cohort
+from oxitriage_study.patients.columns import Columns, equality_in
 from oxitriage_study.patients.participants import describe_inputs
 from oxitriage_study.refitted_outcome import RefittedOutcome
 from oxitriage_study.results import Study, StudyKind
@@ -66,9 +66,9 @@ def _weather(data: Any, site: str, where: Iterable[str]) -> pd.DataFrame:
             raise StudyError(f"The weather's {name} must be numbers from {lowest} to {highest}.")
         frame[name] = values
     kept = ~missing_mask(days)
-    for name, _, wanted in (condition.partition("=") for condition in where):
-        if columns.find(name):
-            kept &= matches(columns.labels(name), wanted, name)
+    for condition in where:
+        if equality_in(columns, condition):
+            kept &= columns.meeting(condition)[0]
     frame = frame[kept]
     if len(duplicates := frame["date"][frame["date"].duplicated()]):
         raise StudyError(

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from oxitriage_models import Field
-from oxitriage_models.cell_words import YES_NO
 from oxitriage_study.errors import StudyError
-from oxitriage_study.patients.columns import Columns
+from oxitriage_study.patients.columns import Columns, matches
 from oxitriage_study.statistics.arrays import (
     Flags,
     Floats,
@@ -42,17 +41,6 @@ class Flow:
     dropped: tuple[Dropped, ...]
     rows: int
     events: int
-
-
-def matches(values: Values, wanted: str, name: str) -> Flags:
-    """Which rows of the column `name` hold this value, in any letter case."""
-    if is_text(values):
-        found: Flags = np.char.lower(values.astype(str)) == wanted.strip().lower()
-        return found
-    try:
-        return np.asarray(values == float(YES_NO.get(wanted.strip().lower(), wanted)))
-    except ValueError:
-        raise StudyError(f"The column {name} holds numbers (yes is 1), so it cannot be {wanted!r}.") from None
 
 
 def listed_values(values: Values) -> str:
@@ -100,10 +88,8 @@ class Cohort:
         events, unknown = _read_outcome(columns, outcome)
         cohort = cls(columns, outcome, events, np.arange(columns.rows))
         for condition in where:
-            name, is_named, wanted = condition.partition("=")
-            if not is_named:
-                raise StudyError(f"Rows are chosen by COLUMN=VALUE, which {condition!r} is not.")
-            cohort = cohort.without(~matches(cohort.labels(name), wanted, name), f"{name} is not {wanted}")
+            is_met, reason = columns.meeting(condition)
+            cohort = cohort.without(~is_met[cohort.kept], reason)
         cohort = cohort.without(unknown[cohort.kept], f"the outcome {outcome} is unknown")
         return replace(cohort, _eligible=cohort)
 

@@ -1,6 +1,7 @@
 """A table's columns, as the statistics read them."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,11 +11,32 @@ from oxitriage_models import Field
 from oxitriage_models.cell_words import BLANKS, YES_NO
 from oxitriage_models.fields import names_a_number
 from oxitriage_study.errors import StudyError
-from oxitriage_study.statistics.arrays import Floats, Labels, Times, Values, as_labels, is_text
+from oxitriage_study.statistics.arrays import Flags, Floats, Labels, Times, Values, as_labels, is_text
+
+# After the first "=": another, a quote, the word `missing`, or a second comparison.
+_EXPRESSION_VALUE = r"""(?i)^\s*([='"`]|missing\s*$)|\s(and|or)\s(not\s|.*([=<>]|\sin\b))"""
 
 
 def _is_missing(cell: object) -> bool:
     return cell is None or str(cell).strip().lower() in BLANKS
+
+
+def matches(values: Values, wanted: str, name: str) -> Flags:
+    """Which rows of the column `name` hold this value, in any letter case."""
+    if is_text(values):
+        found: Flags = np.char.lower(values.astype(str)) == wanted.strip().lower()
+        return found
+    try:
+        return np.asarray(values == float(YES_NO.get(wanted.strip().lower(), wanted)))
+    except ValueError:
+        raise StudyError(f"The column {name} holds numbers (yes is 1), so it cannot be {wanted!r}.") from None
+
+
+def equality_in(columns: "Columns", condition: str) -> tuple[str, str] | None:
+    """The column and value of a plain COLUMN=VALUE, whose value needs no quotes."""
+    name, is_named, wanted = condition.partition("=")
+    is_expression = re.search(r"[<>!`]\s*$", name) or re.search(_EXPRESSION_VALUE, wanted)
+    return (name, wanted) if is_named and not is_expression and columns.find(name) is not None else None
 
 
 class Columns:
@@ -48,6 +70,14 @@ class Columns:
             shown = ", ".join(self.names[:12]) + ", ..." * (len(self.names) > 12)
             raise StudyError(f"The cohort has no column called {name!r}; it has {shown}.")
         return column
+
+    def meeting(self, condition: str) -> tuple[Flags, str]:
+        """The rows that meet COLUMN=VALUE, and the reason for leaving out the others."""
+        if not (equality := equality_in(self, condition)):
+            raise StudyError(f"Rows are chosen by COLUMN=VALUE with one of the columns, not {condition!r}.")
+        name, wanted = equality
+        label = "" if _is_missing(wanted) else wanted
+        return matches(self.labels(name), label, name), f"{name} is not {wanted}"
 
     def _numbers_or_text(self, name: str) -> Values:
         column = self._data[self.require(name)]

@@ -19,8 +19,7 @@ import numpy as np
 from oxitriage_models.terms import restricted_cubic
 from oxitriage_models.units import LOWEST_SPO2_PCT
 from oxitriage_study.errors import StudyError
-from oxitriage_study.patients.cohort import matches
-from oxitriage_study.patients.columns import Columns
+from oxitriage_study.patients.columns import Columns, matches
 from oxitriage_study.statistics.arrays import Floats, Values, as_labels, is_text, missing_mask
 from oxitriage_study.statistics.knots import OUTER_QUANTILE, quantile_knots
 

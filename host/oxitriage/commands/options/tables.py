@@ -1,6 +1,7 @@
-"""The option that sets a table's decimal mark."""
+"""The options that say how to read a table."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -11,6 +12,13 @@ class Decimal(StrEnum):
     COMMA = "comma"
 
 
+CohortArgument = Annotated[
+    Path, typer.Argument(metavar="COHORT", help="A CSV, .xlsx, Parquet, Stata, SPSS, SAS or R file.")
+]
+MappingOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.toml", help="The cohort's names, units and codes: see `oxitriage mapping`."),
+]
 DecimalOption = Annotated[Decimal | None, typer.Option(help="The decimal mark, where 1,234 is ambiguous.")]
 
 

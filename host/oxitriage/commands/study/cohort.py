@@ -19,6 +19,7 @@ def read_cohort(
     mentions: Iterable[str | None] = (),
     where: Iterable[str] | None,
     decimal: Decimal | None,
+    mapping: Path | None,
     fields: "Mapping[str, Field] | None" = None,
     choices: Iterable[str] | None = None,
 ) -> "Cohort":
@@ -29,6 +30,6 @@ def read_cohort(
         raise BadInput("--column is for a model's inputs: name a predictor by its column.")
     expect = [outcome, *filter(None, mentions), *(where or ())]
     columns = TableColumns(
-        path, expect=expect, fields=fields, choices=choices or (), decimal=mark_of(decimal)
+        path, expect=expect, fields=fields, choices=choices or (), decimal=mark_of(decimal), mapping=mapping
     )
     return Cohort.of(columns, outcome=outcome, where=where or ())

@@ -7,7 +7,7 @@ import typer
 
 from oxitriage.commands.options.models import ColumnOption
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import DecimalOption, mark_of
+from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption, mark_of
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
@@ -35,7 +35,7 @@ def _patterns(arguments: list[str] | None) -> list[str]:
 @app.command()
 def raihana(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption,
     candidates: CandidatesOption = None,
     exclude: ExcludeOption = None,
@@ -48,6 +48,7 @@ def raihana(
     ] = None,
     threshold: Annotated[float, typer.Option(help="The risk at which NRI is told.")] = 0.25,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     trust: options.TrustOption = None,
     resamples: options.ResamplesOption = 200,
     seed: options.SeedOption = 0,
@@ -64,7 +65,7 @@ def raihana(
 
     outputs = Outputs(context.params, as_json, report, out)
     study = derive_raihana(
-        read_cohort(file, outcome, mentions=[candidates], where=where, decimal=decimal),
+        read_cohort(file, outcome, mentions=[candidates], where=where, decimal=decimal, mapping=mapping),
         candidates,
         exclude=_patterns(exclude),
         criterion=criterion,
@@ -82,7 +83,7 @@ def raihana(
 @app.command()
 def ahmed(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption,
     candidates: CandidatesOption = None,
     exclude: ExcludeOption = None,
@@ -93,6 +94,7 @@ def ahmed(
     repeats: Annotated[int, typer.Option(help="Splits into 80% and 20%.")] = 100,
     forest_repeats: Annotated[int, typer.Option(help="Those that also rank again and fit forests.")] = 10,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     trust: options.TrustOption = None,
     seed: options.SeedOption = 0,
     cores: CoresOption = None,
@@ -108,7 +110,7 @@ def ahmed(
 
     outputs = Outputs(context.params, as_json, report, out)
     study = derive_ahmed(
-        read_cohort(file, outcome, mentions=[candidates], where=where, decimal=decimal),
+        read_cohort(file, outcome, mentions=[candidates], where=where, decimal=decimal, mapping=mapping),
         candidates,
         exclude=_patterns(exclude),
         size=size,
@@ -125,13 +127,14 @@ def ahmed(
 @app.command()
 def colubri(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption,
     candidates: CandidatesOption = None,
     exclude: ExcludeOption = None,
     imputations: Annotated[int, typer.Option(help="Completed copies of the cohort.")] = 100,
     keep_all: Annotated[bool, typer.Option("--keep-all", help="Keep what the elastic net drops.")] = False,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     trust: options.TrustOption = None,
     resamples: options.ResamplesOption = 200,
     seed: options.SeedOption = 0,
@@ -148,7 +151,7 @@ def colubri(
 
     outputs = Outputs(context.params, as_json, report, out)
     study = derive_colubri(
-        read_cohort(file, outcome, mentions=[candidates], where=where, decimal=decimal),
+        read_cohort(file, outcome, mentions=[candidates], where=where, decimal=decimal, mapping=mapping),
         candidates,
         exclude=_patterns(exclude),
         imputations=imputations,
@@ -164,7 +167,7 @@ def colubri(
 @app.command()
 def brintz(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption = "viral",
     same_outcome: options.SameOutcomeOption = False,
     weather: Annotated[
@@ -177,6 +180,7 @@ def brintz(
     time: options.TimeOption = None,
     later_from: options.LaterOption = None,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     column: ColumnOption = None,
     decimal: DecimalOption = None,
     out: options.OutOption = None,
@@ -192,7 +196,14 @@ def brintz(
     fields = scoring.fields_of(old)
     study = derive_brintz(
         read_cohort(
-            file, outcome, mentions=[time], where=where, decimal=decimal, fields=fields, choices=column
+            file,
+            outcome,
+            mentions=[time],
+            where=where,
+            decimal=decimal,
+            mapping=mapping,
+            fields=fields,
+            choices=column,
         ),
         weather and TableColumns(weather, expect=["date"], decimal=mark_of(decimal)),
         weather_where=where or (),
@@ -208,7 +219,7 @@ def brintz(
 @app.command()
 def taneja(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption = "malaria",
     same_outcome: options.SameOutcomeOption = False,
     test_cost: Annotated[float, typer.Option(help="In any one currency.")] = 0.6,
@@ -217,6 +228,7 @@ def taneja(
     folds: int = 10,
     trees: Annotated[int, typer.Option(help="In the forest.")] = 200,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     column: ColumnOption = None,
     seed: options.SeedOption = 0,
     cores: CoresOption = None,
@@ -232,7 +244,15 @@ def taneja(
 
     outputs = Outputs(context.params, as_json, report, out)
     study = derive_taneja(
-        read_cohort(file, outcome, where=where, decimal=decimal, fields=network_fields(), choices=column),
+        read_cohort(
+            file,
+            outcome,
+            where=where,
+            decimal=decimal,
+            mapping=mapping,
+            fields=network_fields(),
+            choices=column,
+        ),
         prices=Costs(test_cost, treatment_cost, missed_cost),
         same_outcome=same_outcome,
         folds=folds,

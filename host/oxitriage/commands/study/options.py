@@ -5,10 +5,6 @@ from typing import Annotated
 
 import typer
 
-CohortArgument = Annotated[
-    Path,
-    typer.Argument(metavar="COHORT", help="A CSV file, an .xlsx workbook, or the hub's exported cohort."),
-]
 OutcomeOption = Annotated[
     str,
     typer.Option(
@@ -19,7 +15,10 @@ SameOutcomeOption = Annotated[
     bool,
     typer.Option("--same-outcome", help="The column holds the model's own outcome, whatever it is called."),
 ]
-WhereOption = Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Keep only these rows.")]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help='Keep only these rows, as in site=Kilifi or "age_days >= 60".'),
+]
 TrustOption = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A near-perfect predictor that really is known before the outcome."),

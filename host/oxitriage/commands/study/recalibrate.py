@@ -4,7 +4,7 @@ import typer
 
 from oxitriage.commands.options.models import ColumnOption, ScaleOption, read_scales
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import DecimalOption
+from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
 from oxitriage.errors import BadInput
@@ -23,7 +23,7 @@ def _by_threshold(arguments: list[str] | None, option: str) -> dict[str, float]:
 
 def recalibrate(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption,
     model: Annotated[str, typer.Option(metavar="NAME|FILE", help="The model to update.")] = "admission",
     same_outcome: options.SameOutcomeOption = False,
@@ -51,6 +51,7 @@ def recalibrate(
     ] = None,
     seed: options.SeedOption = 0,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     column: ColumnOption = None,
     scale: ScaleOption = None,
     decimal: DecimalOption = None,
@@ -65,7 +66,14 @@ def recalibrate(
     outputs, old = Outputs(context.params, as_json, report, out), choose_model(model, None, {})
     fields = scoring.fields_of(old)
     cohort = read_cohort(
-        file, outcome, mentions=[time], where=where, decimal=decimal, fields=fields, choices=column
+        file,
+        outcome,
+        mentions=[time],
+        where=where,
+        decimal=decimal,
+        mapping=mapping,
+        fields=fields,
+        choices=column,
     )
     study = oxitriage_study.recalibrate(
         cohort,

@@ -15,7 +15,7 @@ from oxitriage.commands.options.models import (
     site_settings,
 )
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import Decimal, DecimalOption
+from oxitriage.commands.options.tables import CohortArgument, Decimal, DecimalOption, MappingOption
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
@@ -26,7 +26,7 @@ from oxitriage_models import Model
 
 _DECISION_OPTIONS = (
     *("file", "outcome", "model", "pack", "against_pack", "assume_no"),
-    *("where", "column", "decimal", "report", "as_json"),
+    *("where", "mapping", "column", "decimal", "report", "as_json"),
 )
 _HARMLESS_OPTIONS = ("resamples", "seed", "cores", "cluster", "name")
 
@@ -58,6 +58,7 @@ def _validate_decision(given: dict[str, Any]) -> None:
         Path(given["file"]),
         given["outcome"],
         where=given["where"],
+        mapping=given["mapping"] and Path(given["mapping"]),
         decimal=given["decimal"] and Decimal(given["decimal"]),
         fields={name: field for each in (*others, pack) for name, field in decision_fields(each).items()},
         choices=given["column"],
@@ -67,7 +68,7 @@ def _validate_decision(given: dict[str, Any]) -> None:
 
 def validate(
     context: typer.Context,
-    file: options.CohortArgument,
+    file: CohortArgument,
     outcome: options.OutcomeOption,
     predictors: Annotated[
         str | None,
@@ -110,6 +111,7 @@ def validate(
         str | None, typer.Option(metavar="COLUMN", help="Also leave out each site in turn.")
     ] = None,
     where: options.WhereOption = None,
+    mapping: MappingOption = None,
     column: ColumnOption = None,
     pack: PackOption = None,
     fit: Annotated[str | None, typer.Option(help="Use this fit of the model alone.")] = None,
@@ -165,7 +167,14 @@ def validate(
     fields = {name: field for candidate in models for name, field in scoring.fields_of(candidate).items()}
     mentions = [predictors, *(against or ()), *(by or ()), time, by_site, risks, *(against_risks or ())]
     cohort = read_cohort(
-        file, outcome, mentions=mentions, where=where, decimal=decimal, fields=fields, choices=column
+        file,
+        outcome,
+        mentions=mentions,
+        where=where,
+        decimal=decimal,
+        mapping=mapping,
+        fields=fields,
+        choices=column,
     )
     study = validation.validate(
         cohort,

@@ -1,4 +1,4 @@
-"""Reads users' tables: CSV with any common separator, and .xlsx."""
+"""Reads users' tables: delimited text, .xlsx, Parquet, and the statistics packages' files."""
 
 from oxitriage.files.tables.cells import is_blank, yes_no
 from oxitriage.files.tables.header import key

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from oxitriage.files.tables.numbers import plain_digits
 from oxitriage_models.cell_words import BLANKS, YES_NO
 
 _SAMPLE_ROWS = 200
@@ -15,7 +16,7 @@ def yes_no(cells: pl.Series) -> pl.Series:
     values: pl.Series = is_yes.cast(pl.Float64)
     others = (is_yes == is_no).arg_true()
     if len(others):
-        words = cells.gather(others).str.to_lowercase()
+        words = plain_digits(cells.gather(others)).str.to_lowercase()
         values.scatter(others, words.replace_strict(YES_NO, default=None, return_dtype=pl.Float64))
     return values
 

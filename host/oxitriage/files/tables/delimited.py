@@ -8,7 +8,8 @@ line numbers.
 import csv
 import io
 from collections.abc import Iterator, Sequence, Set
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -18,6 +19,7 @@ import polars as pl
 from oxitriage.errors import BadInput
 from oxitriage.files.tables.header import Row, find_header
 from oxitriage.files.tables.rows import HEAD_ROWS, Batch, make_batch, trimmed, without_empty_rows
+from oxitriage.files.tables.text import encoding_of, open_text
 
 MAX_LINE_CHARS = 100_000
 _BLOCK_CHARS = 1 << 21
@@ -27,7 +29,7 @@ _SEPARATORS = ",;\t|"
 
 class DelimitedSheet:
     def __init__(self, path: Path, expect: Set[str]) -> None:
-        self._path = path
+        self._path, self._open = path, partial(open_text, path, encoding_of(path))
         with self._open() as file:
             head = list(islice(self._lines(file), HEAD_ROWS))
         splits = {separator: _split_leniently(head, separator) for separator in _SEPARATORS}
@@ -42,14 +44,6 @@ class DelimitedSheet:
         self.header: Row = rows[index]
         self.first_rows: Sequence[Row] = rows[index + 1 :]
         self._header_line = last_lines[index]
-
-    @contextmanager
-    def _open(self) -> Iterator[TextIO]:
-        try:
-            with self._path.open(encoding="utf-8-sig") as file:
-                yield file
-        except UnicodeDecodeError:
-            raise BadInput(f'{self._path.name} is not UTF-8 text: save it as "CSV UTF-8" or .xlsx.') from None
 
     def _lines(self, file: TextIO) -> Iterator[str]:
         while line := file.readline(MAX_LINE_CHARS + 1):

@@ -1,6 +1,6 @@
 """A table: its columns by any spelling, its rows in batches, and its cells as numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +8,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oxitriage.errors import BadInput
+from oxitriage.files.tables import formats
 from oxitriage.files.tables.cells import is_blank
 from oxitriage.files.tables.delimited import DelimitedSheet
-from oxitriage.files.tables.header import MAX_COLUMNS, column_names, distinct, key
+from oxitriage.files.tables.header import MAX_COLUMNS, Row, column_names, distinct, key
 from oxitriage.files.tables.numbers import DecimalMark, Notation, marks_shown
 from oxitriage.files.tables.rows import Batch, Sheet
 
 
 class Table:
-    def __init__(self, name: str, sheet: Sheet, notation: Notation) -> None:
+    def __init__(
+        self, name: str, sheet: Sheet, notation: Notation, labels: Mapping[str, str | None] | None = None
+    ) -> None:
         written = column_names(sheet.header, sheet.first_rows)
         if len(written) > MAX_COLUMNS:
             raise BadInput(f"{name} has more than {MAX_COLUMNS:,} columns.")
@@ -25,6 +28,15 @@ class Table:
         self._keys = [key(column) for column in written]
         self._sheet = sheet
         self._notation = notation
+        self._labels = labels or {}
+
+    def label(self, column: str) -> str:
+        """The description that a statistics package keeps with a column, if any."""
+        return self._labels.get(column) or ""
+
+    def with_columns(self, added: Mapping[str, Callable[[Batch], pl.Series]]) -> "Table":
+        """This table with more columns, made from each batch. One whose name is taken becomes input_NAME."""
+        return Table(self.name, _ExtendedSheet(self, added), self._notation)
 
     def find(self, *names: str) -> str | None:
         """The column matching the first name that is present, ignoring case, spacing and punctuation."""
@@ -73,6 +85,10 @@ class Table:
         """The cells' values; null where a cell is blank, not a finite number, or ambiguous."""
         return self._notation.read(cells)
 
+    def as_cells(self, values: pl.Series) -> pl.Series:
+        """Numbers as text that `numbers` reads back, whatever the file's decimal mark."""
+        return self._notation.write(values)
+
     def why_unread(self, text: str) -> str:
         """Why a filled cell has no value, to follow the cell's text in a sentence."""
         return self._notation.why_unread(text)
@@ -94,19 +110,38 @@ class Table:
             raise BadInput(f"Line {line} of {self.name}, column {column!r}: {text[:40]!r} {reason}.")
 
 
+class _ExtendedSheet:
+    def __init__(self, table: Table, added: Mapping[str, Callable[[Batch], pl.Series]]) -> None:
+        self._table, self._added, taken = table, added, set(map(key, added))
+        self.header: Row = [
+            *(f"input_{name}" if key(name) in taken else name for name in table.columns),
+            *added,
+        ]
+        self.first_rows: Sequence[Row] = ()
+
+    def max_rows(self) -> int:
+        return self._table.max_rows()
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        for batch in self._table.batches():
+            columns = [*batch.cells, *(make(batch) for make in self._added.values())]
+            yield Batch(pl.DataFrame(dict(zip(names, columns, strict=True))), batch.lines)
+
+
 def open_table(path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark | None = None) -> Table:
-    """Open a CSV file or .xlsx workbook.
+    """Open a table in any of the `formats`.
 
     `expect` lists column names that identify the header row, and the sheet if there are several. `decimal`
     says how to read 1,234 and 1.234 if the file's other numbers do not show it.
     """
     path = Path(path)
-    if path.exists() and not path.is_file():
-        raise BadInput(f"{path} is a folder or a pipe, not a file.")
-    with path.open("rb") as file:
-        zipped = file.read(4) == b"PK\x03\x04"
-    keys = set(map(key, expect))
-    if zipped:
+    file_format, keys = formats.format_of(path), set(map(key, expect))
+    if file_format not in (formats.TEXT, formats.WORKBOOK):
+        from oxitriage.files.tables.frames import FrameSheet
+
+        frame = FrameSheet(path, file_format, keys)
+        return Table(path.name, frame, Notation("."), frame.column_labels)
+    if file_format == formats.WORKBOOK:
         from oxitriage.files.tables.workbook import WorkbookSheet
 
         # A workbook's numeric cells always use a decimal point, whatever its text cells use.

@@ -64,7 +64,7 @@ def _load(path: Path) -> list[CalamineSheet]:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
             return [sheet for sheet in sheets if sheet.height]
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, UnicodeError):
-        raise BadInput(f"{path.name} is damaged, or is not an .xlsx workbook.") from None
+        raise BadInput(f"{path.name} is damaged, or is a zip file and not an .xlsx workbook.") from None
 
 
 def _check_size(path: Path) -> None:

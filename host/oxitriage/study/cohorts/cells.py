@@ -10,7 +10,7 @@ from oxitriage_models import units
 from oxitriage_models.cohort import Column
 
 
-def _numbers(table: Table, cells: pl.Series, unit: str) -> pl.Series:
+def numbers_in_unit(table: Table, cells: pl.Series, unit: str) -> pl.Series:
     """The column's own unit may follow a number, as in "97%". Any other unit leaves the cell unread."""
     values = table.numbers(cells)
     if unit and values.null_count() > cells.null_count():
@@ -24,7 +24,7 @@ def read_cells(table: Table, binding: Binding, cells: pl.Series) -> tuple[Column
     if field is DATE:
         values = unambiguous_dates(cells).cast(pl.Float64)
     elif field.kind == "number":
-        values = _numbers(table, cells, binding.unit)
+        values = numbers_in_unit(table, cells, binding.unit)
     elif field.kind == "choice":
         positions = {text: field.position_of(text) for text in cells.drop_nulls().unique()}
         values = cells.replace_strict(positions, default=None, return_dtype=pl.Float64)

@@ -39,6 +39,13 @@ def spellings(field: Field) -> dict[str, str]:
     return {f"{stem}_{unit.lower().replace('%', 'pct')}": unit for unit in units.alternatives(field.unit)}
 
 
+def field_named(name: str, fields: Mapping[str, Field]) -> Field:
+    """The model's input of this name, or else a number in the unit that ends the name, if any."""
+    suffix = name.rpartition("_")[2].lower().replace("pct", "%")
+    unit = next((unit for unit in units.UNITS if unit.lower() == suffix and "_" in name), "")
+    return fields.get(name) or Field(name, "number", unit)
+
+
 def read_choices(options: Iterable[str], fields: Mapping[str, Field]) -> dict[str, tuple[str, str]]:
     """Parse `--column INPUT=COLUMN[:UNIT]` options into a (column, unit) for each input."""
     chosen = {}
@@ -53,7 +60,7 @@ def read_choices(options: Iterable[str], fields: Mapping[str, Field]) -> dict[st
     return chosen
 
 
-def _unit_of(column: str, field: Field, given: str) -> str:
+def unit_of(column: str, field: Field, given: str, *, said_by: str = "--column") -> str:
     """The unit that the user gave, else the header's, else the field's. None may contradict the header."""
     # A derived model's input has only the unit in its name's suffix, and is never converted.
     assumed = field.unit or field.name.rpartition("_")[2] * (field.kind == "number")
@@ -65,13 +72,13 @@ def _unit_of(column: str, field: Field, given: str) -> str:
         )
     if header.unit and given not in ("", header.unit):
         raise BadInput(
-            f"The column {column!r} says {header.unit}, and --column says {given}: "
-            "leave out the unit after the colon, or change the header."
+            f"The column {column!r} says {header.unit}, and {said_by} says {given}: "
+            "leave out the unit, or change the header."
         )
     if not (given or header.unit) and set(header.units) - {assumed}:
         raise BadInput(
             f"The column {column!r} mentions {' and '.join(header.units)}, so its unit is unclear: add it "
-            f"after a colon in --column {field.name}=COLUMN:UNIT ({', '.join(known)})."
+            f"in a mapping, or after a colon in --column {field.name}=COLUMN:UNIT ({', '.join(known)})."
         )
     return field.unit and (given or header.unit or field.unit)
 
@@ -100,7 +107,7 @@ def _bind_chosen(table: Table, field: Field, name: str, unit: str) -> Binding:
         known = ", ".join(units.alternatives(field.unit)) or "no unit"
         raise BadInput(f"{table.name} has no column {name!r}; after a colon, {field.name} takes {known}.")
     column = column or table.require(name)
-    return Binding(field, column, _unit_of(column, field, unit))
+    return Binding(field, column, unit_of(column, field, unit))
 
 
 def _bind_by_name(table: Table, field: Field) -> Binding | None:
@@ -144,7 +151,7 @@ def require_enough(table: Table, model: Model, bindings: Sequence[Binding]) -> N
     if lacking:
         raise BadInput(
             f"{table.name} has no column for {', '.join(lacking)}: "
-            f"name one with --column {lacking[0]}=COLUMN (it has {table.listing()})."
+            f"name one with --column {lacking[0]}=COLUMN or --mapping (it has {table.listing()})."
         )
 
 

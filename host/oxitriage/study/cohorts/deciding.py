@@ -31,7 +31,7 @@ def assumptions(
     """Describe how the columns were read, and which are absent."""
     if not bindings:
         raise BadInput(
-            f"No column of {table.name} is one of a child's fields: name one with --column age_days=COLUMN "
+            f"No column of {table.name} is one of a child's fields: see `oxitriage mapping` "
             f"(it has {table.listing()})."
         )
     if renamed := [str(binding) for binding in bindings if binding.column != binding.field.name]:

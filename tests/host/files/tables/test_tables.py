@@ -96,7 +96,7 @@ def test_an_ambiguous_number_is_settled_by_the_caller_or_refused(saved):
         ("age_days,spo2_pct\n1,97\n\n2,high\n", "Line 4 .* 'high' is not a number"),
         ("age_days,spo2_pct\n1,97\n1,97\n2,97,5\n", "Line 4 .* 3 cells"),
         ('age_days,spo2_pct\n1,97\n2,"97\n3,98\n', "Line 3 .* quote"),
-        ("age_days,spo2_pct\n1,97\n".encode("utf-16"), "not UTF-8"),
+        ("age_days,spo2_pct\n1,97\n".encode("utf-16")[:-1], "not text in UTF-8, UTF-16"),
         (b"PK\x03\x04 and then rubbish", "damaged"),
         pytest.param("x" * 200_000, "line of more than", id="long line"),
         pytest.param("x," * 3000, "more than 2,000 columns", id="wide"),
