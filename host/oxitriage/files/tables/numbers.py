@@ -21,8 +21,9 @@ _OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 
 
 def plain_digits(cells: pl.Series) -> pl.Series:
-    """Bengali digits as 0 to 9."""
-    return cells.str.replace_many(list(_BENGALI_DIGITS), list(digits))
+    """Bengali digits as 0 to 9. A cell with both kinds stays unreadable: the Bengali 4 looks like an 8."""
+    plain = cells.str.replace_many(list(_BENGALI_DIGITS), list(digits))
+    return cells.zip_with(cells.str.contains("[0-9]"), plain)
 
 
 def _number_pattern(mark: DecimalMark) -> str:

@@ -29,7 +29,7 @@ _KEYWORDS = ("and", "or", "not", "in")
 _MISSING = object()
 
 _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
-_ARITHMETIC = {
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -59,7 +59,7 @@ class Condition:
             raise self._not_understood() from None
         # Report a faulty expression before any output is written.
         self.holds(
-            Batch(pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String)), pl.Series([], dtype=int))
+            Batch(pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String)), pl.Series([], dtype=pl.Int64))
         )
 
     def _as_python(self, token: re.Match[str]) -> str:

@@ -68,9 +68,9 @@ def _summary(table: Table, cells: pl.Series) -> str:
         return "empty"
     if levels := _levels(cells):
         return ", ".join(_quoted(level[:40]) for level in levels)
-    numbers = table.numbers(cells)
+    numbers = table.numbers(cells).round_sig_figs(3)
     # The median to three digits shows a unit, and discloses no identifier or phone number.
-    return f"numbers around {float(f'{numbers.median():.3g}'):g}" if 2 * numbers.count() > filled else "text"
+    return f"numbers around {numbers.quantile(0.5):g}" if 2 * numbers.count() > filled else "text"
 
 
 def _is_about(field: Field, heading: str) -> bool:

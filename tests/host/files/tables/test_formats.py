@@ -90,6 +90,7 @@ def test_bengali_digits_are_numbers_answers_and_dates(tmp_path):
     (path := tmp_path / "a.csv").write_text("temp;cough;date\n৩৭,৫;১;২০২৭-০৩-০১\n৩৮,১২৫;না;\n", "utf-8")  # noqa: RUF001
     found = cells(path)
     assert open_table(path).numbers(found["temp"]).to_list() == [37.5, 38.125]
+    assert open_table(path).numbers(pl.Series(["9\u09ea"])).to_list() == [None]
     assert yes_no(found["cough"]).to_list() == [1, 0]
     assert read_dates(found["date"]).to_list() == [datetime.date(2027, 3, 1), None]
 
