@@ -22,7 +22,7 @@ from oxitriage_signal.steadiness import STEADY_RATIO, in_runs, is_steady
 # Half the interval of the ratio that ends a check: 2 points of SpO2 at first, and wider as it drags on.
 _PATIENCE_S, _MARGINS = (10, 45), (NARROW_MARGIN, WIDEST_MARGIN)
 _LAST_S, _SHOWN_OF_LAST_S = 8, 6
-_FEWEST_SHOWN_S = 3
+_FEWEST_SHOWN_S, _BEST_S = 3, 5
 _WAIT_FOR_PULSE_S = 11  # After that, a rhythm too uneven to count does not hold up the SpO2.
 _PULSE_MARGIN, _UNCOUNTED_PULSE_MARGIN = 0.1, 0.065
 _CLEAR_SQI = 85
@@ -64,7 +64,7 @@ def spot_check(readings: Readings) -> SpotCheck:
         pulse_bpm = _rough_pulse(readings)
         settled = _settled(readings, shown, np.isfinite(pulse_bpm))
         done, finished = bool(settled[-1]), bool(settled.any())
-        usable = settled if finished else _last(shown) & (shown.sum() >= _FEWEST_SHOWN_S)
+        usable = settled if finished else _narrowest(readings, shown)
     else:
         pulse_bpm = np.where(in_runs(np.isfinite(readings.pulse_bpm)), readings.pulse_bpm, np.nan)
         complete = np.array([reason in _AS_GOOD_AS_IT_GETS for reason in readings.reason], bool)
@@ -109,7 +109,9 @@ def _rough_pulse(readings: Readings) -> Floats:
     margin = np.maximum(highest - pulse_bpm, pulse_bpm - lowest) / pulse_bpm
     narrow = margin < np.where(shown, _PULSE_MARGIN, _UNCOUNTED_PULSE_MARGIN)
     steady = np.ptp(_lately(readings.pulse_bpm), axis=1) < _PULSE_MARGIN * pulse_bpm
-    return np.where(narrow | (steady & (readings.sqi > _CLEAR_SQI)), pulse_bpm, np.nan)
+    pulse_bpm = np.where(narrow | (steady & (readings.sqi > _CLEAR_SQI)), pulse_bpm, np.nan)
+    confirmed = np.isfinite(_lately(pulse_bpm)).sum(axis=1) >= _FEWEST_SHOWN_S  # Not one stray second.
+    return np.where(confirmed, pulse_bpm, np.nan)
 
 
 def _settled(readings: Readings, shown: Flags, has_pulse: Flags) -> Flags:
@@ -158,8 +160,12 @@ def _caution(readings: Readings, ratio: float | None) -> Reason | None:
     return Reason.SWAPPED if ratio > _SWAPPED_RATIO else None
 
 
-def _last(chosen: Flags) -> Flags:
-    return np.asarray(chosen & (chosen.cumsum() == chosen.sum()))
+def _narrowest(readings: Readings, shown: Flags) -> Flags:
+    """The best few seconds of a check that never finished, if enough were shown."""
+    best = (
+        np.diff(readings.ratio_interval)[:, 0].argsort(kind="stable").argsort() < _BEST_S
+    )  # NaN sorts last.
+    return np.asarray(best & shown & (shown.sum() >= _FEWEST_SHOWN_S))
 
 
 def _typical(values: Floats, chosen: Flags) -> int | None:

@@ -125,7 +125,10 @@ def coverage_pct(*several):
 
 def _row(name, hypoxic, well):
     cells = [f"{given_pct(check):.0f}% in {np.median(check.seconds):.0f} s" for check in (hypoxic, well)]
-    return [name, *cells, f"{wrong_pct(hypoxic):.1f}%", f"{wrong_pct(well):.1f}%", reassured(hypoxic)]
+    both = Check(*np.hstack([hypoxic, well]))
+    with_pulse_pct = 100 * np.isfinite(both.pulse_bpm[np.isfinite(both.spo2_pct)]).mean()
+    wrong = [f"{wrong_pct(check):.1f}%" for check in (hypoxic, well)]
+    return [name, *cells, *wrong, reassured(hypoxic), f"{with_pulse_pct:.0f}%"]
 
 
 def _figures(name, hypoxic, well):
@@ -147,6 +150,7 @@ def main(children=216, methods=(("oxitriage", ours), ("The last release", releas
         "Wrong: hypoxic",
         "Wrong: well",
         "Hypoxic shown as 90+",
+        "Results with a pulse",
     ]
     results = {}
     for title, method in methods:
