@@ -9,6 +9,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -25,14 +26,16 @@ from pathlib import Path
 
 import httpx
 
+from oxitriage import history
 from oxitriage.hub.creation import create_hub
 from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Settings, open_hub
 from tests.benchmarks.report import print_table
 from tests.host.hub import postgres
-from tests.host.hub.clients import PASSWORD, Phone, Supervisor, count, days_ago, serving, simulated_recording
+from tests.host.hub.clients import PASSWORD, Supervisor, count, days_ago, serving, simulated_recording
 from tests.host.hub.exports.redcap_stand_in import TOKEN, FakeRedcap
+from tests.host.hub.history_phone import HistoryPhone
 
 MILLISECOND = timedelta(milliseconds=1)
 PHONES = 200
@@ -72,7 +75,10 @@ def visit_templates():
     for number, visit in enumerate(visits):
         visit["id"], visit["child"]["id"] = "VISIT", "CHILD"
         visit["oximetry"][-1] = visit["oximetry"][-1] if number % BATCH else simulated_recording()[1]
-        texts.append(json.dumps(visit))
+        facts = [
+            fact | {"id": f"FACT{place:02x}"} for place, fact in enumerate(history.from_revisions([visit]))
+        ]
+        texts.append(json.dumps(facts)[1:-1])
     return [texts[start : start + BATCH] for start in range(0, len(texts), BATCH)]
 
 
@@ -87,8 +93,10 @@ def sync_at_once(url, fleet, batches, visits_each):
             began = time.perf_counter()
             try:
                 response = http.request(method, address, content=content)
-                if not response.is_success or (response.content and response.json()["refused"]):
+                receipt = response.json() if response.content else {}
+                if not response.is_success or receipt.get("refused"):
                     errors.append(f"HTTP {response.status_code}")
+                phone.cursor = receipt.get("cursor", phone.cursor)
             except httpx.TransportError as error:
                 errors.append(type(error).__name__)
             waits_s.append(time.perf_counter() - began)
@@ -101,11 +109,15 @@ def sync_at_once(url, fleet, batches, visits_each):
                 texts = next(batches)[: visits_each - sent]
                 ids = [str(uuid.uuid4()) for _ in texts]
                 filled = (
-                    text.replace("VISIT", id_).replace("CHILD", str(uuid.uuid4()))
+                    text.replace("VISIT", id_).replace("FACT", id_[:-2]).replace("CHILD", str(uuid.uuid4()))
                     for text, id_ in zip(texts, ids, strict=True)
                 )
                 visits = ",".join(filled).replace("PROBE", f"SIM-{number:04}")
-                send("POST", "/api/v1/sync", json.dumps(phone.message("VISITS")).replace('"VISITS"', visits))
+                send(
+                    "POST",
+                    "/api/v1/sync",
+                    json.dumps(phone.message(facts=["FACTS"])).replace('"FACTS"', visits),
+                )
                 phone.code = None
                 with_signal.append(ids[0])
             for visit_id in with_signal:
@@ -124,7 +136,10 @@ def sync_at_once(url, fleet, batches, visits_each):
 
 
 def multiply(hub):
-    """Add eight copies of every visit, with IDs made by replacing the UUID's version digit."""
+    """Add eight copies of every visit, with IDs made by replacing the UUID's version digit.
+
+    The copied facts have the number 0, as if each phone had fetched them long ago.
+    """
     with hub.database.writing() as connection:
         for digit in "56789abc":
 
@@ -132,16 +147,18 @@ def multiply(hub):
                 return f"substr({column}, 1, 14) || '{digit}' || substr({column}, 16)"
 
             changed = {name: renamed(name) for name in ("id", "visit_id", "child_id")}
-            with_visit = f"replace(document, visit_id, {changed['visit_id']})"
-            changed["document"] = f"replace({with_visit}, child_id, {changed['child_id']})"
+            # A fact's ID starts as its visit's does.
+            copied = f"replace(document, substr(id, 1, 15), substr(id, 1, 14) || '{digit}')"
+            changed["document"] = f"replace({copied}, child_id, {changed['child_id']})"
+            changed |= dict.fromkeys(("telephone_key", "home_key"), f"{changed['id']}")
             for table in (
                 schema.children,
                 schema.visits,
-                schema.revisions,
+                schema.facts,
                 schema.attempts,
                 schema.recordings,
             ):
-                names = table.c.keys()
+                names, changed["number"] = table.c.keys(), "0" if table is schema.facts else "number"
                 connection.exec_driver_sql(
                     f"INSERT INTO {table} ({', '.join(names)}) "
                     f"SELECT {', '.join(changed.get(name, name) for name in names)} FROM {table} "
@@ -163,6 +180,8 @@ def page_times(url, visit_id, size):
             "visits, last page": f"/visits?page={size // 50 - 1}",
             "one worker's lost children": "/visits?phone=7&kind=lost",
             "one visit, with its waveform": f"/visits/{visit_id}",
+            "a child's story": re.search(r"/children/[\w-]+", supervisor.page(f"/visits/{visit_id}"))[0],
+            "conflicts and duplicates": "/settle",
             "phones": "/phones",
             "packs": "/packs",
             "log": "/audit",
@@ -211,12 +230,12 @@ def main():
             new_hub(database) as hub,
             serving("serve", hub.folder, "--no-app", "--workers", WORKERS[database]) as (_, url),
         ):
-            fleet = [Phone.invited(hub, worker=f"Worker {number}") for number in range(PHONES)]
+            fleet = [HistoryPhone.invited(hub, worker=f"Worker {number}") for number in range(PHONES)]
             for size in (VISITS, 10 * VISITS):
                 if size > VISITS:
                     multiply(hub)
                 taken_s, waits_s, errors, visit_id = sync_at_once(url, fleet, batches, VISITS // PHONES)
-                assert errors or count(hub, "visits") == count(hub, "revisions") == size
+                assert errors or count(hub, "visits") == size
                 column = f"{database}, {size:,}"
                 waits = f"{statistics.median(waits_s):.1f} s", f"{max(waits_s):.1f} s"
                 syncs.append([column, len(waits_s), dict(errors) or 0, f"{VISITS / taken_s:,.0f}", *waits])

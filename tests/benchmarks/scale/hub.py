@@ -30,6 +30,7 @@ PAGES = (
     "/calls?kind=lost",
     "/visits",
     "/phones",
+    "/settle",
     "/audit",
 )
 WORKERS = 10

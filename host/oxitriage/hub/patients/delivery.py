@@ -107,6 +107,7 @@ class Delivery:
             histories = Histories.for_facts(connection, arrived)
             unknown = {fact["id"] for fact in arrived} - histories.facts.keys()
             taken = set(connection.scalars(select(schema.facts.c.id).where(schema.facts.c.id.in_(unknown))))
+            taken |= {f["id"] for f in arrived if histories.facts.get(f["id"], f)["child"] != f["child"]}
             accepted = []
             for fact in arrived:
                 if fact["id"] not in taken and histories.is_open_to(

@@ -80,7 +80,13 @@ class Histories:
         records = (record for fact in facts for record in records_named(fact))
         return cls(connection, records, (fact["visit"] for fact in facts if fact.get("visit")))
 
-    def _former_owners(self, records: Collection[str]) -> set[int]:
+    def _former_owners(self, record: str) -> set[int]:
+        """Of this record, or of any that it has been joined to."""
+        group_id = self._stored[record].group_id if record in self._stored else None
+        records = [
+            record,
+            *(id_ for id_, row in self._stored.items() if group_id and row.group_id == group_id),
+        ]
         handed_over = notices.c.kind == "handed_over", notices.c.subject.in_(records)
         return set(self._connection.scalars(select(notices.c.phone_id).where(*handed_over)))
 
@@ -88,7 +94,7 @@ class Histories:
         """A worker may write about new children, her own, and those whom she has handed over."""
         named = [*records, *([self._child_of_visit[visit]] if visit in self._child_of_visit else [])]
         others = [record for record in named if self.owners.get(record) not in (None, phone_id)]
-        return all(phone_id in self._former_owners([record]) for record in others)
+        return all(phone_id in self._former_owners(record) for record in others)
 
     def add(self, facts: Iterable[Fact], phone_id: int) -> None:
         """New children become that phone's."""
@@ -150,7 +156,7 @@ class Histories:
                 changed.append({"record": record, **row})
             previous = stored.phone_id if stored else None
             if is_erased and not (stored and stored.erased and previous):
-                told = filter(None, {owner, *self._former_owners([record])})
+                told = filter(None, {owner, *self._former_owners(record)})
                 self._notices += [(phone_id, "erased_child", record) for phone_id in told]
             if previous and previous != owner:
                 self._notices.append((previous, "handed_over", record))
@@ -169,7 +175,7 @@ class Histories:
             connection.execute(insert(erased_visits), [{"id": visit} for visit in new])
             connection.execute(delete(visits).where(visits.c.id.in_(new)))
         for visit, record in {f["visit"]: f["child"] for f in gone if f.get("visit") in new}.items():
-            told = filter(None, {self.owners[record], *self._former_owners([record])})
+            told = filter(None, {self.owners[record], *self._former_owners(record)})
             self._notices += [(phone_id, "erased_visit", visit) for phone_id in told]
         if self.erased_children:
             # A visit that was moved to another child still names this one in its older revisions.
