@@ -19,7 +19,7 @@ def analyze(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...", help="Recordings, CSV or .xlsx (red and ir, or pleth), or folders of them."
+            metavar="FILE...", help="Recordings, tables, serial logs, WFDB or EDF files, or folders of them."
         ),
     ],
     rate: Annotated[
@@ -29,6 +29,13 @@ def analyze(
         str | None,
         typer.Option(
             metavar="NAME", help="The device's SpO2 curve: an6845, maxrefdes117 or a calibrated file."
+        ),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="red,ir",
+            help="Name the columns in order (- skips one), or as in red=2,ir=ppg0,time_ms=1.",
         ),
     ] = None,
     decimal: DecimalOption = None,
@@ -46,11 +53,15 @@ def analyze(
     """Read pulse, SpO2 and signal quality from saved recordings."""
     from oxitriage.recordings.curve_files import load_curve
 
-    options = {
+    options: dict[str, Any] = {
         "rate_hz": rate,
         "curve": None if curve is None else load_curve(curve),
         "decimal": mark_of(decimal),
     }
+    if columns is not None:
+        from oxitriage.recordings.channels import parse_columns
+
+        options["columns"] = parse_columns(columns)
     if len(files) == 1 and not files[0].is_dir():
         _analyze_one(
             files[0],

@@ -42,7 +42,9 @@ class Waveform:
     @property
     def pulse_up(self) -> NDArray[np.float64]:
         """The channel to draw, the way up that clinicians expect."""
-        return self.channels["pleth"] if "pleth" in self.channels else -self.channels["ir"]
+        if "pleth" in self.channels:
+            return self.channels["pleth"]
+        return -self.channels["ir" if "ir" in self.channels else "red"]
 
 
 def waveform_of(events: Iterable[Event], names: Sequence[str]) -> Waveform:

@@ -1,6 +1,6 @@
 """Analyses a saved recording or a table, with the same meter as a live device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -27,12 +27,15 @@ class Analysis:
     waveform: Waveform | None  # only if asked for
     cut: bool = False
     damaged_bytes: int = 0
+    notes: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         spans = {"duration_s": round(self.duration_s, 2), "missing_s": round(self.missing_s, 2)}
-        return self.result.as_json() | spans | {"cut": self.cut, "damaged_bytes": self.damaged_bytes}
+        reading = {"cut": self.cut, "damaged_bytes": self.damaged_bytes, "notes": list(self.notes)}
+        return self.result.as_json() | spans | reading
 
     def warnings(self) -> Iterator[str]:
+        yield from self.notes
         if self.cut:
             yield f"The recording was cut short; it is read up to the cut, at {self.duration_s:.1f} s."
         if self.damaged_bytes:
@@ -47,15 +50,19 @@ def analyze_file(
     rate_hz: float | None = None,
     curve: Curve | None = None,
     decimal: Literal[".", ","] | None = None,
+    columns: Mapping[str, str] | None = None,
     keep_waveform: bool = False,
 ) -> Analysis:
-    """Read one of our recordings, or a table from another device. `curve` replaces the device's own."""
+    """Read one of our recordings, or another device's file. `curve` replaces the device's own."""
     if is_recording(path):
+        if columns:
+            raise BadInput("This recording names its own channels: drop --columns.")
         return _analyze_recording(open_recording(path), rate_hz, curve, keep_waveform)
 
-    from oxitriage.recordings.device_tables import read_table
+    from oxitriage.recordings.device_tables import read_device_file
 
-    device, waveform = read_table(path, rate_hz=rate_hz, decimal=decimal)
+    file = read_device_file(path, rate_hz=rate_hz, decimal=decimal, columns=columns)
+    device, waveform = file.device, file.waveform
     meter = Meter(_with_curve(device, curve))
     readings = meter.feed_waveform(waveform)
     spans_s = len(waveform) / device.rate_hz, waveform.missing / device.rate_hz
@@ -65,7 +72,7 @@ def analyze_file(
             f"Name it with --curve: a file from `oxitriage probe calibrate`, or one of {', '.join(CURVES)}."
         )
         result = replace(result, advice=f"{result.advice} {hint}")
-    return Analysis(result, readings, *spans_s, waveform if keep_waveform else None)
+    return Analysis(result, readings, *spans_s, waveform if keep_waveform else None, notes=file.notes)
 
 
 def _analyze_recording(

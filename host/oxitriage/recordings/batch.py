@@ -1,7 +1,7 @@
 """Analyses many recordings in parallel. An unreadable file gets an error in its own row."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -11,10 +11,11 @@ from oxitriage.files.formulas import column_as_text
 from oxitriage.files.recordings import MAX_BYTES, SUFFIX
 from oxitriage.files.scratch import scratch_folder
 from oxitriage.recordings.analysis import analyze_file
+from oxitriage.recordings.signal_files import WFDB_HEADER
 from oxitriage_signal import Curve, SignalError
 from oxitriage_workers.pool import Workers
 
-SUFFIXES = (SUFFIX, ".csv", ".tsv", ".xlsx")
+SUFFIXES = (SUFFIX, ".csv", ".tsv", ".xlsx", WFDB_HEADER, ".edf", ".bdf")
 MAX_FILES = 1_000_000
 _COLUMNS = (
     "file",
@@ -29,6 +30,7 @@ _COLUMNS = (
     "curve",
     "simulated",
     "error",
+    "notes",
 )
 
 Row = dict[str, Any]
@@ -73,6 +75,7 @@ def _analyze(options: dict[str, Any], task_input: tuple[Path, bytes | None]) -> 
 
 def _task_input(path: Path, *, send_contents: bool) -> tuple[Path, bytes | None]:
     """A task's input. For a cluster it includes the file's bytes, since workers may not share our disk."""
+    send_contents &= path.suffix.lower() != WFDB_HEADER  # A record is several files, so they must share it.
     try:
         return (
             path.absolute(),
@@ -89,9 +92,10 @@ def analyze_many(
     rate_hz: float | None = None,
     curve: Curve | None = None,
     decimal: Literal[".", ","] | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> list[Row]:
     """For each file, what `analyze --json` gives for it alone, with `file` and `error`."""
-    task = partial(_analyze, {"rate_hz": rate_hz, "curve": curve, "decimal": decimal})
+    task = partial(_analyze, {"rate_hz": rate_hz, "curve": curve, "decimal": decimal, "columns": columns})
     task_inputs = (_task_input(path, send_contents=bool(workers.cluster)) for path in files)
     rows = workers.map(task, task_inputs, count=len(files), label="Analysing")
     return [{"file": str(path), **row} for path, row in zip(files, rows, strict=True)]
@@ -100,6 +104,7 @@ def analyze_many(
 def _with_device_columns(row: Row) -> Row:
     """Add the curve and simulated columns: one folder may mix curves, and simulated with real recordings."""
     device = row.get("device", {})
+    row = row | {"notes": " ".join(row.get("notes", ())) or None}
     return row | {"curve": (device.get("curve") or {}).get("name"), "simulated": device.get("simulated")}
 
 

@@ -8,7 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oxitriage.errors import BadInput
-from oxitriage.files.tables import Batch, Table, is_blank, key
+from oxitriage.files.tables import Batch, is_blank, key
+from oxitriage.recordings.sample_rows import SampleRows
 from oxitriage.recordings.timing import Floats, has_constant_rate, spacing_of
 
 RATES_HZ = (20, 2000)
@@ -42,9 +43,10 @@ class NeedsRate(BadInput):
 
 
 class TimeColumn:
-    def __init__(self, table: Table, column: str) -> None:
-        self._table, self._column = table, column
-        self._unit_s = TIME_COLUMNS[key(column)]
+    def __init__(self, rows: SampleRows, column: str, name: str) -> None:
+        """`name` is one of `TIME_COLUMNS`: the column's own, or the one that the user gave it."""
+        self._rows, self._table, self._column = rows, rows.table, column
+        self._unit_s = TIME_COLUMNS[key(name)]
         self._of_day: bool | None = None
         self._wrap_s = 3600  # spreadsheets often save minutes and seconds alone
         self._dates: dict[str, None] = {}
@@ -104,7 +106,7 @@ class TimeColumn:
         if not has_constant_rate(times, spacing, rate_hz):
             raise BadInput(
                 f"The times in {name} fit no one rate: if the device sampled evenly and no rows are missing, "
-                f"delete the column {self._column!r} and give --rate."
+                "give --rate, and time=none in --columns."
             )
         return rate_hz, spacing.indices.astype(np.int64)
 
@@ -114,7 +116,7 @@ class TimeColumn:
         The table is read again, to avoid storing line numbers.
         """
         row = int(steps.argmax()) + 1
-        for batch in self._table.batches_below_units():
+        for batch in self._rows.batches():
             if row < len(lines := batch.lines.filter(~is_blank(batch.cells[self._column]))):
                 break
             row -= len(lines)

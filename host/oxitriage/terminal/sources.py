@@ -76,15 +76,15 @@ def _light(choice: str) -> "LightSource":
             f"{choice!r} is neither a file nor one of the virtual children: {', '.join(CHILDREN)}."
         )
 
-    from oxitriage.recordings.device_tables import read_table
+    from oxitriage.recordings.device_tables import read_device_file
     from oxitriage.recordings.time_column import NeedsRate
     from oxitriage_sim.replay import Replay
 
     try:
-        device, waveform = read_table(Path(choice))
+        file = read_device_file(Path(choice))
     except NeedsRate:
         raise BadInput(f"To be replayed, {choice} needs a column time_s.") from None
     try:
-        return Replay(*(waveform.channels[name] for name in RED_AND_IR), rate_hz=device.rate_hz)
+        return Replay(*(file.waveform.channels[name] for name in RED_AND_IR), rate_hz=file.device.rate_hz)
     except (KeyError, ValueError):
         raise BadInput(f"To be replayed, {choice} needs raw red and ir counts with none missing.") from None

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.image import imread
 
 from oxitriage.errors import BadInput
-from oxitriage.recordings.device_tables import read_table
+from oxitriage.recordings.device_tables import read_device_file
 from tests.host.chain import counts
 from tests.shared import shared
 
@@ -95,10 +95,10 @@ def test_a_table_gives_the_same_readings_however_it_was_saved(cli, tmp_path, rea
 
 
 def timed(tmp_path, times, name="time_s", **options):
-    device, waveform = read_table(
+    file = read_device_file(
         written(tmp_path, f"{name},pleth", (f"{t},{n}" for n, t in enumerate(times))), **options
     )
-    return device.rate_hz, np.flatnonzero(np.isnan(waveform.channels["pleth"])).tolist()
+    return file.device.rate_hz, np.flatnonzero(np.isnan(file.waveform.channels["pleth"])).tolist()
 
 
 def test_missing_rows_are_gaps_of_the_right_length(tmp_path):

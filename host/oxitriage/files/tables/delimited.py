@@ -28,7 +28,8 @@ _SEPARATORS = ",;\t|"
 
 
 class DelimitedSheet:
-    def __init__(self, path: Path, expect: Set[str]) -> None:
+    def __init__(self, path: Path, expect: Set[str], *, status_lines: bool = False) -> None:
+        self._status_lines = status_lines
         self._path, self._open = path, partial(open_text, path, encoding_of(path))
         with self._open() as file:
             head = list(islice(self._lines(file), HEAD_ROWS))
@@ -82,6 +83,8 @@ class DelimitedSheet:
                     yield without_empty_rows(cells, pl.int_range(first, lines_read + 1, eager=True))
                 else:
                     rows, lines_read = self._split_irregular(block, lines, lines_read)
+                    if self._status_lines:
+                        rows = [(line, _whole_if_status(row, len(names))) for line, row in rows]
                     yield make_batch(rows, names, self._path.name)
 
     def _split_regular(self, block: str, names: Sequence[str]) -> pl.DataFrame | None:
@@ -121,6 +124,10 @@ class DelimitedSheet:
                     f"Line {line} of {self._path.name} has a quote that does not close with its cell."
                 ) from None
         return rows, lines_read + reader.line_num
+
+
+def _whole_if_status(row: Row, width: int) -> Row:
+    return [" ".join(row)] if len(row) > width and row[0][:2].isalpha() else row
 
 
 def _split_leniently(lines: Sequence[str], separator: str) -> tuple[list[int], list[Row]]:

@@ -128,11 +128,14 @@ class _ExtendedSheet:
             yield Batch(pl.DataFrame(dict(zip(names, columns, strict=True))), batch.lines)
 
 
-def open_table(path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark | None = None) -> Table:
+def open_table(
+    path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark | None = None, status_lines: bool = False
+) -> Table:
     """Open a table in any of the `formats`.
 
     `expect` lists column names that identify the header row, and the sheet if there are several. `decimal`
-    says how to read 1,234 and 1.234 if the file's other numbers do not show it.
+    says how to read 1,234 and 1.234 if the file's other numbers do not show it. With `status_lines`,
+    a line that starts with words and has too many cells is kept whole, in its first cell.
     """
     path = Path(path)
     file_format, keys = formats.format_of(path), set(map(key, expect))
@@ -146,7 +149,7 @@ def open_table(path: Path, *, expect: Iterable[str] = (), decimal: DecimalMark |
 
         # A workbook's numeric cells always use a decimal point, whatever its text cells use.
         return Table(path.name, WorkbookSheet(path, keys), Notation("." if decimal == "." else None, True))
-    sheet = DelimitedSheet(path, keys)
+    sheet = DelimitedSheet(path, keys, status_lines=status_lines)
     marks = {decimal} if decimal else marks_shown({cell.strip() for row in sheet.first_rows for cell in row})
     mark = marks.pop() if len(marks) == 1 else None
     return Table(path.name, sheet, Notation(mark, point_is_decimal=sheet.separator == ","))
