@@ -7,13 +7,25 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import edfio
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
+import pyreadstat
+import rdata
 
 from oxitriage.files.recordings import saving
 from oxitriage.files.tables import open_table
+from oxitriage.hub.exports.waveforms import write_wfdb
+from oxitriage.measuring.waveform import Waveform
 from oxitriage.recordings.analysis import analyze_file
+from oxitriage.recordings.device_tables import read_device_file
+from oxitriage.study.cohorts.mapping import open_cohort
+from oxitriage.study.cohorts.mapping_draft import draft_mapping
+from oxitriage.study.table_columns import TableColumns
+from oxitriage_models import default_pack
+from oxitriage_models.cohort_decision import decision_fields
 from tests.benchmarks.report import best_times, print_table
 from tests.host.chain import PROBE, counts, samples
 
@@ -102,6 +114,87 @@ def tables(folder):
         print_table("Memory while reading a table", ["Rows", "Peak of the process (MB)"], peaks)
 
 
+def formats(folder):
+    """Each reader on a usual file, and on one ten times as long."""
+
+    def read(path):
+        return sum(batch.cells.height for batch in open_table(path).batches())
+
+    def mapped(path):
+        return sum(batch.cells.height for batch in open_cohort(path, mapping, fields={})[0].batches())
+
+    def filtered(path):
+        return TableColumns(path, expect=["age_days", "cough"]).meeting("age_days >= 60 and cough")
+
+    def drafted(path):
+        return draft_mapping(open_table(path), decision_fields(default_pack()))
+
+    def lines(form):
+        def write(path, light):
+            stamps = pd.to_datetime(light.index / 75, unit="s").strftime("%H:%M:%S.%f").str[:-3]
+            path.write_text("\n".join(map(form.format, stamps, light["red"], light["ir"])))
+
+        return write
+
+    def wfdb(path, light):
+        write_wfdb(path, Waveform({name: light[name].to_numpy(float) for name in light}), 75)
+
+    def edf(path, light):
+        edfio.Edf([edfio.EdfSignal(light[name].to_numpy(float), 75, label=name) for name in light]).write(
+            path
+        )
+
+    def csv(path, table, **options):
+        table.to_csv(path, index=False, **options)
+
+    (mapping := folder / "map.toml").write_text(
+        'version = 1\n[columns]\nage_months = { from = "age_days" }\n'
+        'low = { when = "spo2_pct < 90 or temp_c < 35.5" }\n'
+        'coughs = { from = "cough", values = { yes = 1, no = 0 } }'
+    )
+    cohorts = {
+        "UTF-8.csv": (csv, read),
+        "Windows-1252.csv": (partial(csv, encoding="cp1252"), read),
+        "UTF-16.csv": (partial(csv, encoding="utf-16"), read),
+        "gzip.gz": (csv, read),
+        "Parquet.parquet": (
+            lambda path, table: pl.DataFrame(table.to_dict("list")).write_parquet(path),
+            read,
+        ),
+        "Stata.dta": (lambda path, table: pyreadstat.write_dta(table, path), read),
+        "SPSS.sav": (lambda path, table: pyreadstat.write_sav(table, path), read),
+        "SAS.xpt": (lambda path, table: pyreadstat.write_xport(table, path), read),
+        "R.rds": (rdata.write_rds, read),
+        "three mapped columns.csv": (csv, mapped),
+        "--where.csv": (csv, filtered),
+        "a draft.csv": (csv, drafted),
+    }
+    read_light = partial(read_device_file, rate_hz=75)
+    logs = {
+        "Arduino's monitor.txt": (lines("{} -> {},{}"), partial(read_light, columns={"red": "1", "ir": "2"})),
+        "labelled log.txt": (lines("red={1}, ir={2}"), read_light),
+        "WFDB.hea": (wfdb, read_light),
+        "EDF.edf": (edf, read_light),
+    }
+    light = pd.DataFrame(dict(zip(("red", "ir"), counts(60), strict=True))).astype(int)
+    for title, readers, sizes in (
+        (
+            "3,000 and 30,000 children",
+            cohorts,
+            [cohort(rows).replace("C1", "Ségou") for rows in (3000, 30_000)],
+        ),
+        ("8 and 80 minutes", logs, [pd.concat([light] * minutes, ignore_index=True) for minutes in (8, 80)]),
+    ):
+        rows = []
+        for name, (write, run) in readers.items():
+            paths = [folder / f"{len(sample)}{Path(name).suffix}" for sample in sizes]
+            for path, sample in zip(paths, sizes, strict=True):
+                write(path, sample)
+            usual_s, long_s = best_times(*(partial(run, path) for path in paths), repeats=3)
+            rows.append((Path(name).stem, f"{usual_s:.3f}", f"{long_s:.3f}"))
+        print_table(f"Reading {title}", ["Reader", "Usual (s)", "Ten times (s)"], rows)
+
+
 def recordings(folder):
     import neurokit2
 
@@ -129,4 +222,5 @@ def recordings(folder):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         tables(Path(scratch))
+        formats(Path(scratch))
         recordings(Path(scratch))

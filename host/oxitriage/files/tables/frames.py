@@ -125,7 +125,9 @@ def _read_labelled(
     if file_format == formats.SAS and (catalogue := next(filter(Path.is_file, catalogues), None)):
         with _reading(catalogue, "SAS catalogue"):
             sets = pyreadstat.read_sas7bcat(str(catalogue), output_format="dict")[1].value_labels
-        labels = {column: sets[name] for column, name in about.variable_to_label.items() if name in sets}
+        # A format's name never ends in a digit, but a width and a dot may follow it.
+        used = {column: name.rstrip(".0123456789") for column, name in about.variable_to_label.items()}
+        labels = {column: sets[name] for column, name in used.items() if name in sets}
     return frame, labels, about.column_names_to_labels
 
 
@@ -143,13 +145,13 @@ def _read_r(path: Path, file_format: str, expect: Set[str]) -> pl.DataFrame:
         ),
         "Date": lambda days, _: _r_column(days).cast(pl.Int32).cast(pl.Date),
         "POSIXct": lambda seconds, attributes: _r_times(seconds, attributes.get("tzone")),
-        "haven_labelled": lambda values, attributes: _r_labelled(values, attributes.get("labels")),
+        "haven_labelled": _r_labelled,
     }
     classes["ordered"] = classes["factor"]
     parsed = rdata.parser.parse_data(
         path.read_bytes(), extension=".rds" if file_format == formats.R_OBJECT else ".rda"
     )
-    content = rdata.conversion.convert(parsed, classes, default_encoding="utf-8")
+    content = rdata.conversion.convert(parsed, classes, default_encoding=parsed.extra.encoding or "utf-8")
     objects = content if isinstance(content, dict) else {"": content}
     frames = {name: frame for name, frame in objects.items() if isinstance(frame, pl.DataFrame)}
     if not frames:
@@ -168,15 +170,23 @@ def _r_column(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     # A masked array's list has None for R's NA. A vector with names comes as an xarray.
-    column = pl.Series(getattr(values, "values", values).tolist(), strict=False)
+    array = getattr(values, "values", values)
+    array = array[:, 0] if getattr(array, "shape", ())[1:] == (1,) else array  # As `scale` returns.
+    column = pl.Series(array if isinstance(array, list) else array.tolist(), strict=False)
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
-def _r_labelled(values: Any, labels: Any) -> pl.Series:
-    if labels is None:
-        return _r_column(values)
+def _r_labelled(values: Any, attributes: Mapping[str, Any]) -> pl.Series:
+    """haven's column, with SPSS's missing codes. rdata keeps the labels of numbers, but not those of text."""
+    column, labels = _r_column(values), attributes.get("labels")
+    if "na_values" in attributes:
+        column = column.replace(attributes["na_values"].tolist(), None)
+    if "na_range" in attributes:
+        column = column.set(column.is_between(*attributes["na_range"].tolist()).fill_null(False), None)
+    if labels is None or not hasattr(labels, "coords"):
+        return column
     names = labels.coords[labels.dims[0]].values.tolist()
-    return _as_text(_r_column(values), dict(zip(labels.values.tolist(), names, strict=True)))
+    return _as_text(column, dict(zip(labels.values.tolist(), names, strict=True)))
 
 
 def _r_times(seconds: Any, zone: Any) -> pl.Series:

@@ -2,7 +2,10 @@
 
 import datetime
 import gzip
+import shutil
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +17,9 @@ import rdata
 from oxitriage.errors import BadInput
 from oxitriage.files.dates import read_dates
 from oxitriage.files.tables import frames, open_table, yes_no
+from tests.shared import ROOT
 
+FIXTURES = ROOT / "tests/fixtures/tables"
 VISITS = pd.DataFrame(
     {
         "temp": np.array([37.3, 38, np.nan], dtype=np.float32),
@@ -71,6 +76,31 @@ def test_dates_and_spss_missing_codes_are_read(tmp_path):
     )
     assert cells(tmp_path / "a.sav").rows() == [("2027-03-01", "40"), ("2027-03-01", None)]
     assert open_table(tmp_path / "a.sav").label("rr") == "Rate"
+
+
+def test_rs_own_file_gives_factors_labels_dates_and_missing_values():
+    assert cells(FIXTURES / "visits.rds").to_dict(as_series=False) == {
+        "temp": ["37.3", "38", None],
+        "well": ["true", None, "false"],
+        "site": ["Ségou", None, "Kilifi"],
+        "grade": ["mild", "severe", None],
+        "day": ["2027-03-01", None, "2027-03-02"],
+        "cough": ["Yes", "No", None],
+        "sex": ["M", "F", "M"],
+        "z": ["-1", "0", "1"],
+    }
+
+
+def test_sas_codes_take_their_labels_from_a_catalogue_beside_the_data(tmp_path, monkeypatch):
+    path = Path(shutil.copy(FIXTURES / "visits.sas7bdat", tmp_path))
+    assert cells(path).rows() == [("37.3", "1"), ("38", "2"), (None, "9")]
+    (tmp_path / "formats.sas7bcat").write_bytes(b"rubbish")
+    with pytest.raises(BadInput, match=r"formats\.sas7bcat is damaged"):
+        cells(path)
+    # Only SAS writes a catalogue, so this stands in for its reader.
+    catalogue = SimpleNamespace(value_labels={"YESNO": {1.0: "Yes", 2.0: "No"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: ({}, catalogue))
+    assert cells(path)["cough"].to_list() == ["Yes", "No", "9"]
 
 
 def test_of_several_data_frames_the_one_with_the_wanted_columns_is_read(tmp_path):
