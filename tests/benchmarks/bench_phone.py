@@ -20,11 +20,13 @@ from tests.benchmarks.report import print_table
 from tests.benchmarks.targets import at_least, at_most
 from tests.host.phone.app_driver import PhoneApp
 from tests.host.phone.browser import Host, built_site, launched
+from tests.host.phone.caseload import caseload
 
 REPEATS = 3
 CHILDREN = ("well", "wriggling")
 CLOCKS = ("elapsed", "processor time")
 SLOWED = 4
+VISITS_KEPT = 10_000
 SETTLING_MS = 2000  # A new tab is still busy after it has loaded, which belongs to neither engine.
 FEED_S = 0.25  # As web/src/probe/measurement.ts feeds it.
 SIGNAL_S = 60
@@ -48,6 +50,25 @@ CALLS = """async ([script, calls]) => {
     if (data.fault) throw new Error(data.fault);
     JSON.parse(data.output ?? "0");
   }
+  return performance.now() - began;
+}"""
+
+# Clicks a control or types in it, and gives the milliseconds until the text shows. Unlocking is timed from
+# when the key has been derived, which is slow on purpose and does not depend on the records.
+TIMED_STEP = """async ([control, typed, selector, text]) => {
+  let began = performance.now();
+  const derive = crypto.subtle.deriveKey;
+  crypto.subtle.deriveKey = (...words) =>
+    derive.apply(crypto.subtle, words).finally(() => { began = performance.now() });
+  const element = document.querySelector(control);
+  if (typed === null) element.click();
+  else Object.assign(element, { value: typed }).dispatchEvent(new Event("input"));
+  await new Promise((shown) => {
+    const look = () => document.querySelector(selector)?.innerText.includes(text) && shown();
+    const changes = { subtree: true, childList: true, characterData: true };
+    new MutationObserver(look).observe(document.body, changes);
+  });
+  delete crypto.subtle.deriveKey;
   return performance.now() - began;
 }"""
 
@@ -163,6 +184,38 @@ def _first_screen_ms(browser, site):
     return np.median(taken_ms)
 
 
+def _caseload_ms(browser, site):
+    """Elapsed and processor time, to the home screen and to a first search, with a year's visits."""
+    host, visits = Host(site), caseload(VISITS_KEPT)
+    phone = PhoneApp(browser, host.url, python=False).open().set_up()
+    phone.add_history(visits)
+    devtools, runs = phone.context.new_cdp_session(phone.page), []
+    devtools.send("Performance.enable")
+
+    def used_ms():
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+    def timed(*step):
+        before = used_ms()
+        return phone.page.evaluate(TIMED_STEP, step), used_ms() - before
+
+    for rate in (1, SLOWED) * REPEATS:
+        phone.tap("home.lock")
+        phone.fill("passcode", phone.passcode)
+        devtools.send("Emulation.setCPUThrottlingRate", {"rate": rate})
+        name = visits[-1]["child"]["name"]
+        home = timed("form .button", None, ".tiles", "")
+        phone.tap("home.new_visit")
+        phone.is_at("find.title")
+        runs.append([home, timed("input", name, ".row", name)])
+        devtools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
+        phone.tap("back")
+    phone.context.close()
+    host.close()
+    return np.min(runs[1::2], axis=0)[:, 0], np.min(runs[::2], axis=0)[:, 1]
+
+
 def main():
     site = built_site()
     with tempfile.TemporaryDirectory() as folder, launched() as browser:
@@ -170,6 +223,7 @@ def main():
         plain_ms, ours_ms, numpy_ms, second_ms = _engine(browser, Host(site), Host(Path(folder)))
         first_ms = _first_screen_ms(browser, site)
         first_used_ms = _first_screen_processor_ms(browser, site)
+        listing_ms, listing_used_ms = _caseload_ms(browser, site)
     print_table(
         "The phone app",
         ["What", "Baseline", "oxitriage"],
@@ -187,6 +241,11 @@ def main():
             [f"First screen from cache, slowed {SLOWED}x", "", f"{first_ms / 1000:.2f} s"],
             ["First screen, not slowed, processor time", "", f"{first_used_ms / 1000:.2f} s"],
             *(
+                [f"{what}, {VISITS_KEPT:,} visits, {clock}", "", f"{ms / 1000:.2f} s"]
+                for clock, times in ((f"slowed {SLOWED}x", listing_ms), ("processor time", listing_used_ms))
+                for what, ms in zip(("Home screen", "First search"), times, strict=True)
+            ),
+            *(
                 [f"A second of signal, {child} child, {clock}", "", f"{ms:.1f} ms"]
                 for child, times in zip(CHILDREN, second_ms, strict=True)
                 for clock, ms in zip(CLOCKS, times, strict=True)
@@ -201,4 +260,5 @@ def main():
         ),
         at_most(f"Phone: first screen, slowed {SLOWED}x", first_ms / 1000, "{:.2f} s", 0.7, 0.3),
         at_most("Phone: a second of signal, worst child", second_ms[:, 0].max(), "{:.1f} ms", 16, 8),
+        at_most(f"Phone: home and search, slowed {SLOWED}x", listing_ms.max() / 1000, "{:.2f} s", 1, 0.3),
     ]

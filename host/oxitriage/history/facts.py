@@ -105,6 +105,7 @@ _KINDS: dict[str, Shape] = {
     "details": {"details": {name: _or_null(test) for name, test in DETAILS.items()}},
     "visit": {"visit": _is_id, "record": {"started_at": _is_time, "consent": _is_bool, "answers": {}}},
     "call": {"visit": _is_id, "result": _one_of("reached", "no_answer", "unreachable")},
+    "arrival": {"visit": _is_id, "arrived": _is_bool},
     "news": {"visit": _is_id, "news": {name: _or_null(test) for name, test in NEWS.items()}},
     "lab": {"visit": _is_id, "test": _one_of(*LAB_RESULTS)},
     "move": {"visit": _is_id, "to": _is_id},

@@ -109,7 +109,7 @@ def _child(child: str, own: list[Fact], linked: list[str], identities: Identitie
         died=death is not None,
         died_on=death.died_on if death else None,
         visits=visits,
-        tasks=list(tasks_of(visits)),
+        tasks=list(tasks_of(visits, current, standing)),
         conflicts=list(conflicts_in(standing, accounts, starts, current, clocks)),
         story=[_entry(fact, identities, clocks) for fact in own],
         private=_private(own, visits, child, identities),

@@ -36,14 +36,15 @@ def until(phone, selector, text=""):
 
 
 @contextmanager
-def open_phone(*, past=0, unsent=0, python=False):
+def open_phone(*, past=0, unsent=0):
     host = Host(built_site())
     with launched() as browser:
-        phone = PhoneApp(browser, host.url, python=python).open().set_up()
+        phone = PhoneApp(browser, host.url).open().set_up()
         if past:
             phone.add_history(visits(past, days_before=11))
         if unsent:
             phone.load(visits(unsent), simulated_recording()[0])
+        phone.waits_for(lambda: phone.page.evaluate("performance.getEntriesByName('engine-ready').length"))
         yield phone
     host.close()
 
@@ -86,8 +87,7 @@ def visiting(_, count):
         phone.tap("result.finish")
         until(phone, ".tiles")
 
-    with open_phone(past=count, python=True) as phone:
-        phone.waits_for(lambda: phone.page.evaluate("performance.getEntriesByName('engine-ready').length"))
+    with open_phone(past=count) as phone:
         yield visit
 
 

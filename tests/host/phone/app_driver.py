@@ -3,11 +3,12 @@
 import json
 import re
 import time
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from oxitriage import history
 from oxitriage.phone.toolchain import WEB
 from oxitriage_models import default_pack
 from tests.host.phone import encrypted_storage
@@ -19,6 +20,12 @@ BENGALI_DIGITS = str.maketrans("0123456789", "০১২৩৪৫৬৭৮৯")
 NO_PYTHON = "window.Worker = class { postMessage() {} terminate() {} }"
 CHOICES = {name: list(field.choices) for name, field in default_pack().questions.items() if field.choices}
 ACTIONS = {"refer_now": "refer", "refer_today": "refer", "home_care": "home"}
+# Most of Python's start is numpy, which only a measurement needs.
+_NO_WARM_UP = """const post = Worker.prototype.postMessage;
+Worker.prototype.postMessage = function (call) {
+  const instead = { name: "history.from_revisions", input: '{"revisions": []}' };
+  post.call(this, call.name === "measuring.warm_up" ? { ...call, ...instead } : call);
+}"""
 
 expect.set_options(timeout=TIMEOUT_MS)
 
@@ -39,10 +46,11 @@ _STORAGE = """async () => {
   return { locks, records: Object.fromEntries(names.map((name, at) => [name, records[at].toBase64()])) };
 }"""
 
-_STORE = """([name, record]) => new Promise((stored) => {
+_STORE = """([records, locks]) => new Promise((stored) => {
   indexedDB.open("oxitriage").onsuccess = ({ target: { result: database } }) => {
-    const writing = database.transaction("sealed", "readwrite");
-    writing.objectStore("sealed").put(Uint8Array.fromBase64(record), name);
+    const writing = database.transaction(["sealed", "locks"], "readwrite");
+    for (const name in records) writing.objectStore("sealed").put(Uint8Array.fromBase64(records[name]), name);
+    if (locks) writing.objectStore("locks").put(locks, "locks");
     writing.oncomplete = () => stored(database.close());
   };
 })"""
@@ -59,7 +67,9 @@ _TAPS = """async ([count, gapMs]) => {
 
 
 class PhoneApp:
-    def __init__(self, browser, url, *, language="en", python=True, offline_copy=False, **options):
+    def __init__(
+        self, browser, url, *, language="en", python=True, numpy=True, offline_copy=False, **options
+    ):
         """Without `python` the worker never answers. `offline_copy` lets the service worker run."""
         workers = "allow" if offline_copy else "block"
         self.context = browser.new_context(**SMALL_PHONE, locale=language, service_workers=workers, **options)
@@ -70,6 +80,8 @@ class PhoneApp:
         self.context.add_init_script(_DELAY_TAP_TIMESTAMPS)
         if not python:
             self.context.add_init_script(NO_PYTHON)
+        elif not numpy:
+            self.context.add_init_script(_NO_WARM_UP)
 
     def open(self, url=None):
         self.page = self.context.new_page()
@@ -153,7 +165,8 @@ class PhoneApp:
     def register(self, name, *, age="14", unit="age.month", consent=True):
         self.tap("home.new_visit", "find.new_child")
         self.fill("child.name", name)
-        self.tap("child.date_unknown")
+        if self.button("child.date_unknown").count():  # With a doubtful clock, the age is asked at once.
+            self.tap("child.date_unknown")
         self.fill("child.age", age)
         self.tap(unit)
         self.answer(consent=consent)
@@ -283,16 +296,66 @@ class PhoneApp:
     def stored(self):
         found = self.page.evaluate(_STORAGE)
         key = encrypted_storage.data_key(found["locks"]["passcode"], self.passcode)
-        return encrypted_storage.decrypted(
-            key, {name: b64decode(text) for name, text in found["records"].items()}
-        )
+        return encrypted_storage.decrypted(key, encrypted_storage.from_base64(found["records"]))
+
+    def put_storage(self, records, locks=None):
+        """The records are encrypted, and in base64."""
+        self.page.evaluate(_STORE, [records, locks])
 
     def add_history(self, visits):
         """Add a long history quickly, by storing only these visits' cards, marked as sent."""
         key = encrypted_storage.data_key(self.page.evaluate(_STORAGE)["locks"]["passcode"], self.passcode)
-        for name, record in encrypted_storage.card_shards(key, visits, "sent").items():
-            self.page.evaluate(_STORE, [name, b64encode(record).decode()])
+        for name, record in encrypted_storage.card_shards(key, visits).items():
+            self.put_storage({name: b64encode(record).decode()})
         self.restart()
 
     def records(self, kind):
+        """The stored entries of a kind. For "visit", each one's present version with its child's details."""
+        if kind == "visit":
+            return self._visits()
         return [value for name, value in self.stored().items() if name.startswith(f"{kind}/")]
+
+    def facts(self, kind=None):
+        """Oldest first, each checked as the hub would."""
+        facts = (history.check(fact) for stored in self.records("history") for fact in stored["facts"])
+        return sorted(
+            (fact for fact in facts if kind in (None, fact["kind"])), key=lambda fact: fact["order"]
+        )
+
+    def children(self):
+        return {child.details.name: child for child in history.read(self.facts())}
+
+    def _visits(self):
+        facts = {fact["id"]: fact for fact in self.facts()}
+        return [
+            facts[visit.fact]["record"]
+            | {"id": visit.id, "child": {"id": child.id, **history.to_json(child.details)}}
+            for child in history.read(facts.values())
+            for visit in child.visits
+        ]
+
+    def open_child(self, name):
+        """From the home screen."""
+        self.tap("home.new_visit")
+        self.row(name)
+        expect(self.page.locator(".waiting")).to_have_count(0)
+
+    def follow_up(self, name, visit=0):
+        """From the home screen. The newest visit is 0."""
+        self.open_child(name)
+        self.press(self.field("visit").nth(visit).locator(".row").nth(1))
+        self.is_at("call.title")
+
+    def tell(self, *taps, **answers):
+        """Saves an account, from the follow-up screen."""
+        self.tap("call.add", *taps)
+        self.answer(**answers)
+        self.tap("save", *(["outcome.death_save"] if answers.get("died") else []))
+        expect(self.button("save")).to_have_count(0)
+        expect(self.page.locator("h1")).not_to_have_text(self.messages["outcome.title"])
+
+    def go_home(self):
+        while not self.button("home.lock").count():
+            title = self.page.locator("h1").inner_text()
+            self.tap("back")
+            expect(self.page.locator("h1")).not_to_have_text(title)

@@ -62,4 +62,6 @@ def radios(new_phone):
 def programmes(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("OXITRIAGE_HUB_PASSWORD", PASSWORD)
     monkeypatch.setenv("OXITRIAGE_BACKUP_PASSPHRASE", PASSWORD)
-    return lambda *addresses, name="hub": Programme(cli, tmp_path / name, *addresses)
+    return lambda *addresses, name="hub", backup=None: Programme(
+        cli, tmp_path / name, *addresses, backup=backup
+    )

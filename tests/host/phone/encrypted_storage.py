@@ -5,8 +5,11 @@ import io
 import json
 import os
 from base64 import b64decode, b64encode
+from functools import cache
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from oxitriage import history
 
 CARDS_PER_SHARD = 250
 BACKUP_CODE = "ABCD2345EFGH"
@@ -21,8 +24,17 @@ def _encrypt(key, name, plain):
     return nonce + AESGCM(key).encrypt(nonce, plain, name.encode())
 
 
+def from_base64(records):
+    return {name: b64decode(text) for name, text in records.items()}
+
+
+@cache
+def _wrapping_key(secret, salt, rounds):
+    return hashlib.pbkdf2_hmac("sha256", secret.encode(), b64decode(salt), rounds)
+
+
 def data_key(lock, secret):
-    wrapping_key = hashlib.pbkdf2_hmac("sha256", secret.encode(), b64decode(lock["salt"]), lock["rounds"])
+    wrapping_key = _wrapping_key(secret, lock["salt"], lock["rounds"])
     return _decrypt(wrapping_key, "key", b64decode(lock["key"]))
 
 
@@ -35,24 +47,27 @@ def decrypted(key, records):
     }
 
 
-def card_shards(key, visits, delivery="unsent"):
+def card_shards(key, visits):
+    """A card for each visit's child, as if the hub had acknowledged it."""
     cards = [
-        {name: visit[name] for name in ("id", "child", "started_at", "consent")}
-        | {"action": visit["decision"]["action"], "follow_up": "known", "calls": 1}
-        | {"revisions": [{"revision": 1, "saved_at": visit["saved_at"], "delivery": delivery}]}
-        | {
-            "recordings": [
-                {"sha256": attempt["recording"], "delivery": delivery} for attempt in visit["oximetry"]
-            ]
+        {
+            "child": visit["child"],
+            "visits": [
+                {name: visit[name] for name in ("id", "started_at", "consent")}
+                | {name: visit["decision"][name] for name in ("action", "result")}
+                | {"fact": visit["id"], "delivery": "sent"}
+            ],
         }
         for visit in visits
     ]
-    named = {f"cards/{at}": cards[at : at + CARDS_PER_SHARD] for at in range(0, len(cards), CARDS_PER_SHARD)}
-    return {name: _encrypt(key, name, json.dumps(shard).encode()) for name, shard in named.items()}
+    shards = {
+        f"children/{at}": cards[at : at + CARDS_PER_SHARD] for at in range(0, len(cards), CARDS_PER_SHARD)
+    }
+    return {name: _encrypt(key, name, json.dumps(shard).encode()) for name, shard in shards.items()}
 
 
-def backup_of(visits, *, recording=b"", version=2):
-    """`recording` stands for each one that the visits name."""
+def backup_of(visits, *, recording=b"", version=3):
+    """`visits` are as `caseload` makes them. `recording` stands for each one that they name."""
     key, salt, rounds = os.urandom(32), os.urandom(16), 1000
     wrapping_key = hashlib.pbkdf2_hmac("sha256", BACKUP_CODE.encode(), salt, rounds)
     lock = {
@@ -65,8 +80,11 @@ def backup_of(visits, *, recording=b"", version=2):
         plain |= {
             f"recording/{visit['id']}/{attempt['recording']}": recording for attempt in visit["oximetry"]
         }
-        plain[f"visit/{visit['id']}/1"] = json.dumps(visit).encode()
-    records = card_shards(key, visits) | {name: _encrypt(key, name, data) for name, data in plain.items()}
+        stored = {"facts": history.from_revisions([visit]), "links": [], "pending": {}, "round": 0}
+        name = f"history/{visit['child']['id']}"
+        stored["facts"] += json.loads(plain[name])["facts"] if name in plain else []
+        plain[name] = json.dumps(stored).encode()
+    records = {name: _encrypt(key, name, data) for name, data in plain.items()}
     header = {"format": "oxitriage-backup", "format_version": version, "locks": {"backup": lock}}
     return bundled(
         header | {"entries": [[name, len(record)] for name, record in records.items()]}, records.values()

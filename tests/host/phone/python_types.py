@@ -33,16 +33,16 @@ class _Schema(GenerateJsonSchema):
 
 
 def _engine_functions():
-    from oxitriage.phone.engine import consulting, measuring
+    from oxitriage.phone.engine import consulting, history, measuring
 
-    for module in (consulting, measuring):
+    for module in (consulting, history, measuring):
         for name, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == module.__name__ and not name.startswith("_"):
                 yield f"{module.__name__.rpartition('.')[2]}.{name}", function
 
 
 def json_schema():
-    from oxitriage.hub.formats.messages import ReceiptV1 as Receipt
+    from oxitriage.hub.formats.messages import Receipt
     from oxitriage.hub.web.api import Signed
     from oxitriage.phone.shipped import Shipped
 

@@ -12,7 +12,7 @@ from tests.shared import ROOT
 
 
 def at_backup(new_phone):
-    phone = new_phone(python=False).open().set_up()
+    phone = new_phone(numpy=False).open().set_up()
     phone.tap("settings", "backup.title")
     return phone
 
@@ -48,7 +48,7 @@ def test_a_backup_opens_to_its_code_alone_and_brings_no_erased_child_back(new_ph
     for count in (2, 0):
         new.restore(backup, code.lower().replace("-", " "))
         new.sees("backup.restored", count=count)
-    assert (new.records("visit"), new.records("draft")) == (old.records("visit"), old.records("draft"))
+    assert (new.facts(), new.records("draft")) == (old.facts(), old.records("draft"))
     assert new.back_up(tmp_path)[1] == code
 
     new.tap("back", "back", "home.new_visit")
@@ -72,7 +72,11 @@ def test_damage_costs_only_the_visit_that_it_touches(new_phone):
     backup = encrypted_storage.backup_of(visits, recording=recording)
     phone = at_backup(new_phone)
     phone.restore(
-        flipped(backup, f"visit/{visits[1]['id']}/1", f"recording/{visits[2]['id']}/{reading['recording']}")
+        flipped(
+            backup,
+            f"history/{visits[1]['child']['id']}",
+            f"recording/{visits[2]['id']}/{reading['recording']}",
+        )
     )
     phone.sees("backup.damaged", count=2, damaged=1)
     phone.restore(backup)
@@ -87,14 +91,14 @@ def test_what_is_no_whole_backup_is_refused_and_changes_nothing(new_phone):
     lock = header["locks"]["backup"]
     faults = [{"locks": None}, {"entries": 3}, {"entries": [[]]}, {"format": "other"}]
     faults += [{"locks": {"backup": lock | fault}} for fault in ({"rounds": -1}, {"salt": "?"})]
-    files = [b"", backup[:-1], backup + b"\n", b"name,age\nAmina,3\n", flipped(backup, "cards/0")]
+    files = [b"", backup[:-1], backup + b"\n", b"name,age\nAmina,3\n"]
     files += [encrypted_storage.bundled(header | fault, records.values()) for fault in faults]
     files.append(random.Random(1).randbytes(1000))
     phone = at_backup(new_phone)
     for data in files:
         phone.restore(data)
         phone.sees("trouble.not_backup")
-    phone.restore(encrypted_storage.backup_of([], version=3))
+    phone.restore(encrypted_storage.backup_of([], version=4))
     phone.sees("trouble.newer")
     expect(phone.page.locator(".notice.good")).to_have_count(0)
     assert set(phone.stored()) == {"settings"}

@@ -216,7 +216,7 @@ def test_a_full_phone_goes_on_in_its_reserve_and_then_says_that_it_cannot_save(n
 def test_a_full_phone_gives_up_only_the_recordings_that_are_sent(new_phone, programmes, host, tmp_path):
     hub = programmes("--app-url", host.url)
     recording, reading = simulated_recording()
-    phone = new_phone(python=False)
+    phone = new_phone(numpy=False)
     phone.context.add_init_script("Cache.prototype.put = async () => { throw new Error('Full.') }")
     join(phone, hub("invite", "--worker", "Worker A"))
     phone.tap("back")
@@ -266,7 +266,7 @@ def test_two_tabs_do_not_overwrite_each_other(new_phone, asleep):
     visits = {visit["child"]["name"]: visit for visit in phone.records("visit")}
     assert sorted(visits) == ["Amina", "Binta", "Chloe"]
     assert visits["Binta"]["answers"]["stridor"] is True
-    assert sum(map(len, phone.records("cards"))) == 3
+    assert sum(map(len, phone.records("children"))) == 3
     assert not phone.records("draft")
 
 

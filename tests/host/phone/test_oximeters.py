@@ -1,10 +1,11 @@
 """Whole visits with other makers' oximeters, in a real browser."""
 
+import json
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from oxitriage.hub.formats.records import Revision
+from oxitriage.hub.formats.records import Record
 from oxitriage.links.oximeters import bci as bci_protocol
 from oxitriage.links.oximeters import nonin_le as nonin_le_protocol
 from oxitriage.links.oximeters import plx as plx_protocol
@@ -36,7 +37,7 @@ def devices_recorded(phone, cli, folder):
         replayed.append(cli("analyze", path, "--json").json)
     found = {}
     for visit in phone.records("visit"):
-        [attempt] = Revision.of(visit).visit.attempts
+        [attempt] = Record.model_validate_json(json.dumps(visit)).attempts
         assert attempt.spo2_pct == visit["answers"]["spo2_pct"]
         found[attempt.spo2_pct] = attempt.device.model
     assert {result["spo2_pct"]: result["device"]["model"] for result in replayed} == found

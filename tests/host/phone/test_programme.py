@@ -125,6 +125,7 @@ def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, new_phone, 
 
         phone.tap("back")
         phone.register("In the middle")
+        phone.tap("next", "danger.none")
         phone.tap("step.leave", "home.unsent")
         hub("publish", "--limit", "hypoxaemia=92")
         send(phone)
@@ -236,9 +237,9 @@ def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
     ]:
         phone.choose_file(file)
         phone.sees(f"trouble.{error_key}")
-    (tmp_path / "large.json").write_bytes(good.ljust(16_000_001))
+    (tmp_path / "large.json").write_bytes(good.ljust(64_000_001))
     phone.page.locator("input[type=file]").set_input_files(tmp_path / "large.json")
-    phone.sees("trouble.too_large", mb=16)
+    phone.sees("trouble.too_large", mb=64)
     phone.tap("back")
     expect(model_version(phone)).to_have_text(str(version))
     assert examined(phone, "Nia", **BORDERLINE) == "refer"
@@ -260,8 +261,8 @@ def test_nothing_is_sent_until_acknowledged_and_nothing_comes_twice_or_back(
     port = free_port()
     hub = programmes("--url", f"http://localhost:{port}")
     visits = caseload(60, names=["Amina", "Binta"])
-    visits[5]["child"]["sex"] = "unheard of"
-    phone = new_phone(python=False).open().set_up()  # Hosted elsewhere than the hub.
+    visits[5]["answers"] = visits[5]["answers"] | {"age_days": ["not", "a", "number"]}
+    phone = new_phone(numpy=False).open().set_up()  # Hosted elsewhere than the hub.
     phone.load(visits)
 
     def enrol(*args):
@@ -340,9 +341,13 @@ def test_the_programmes_key_recovers_a_forgotten_passcode(programmes, new_phone,
     phone.choose_passcode("locked.unlock")
     phone.sees("trouble.recovery_code")
 
-    spare = new_phone(python=False).open().set_up()
-    spare.tap("settings", "backup.title")
-    spare.restore(backup, code)
+    spare = new_phone(numpy=False).open()
+    spare.tap("backup.restore", "clock.right")
+    spare.choose_passcode()
+    spare.choose_file(backup)
+    assert hub("recover", spare.download("recovery.save", tmp_path)).split()[-1] == code
+    spare.fill("backup.secret", code)
+    spare.tap("backup.go")
     spare.sees("backup.restored", count=1)
 
 

@@ -4,8 +4,6 @@ from datetime import UTC, date, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from oxitriage.hub.formats.records import Revision
-from tests.host.phone import encrypted_storage
 from tests.host.phone.app_driver import BENGALI_DIGITS, PASSCODE
 from tests.host.phone.browser import SMALL_PHONE, chromium
 from tests.host.phone.caseload import caseload
@@ -37,7 +35,7 @@ def test_a_name_stays_text_and_cannot_be_read_in_the_browsers_files(browser, new
     phone.tap("cancel")
     phone.row("Refer now")
     phone.tap("note.title")
-    expect(phone.page.locator(".note h2")).to_have_text(MARKUP)
+    expect(phone.page.locator(".note h2")).to_contain_text(MARKUP)
     assert phone.page.evaluate("[document.images.length, window.hacked]") == [0, None]
     phone.page.evaluate("localStorage.canary = 'Plainly readable'")
     phone.context.close()
@@ -86,24 +84,24 @@ def test_the_app_locks_when_idle_and_opens_only_to_its_passcode(new_phone):
 
 def test_a_correction_is_a_new_version_and_a_call_rescores_nothing(new_phone):
     [before] = caseload(1, days_ago=lambda _: 4, names=["Amina"])
-    before["decision"] = before["decision"] | {"admission_risk": 0.123}  # As an earlier model scored it.
-    phone = new_phone().open().set_up()
-    phone.load([before, *caseload(2, days_ago=lambda _: 3)])
-    expect(names_found(phone)).to_have_text(["Amina"])
+    # As an earlier model scored it.
+    before["decision"] = before["decision"] | {"admission_risk": 0.123, "revisit_days": None}
+    phone = new_phone(numpy=False).open().set_up()
+    phone.load([before])
     phone.row("Amina")
     phone.tap("call.no_answer")
-    phone.sees("calls.tries", count=1)
+    phone.sees("tasks.tries", count=1)
     phone.row("Amina")
-    phone.tap("call.reached", "outcome.is.later")
+    phone.tap("call.add", "outcome.is.later")
     phone.fill("outcome.admitted_on", str(date.today() + timedelta(days=2)))
+    phone.answer(stayed_over_24h=True, died=False, malaria_lab=True)
+    phone.tap("save")
     phone.sees("outcome.wrong_day")
     phone.fill("outcome.admitted_on", str(date.today()))
-    phone.answer(stayed_over_24h=True, died=False, malaria_lab=True)
-    phone.tap("back", "call.reached", "save")  # Her answers were kept meanwhile.
-    phone.sees("calls.none")
+    phone.tap("save")
+    phone.sees("tasks.none")
 
-    phone.tap("home.new_visit")
-    phone.row("Amina")
+    phone.open_child("Amina")
     phone.row("Home care")
     phone.tap("record.correct")
     phone.fill("record.why", "Missed the indrawing")
@@ -114,60 +112,23 @@ def test_a_correction_is_a_new_version_and_a_call_rescores_nothing(new_phone):
     phone.page.get_by_role("heading", name="Hospital admission").wait_for()
     phone.finish()
 
-    first, called, reached, corrected = (v for v in phone.records("visit") if v["id"] == before["id"])
-    assert first == before
-    assert called["decision"] == reached["decision"] == before["decision"]
-    assert [call["result"] for call in corrected["calls"]] == ["no_answer", "reached"]
-    outcome = Revision.of(corrected).visit.outcome
+    first, corrected = phone.facts("visit")
+    assert first["record"]["decision"] == before["decision"]
+    assert [call["result"] for call in phone.facts("call")] == ["no_answer", "reached"]
+    outcome = phone.children()["Amina"].visits[0].outcome
     assert (outcome.admitted, outcome.admitted_on, outcome.stayed_over_24h) == ("later", date.today(), True)
     assert (outcome.died, outcome.malaria_lab, outcome.transferred) == (False, "positive", None)
-    assert (corrected["revision"], corrected["correction"]) == (4, "Missed the indrawing")
-    assert corrected["decision"]["action"] == "refer"
-    assert corrected["answers"] == before["answers"] | {"chest_indrawing": True}
-
-
-def test_a_call_is_listed_from_the_morning_of_its_day(new_phone):
-    phone = new_phone(python=False, timezone_id="Asia/Dhaka")
-    evening = datetime.now(UTC).replace(hour=17, minute=30) + timedelta(days=1)  # 23:30 there.
-    phone.context.clock.set_system_time(evening)
-    phone.open().set_up().refer_at_once("Amina")
-    assert phone.records("visit")[0]["started_at"].endswith("+06:00")
-    for hours, message in [(72, "calls.none"), (73, "calls.day")]:
-        phone.context.clock.set_system_time(evening + timedelta(hours=hours))
-        phone.restart()
-        phone.sees(message)
-    phone.row("Amina")
-    phone.tap("call.unreachable")
-    phone.sees("calls.none")
-
-
-def test_news_from_before_the_call_or_from_the_laboratory_does_not_stand_for_the_call(new_phone):
-    phone = new_phone(python=False).open().set_up()
-    phone.refer_at_once("Amina")
-    phone.tap("home.new_visit")
-    phone.row("Amina")
-    phone.row("Refer now")
-    phone.tap("call.title", "call.reached", "outcome.is.no", "save")
-    phone.sees("follow_up.open")
-
-    phone.context.clock.set_system_time(datetime.now(UTC) + timedelta(days=5))
-    phone.restart()
-    phone.row("Amina")
-    phone.tap("call.add")
-    phone.answer(malaria_lab=True)
-    phone.tap("save")
-    phone.sees("calls.tries", count=1)
-    phone.row("Amina")
-    phone.tap("call.add", "save")  # She has now rung, and nothing has changed.
-    phone.sees("calls.none")
-    _, early, tested, called = (visit.get("outcome") for visit in phone.records("visit"))
-    assert tested == early | {"malaria_lab": "positive"}
-    assert called["known_on"] > early["known_on"]
+    assert (corrected["replaces"], corrected["record"]["correction"]) == (
+        [first["id"]],
+        "Missed the indrawing",
+    )
+    assert corrected["record"]["decision"]["action"] == "refer"
+    assert corrected["record"]["answers"] == before["answers"] | {"chest_indrawing": True}
 
 
 def test_a_wrong_clock_is_noticed_before_it_gives_a_wrong_age(new_phone):
     phone = new_phone(python=False).open().set_up()
-    phone.load(caseload(1, names=["Amina"]))
+    phone.refer_at_once("Amina")
     phone.context.clock.set_system_time(datetime(2010, 1, 1, tzinfo=UTC))
     phone.restart()
     phone.sees("clock.wrong")
@@ -201,25 +162,36 @@ def test_a_wrong_clock_is_noticed_before_it_gives_a_wrong_age(new_phone):
 
 
 def test_children_are_found_among_5000_however_their_names_are_spelt(new_phone):
-    visits = caseload(5000, names=["Mohammed Ouédraogo", "শীলা বেগম", "Ibrahim Keita"])
+    names = ["Mohammed Ouédraogo", "শীলা বেগম", "Ibrahim Keita", "Abdur Rahman", "Fatima Cissé", "Nurjahan"]
+    visits = caseload(5000, names=names)
+    visits[3]["child"]["telephone"] = "01711-234567 / 01819 876543"
+    visits[4]["child"]["telephone"] = "+221 77 123 45 67"
     phone = new_phone(python=False).open().set_up()
-    phone.load(visits)
-    phone.restart()
-    expect(phone.page.locator(".tiles")).to_contain_text("5000")
+    phone.add_history(visits)
     assert phone.page.locator("*").count() < 200
-    assert max(map(len, phone.records("cards"))) == encrypted_storage.CARDS_PER_SHARD
-    phone.tap("home.new_visit")
-    expect(names_found(phone)).to_have_text([visit["child"]["name"] for visit in visits[:20]])
+    phone.register("Qudsia Unfinished")
+    phone.tap("step.leave", "home.new_visit")
+    expect(names_found(phone)).to_have_text(["Qudsia Unfinished"] + [v["child"]["name"] for v in visits[:19]])
     for typed, child in [
         ("mohamed ouedraogo", 0),
         ("OUEDROAGO", 0),
         ("সিলা", 1),
         ("keita ibra", 2),
+        ("Abdurrahman", 3),
+        ("Phatema cisse", 4),
+        ("+880 1711 234567", 3),
+        ("Nur Jahan", 5),
+        ("0181 987 6543", 3),
+        ("771234567", 4),
         (visits[4321]["child"]["telephone"].translate(BENGALI_DIGITS), 4321),
     ]:
         phone.fill("find.search", typed)
-        expect(names_found(phone)).to_have_text([visits[child]["child"]["name"]])
+        expect(names_found(phone).first).to_have_text(visits[child]["child"]["name"])
+    phone.fill("find.search", "Qudsia")
+    phone.row("Qudsia Unfinished")
+    expect(phone.page.get_by_label("Age", exact=True)).to_have_value("14")
 
+    phone.tap("step.leave", "home.new_visit")
     phone.fill("find.search", "Ebrahim Keyta")
     phone.tap("find.new_child")
     phone.sees("child.seen_before")

@@ -7,7 +7,6 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from oxitriage.hub.formats.records import Revision
 from oxitriage_sim.child import State, VirtualChild
 from oxitriage_sim.probe import VirtualProbe
 from tests.host.phone.radio import ABOUT_87, PASSKEY
@@ -63,7 +62,7 @@ def test_a_whole_visit_with_no_network_gives_the_command_lines_readings_and_risk
 
     [visit], [recording] = phone.records("visit"), phone.records("recording")
     [attempt], answers = visit["oximetry"], visit["answers"]
-    assert Revision.of(visit).visit.action == "refer"
+    assert visit["decision"]["action"] == "refer"
     assert attempt["recording"] == hashlib.sha256(recording).hexdigest()
     assert attempt["device"]["firmware"]
     assert len(visit["tap_times_s"]) == 5

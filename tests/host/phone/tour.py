@@ -73,7 +73,9 @@ def _setup_screens(phone):
     phone.choose_passcode()
     phone.is_home()
     yield "home-empty"
-    phone.load(caseload(5, days_ago=lambda number: 4 + number // 2, names=NAMES))
+    visits = caseload(6, days_ago=lambda number: (4, 4, 1, 5, 8, 0)[number], names=[*NAMES, ""])
+    visits[5] |= {"consent": False, "child": {"id": visits[5]["child"]["id"], "name": ""}}
+    phone.load(visits)
 
 
 def _visit_screens(phone, radio):
@@ -83,6 +85,9 @@ def _visit_screens(phone, radio):
     phone.fill("child.name", "Aminah Dialo")
     phone.sees("child.seen_before")
     yield "child-near-match"
+    phone.row(NAMES[0])
+    yield "child-known"
+    phone.tap("child.not_this")
     phone.fill("child.name", "Sadia Noor")
     phone.tap("child.date_unknown")
     phone.fill("child.age", "8")
@@ -142,6 +147,11 @@ def _visit_screens(phone, radio):
     phone.tap("home.resume")
     phone.finish()
     yield "home"
+    phone.tap("result.register")
+    phone.fill("child.name", "Tarik Hosain")
+    phone.sees("child.seen_before")
+    yield "register"
+    phone.tap("back")
 
 
 def _shown(phone, sign):
@@ -202,30 +212,48 @@ def _treatment_screens(phone):
 
 
 def _follow_up_screens(phone):
-    phone.tap("calls.all")
-    yield "calls"
-    phone.row(NAMES[1])
-    expect(phone.button("call.reached")).to_be_visible()
+    phone.tap("tasks.all")
+    yield "tasks"
+    phone.press(phone.page.locator(".row", has_text=NAMES[1]).last)
+    expect(phone.button("call.add")).to_be_visible()
     yield "call"
-    phone.tap("call.reached", "outcome.is.later")
+    phone.tap("call.add", "outcome.is.later")
     phone.fill("outcome.admitted_on", str(date.today() - timedelta(days=2)))
+    phone.answer(died=True)
     yield "outcome"
     phone.tap("save")
-    phone.is_at("calls.title")
-    phone.tap("back", "home.new_visit")
-    phone.row(NAMES[1])
-    yield "child-visits"
+    yield "outcome-death"
+    phone.tap("outcome.death_save")
+    phone.is_at("tasks.title")
+    phone.row(phone.messages["task.arrival_check"])
+    phone.sees("arrival.ask")
+    yield "arrival"
+    phone.tap("back", "back")
+    phone.open_child(NAMES[1])
+    phone.sees("follow_up.done")
+    yield "child-story"
+    phone.press(phone.page.locator("button.entry").first)
+    yield "child-entry"
+    phone.tap("cancel", "details.title")
+    yield "child-details"
+    phone.tap("back", "merge.offer")
+    phone.row(NAMES[0])
+    yield "merge"
+    phone.tap("cancel", "back")
+    phone.sees("follow_up.done")
     phone.tap("erase.offer")
     yield "erase"
     phone.tap("cancel")
-    phone.row(phone.messages["action.review"])
+    phone.press(phone.field("visit").locator(".row").first)
     phone.action()
     yield "record-review"
     phone.tap("record.correct")
     yield "correct"
-    phone.tap("cancel", "back", "back")
+    phone.tap("cancel", "child.not_this")
+    yield "move"
+    phone.tap("back", "back", "back")
     phone.row(NAMES[0])
-    phone.row(phone.messages["action.home"])
+    phone.press(phone.field("visit").locator(".row").first)
     phone.action()
     yield "record-home"
     phone.tap("back", "back", "back")

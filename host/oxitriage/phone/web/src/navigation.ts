@@ -1,13 +1,15 @@
 /** The current screen. The URL never changes, so nothing about a child reaches the browser's history. */
 
 import { signal } from "@preact/signals";
+import type { NewsFact } from "./records/facts";
 import type { OpenVisit } from "./visit/open-visit";
 
 export type Route =
-  | { screen: "home" | "find" | "calls" | "sending" | "enrol" | "settings" | "backup" | "passcode" }
+  | { screen: "home" | "find" | "tasks" | "sending" | "enrol" | "settings" | "backup" | "passcode" }
   | { screen: "visit"; visit: OpenVisit }
-  | { screen: "child"; child: string }
-  | { screen: "record" | "call"; id: string; from: Route };
+  | { screen: "child" | "details" | "merge"; child: string }
+  | { screen: "record" | "follow_up" | "move" | "register"; id: string; from: Route }
+  | { screen: "outcome"; id: string; from: Route; corrects: NewsFact };
 
 export const route = signal<Route>({ screen: "home" });
 

@@ -17,7 +17,7 @@ export type Result2 = "refer_now" | "refer_today" | "treat_at_home" | "home_care
 export interface FromPython {
   functions: Functions;
   shipped: Shipped;
-  receipt: ReceiptV1;
+  receipt: Receipt;
   signed: Signed;
 }
 export interface Functions {
@@ -36,6 +36,39 @@ export interface Functions {
    * @maxItems 2
    */
   "consulting.use": [UseArguments, null];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  "history.erasure_of": [ErasureOfArguments, Erasure];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  "history.from_revisions": [FromRevisionsArguments, unknown[]];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  "history.news_problem": [
+    NewsProblemArguments,
+    (
+      | (
+          | "no_follow_up_date"
+          | "death_date_without_death"
+          | "admission_details_without_admission"
+          | "date_outside_follow_up"
+          | "event_after_follow_up"
+          | "admitted_after_death"
+        )
+      | null
+    )
+  ];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  "history.read": [ReadArguments, Reading];
   /**
    * @minItems 2
    * @maxItems 2
@@ -247,6 +280,146 @@ export interface MedicineQuestions {
 export interface UseArguments {
   pack: string | null;
 }
+export interface ErasureOfArguments {
+  facts: unknown[];
+  child: string;
+}
+export interface Erasure {
+  children: string[];
+  visits: string[];
+}
+export interface FromRevisionsArguments {
+  revisions: unknown[];
+}
+export interface NewsProblemArguments {
+  news: unknown;
+  visit_day: string | null;
+  today: string | null;
+}
+export interface ReadArguments {
+  facts: unknown[];
+  erased: Erasure;
+  orphans: boolean;
+}
+export interface Reading {
+  /**
+   * The facts to delete. The children are read without them.
+   */
+  erased: string[];
+  children: Child[];
+}
+export interface Child {
+  id: string;
+  /**
+   * Her own ID, and those of the records that were merged into it.
+   */
+  records: string[];
+  /**
+   * The records whose facts must be read together with hers.
+   */
+  linked: string[];
+  details: Details;
+  died: boolean;
+  died_on: string | null;
+  visits: Visit[];
+  tasks: Task[];
+  conflicts: Conflict[];
+  story: Entry[];
+  /**
+   * The facts that may not leave the phone, for lack of consent.
+   */
+  private: string[];
+}
+export interface Details {
+  name: string;
+  sex: string | null;
+  born_on: string | null;
+  born_on_estimated: boolean | null;
+  caregiver: string | null;
+  telephone: string | null;
+  village: string | null;
+}
+export interface Visit {
+  id: string;
+  /**
+   * The ID of the version that stands.
+   */
+  fact: string;
+  started_at: string;
+  day: string;
+  timing: "recorded" | "corrected" | "doubtful" | "unknown";
+  consent: boolean;
+  outcome: Outcome;
+  labels: Labels;
+  follow_up: "open" | "done" | "lost";
+  calls: number;
+  called_on: string | null;
+  /**
+   * The calls to retract, in order to try again.
+   */
+  stopped_by: string[];
+}
+/**
+ * None where unknown. The labels are derived from these.
+ */
+export interface Outcome {
+  known_on: string | null;
+  admitted: ("no" | "at_once" | "later") | null;
+  admitted_on: string | null;
+  stayed_over_24h: boolean | null;
+  admission_refused: boolean | null;
+  transferred: boolean | null;
+  died: boolean | null;
+  died_on: string | null;
+  malaria_lab: string | null;
+  stool_lab: string | null;
+  ebola_lab: string | null;
+}
+export interface Labels {
+  days: Days;
+  admission: boolean | null;
+  admission_or_death: boolean | null;
+  died: boolean | null;
+  died_91_days: boolean | null;
+  malaria: boolean | null;
+  viral: boolean | null;
+  ebola: boolean | null;
+}
+/**
+ * Days from the visit to the last follow-up, to admission and to death.
+ */
+export interface Days {
+  followed: number | null;
+  to_admission: number | null;
+  to_death: number | null;
+}
+export interface Task {
+  kind: "arrival_check" | "revisit" | "outcome_call";
+  visit: string;
+  due_on: string;
+  late_on: string;
+  /**
+   * From this day it is no longer listed.
+   */
+  ends_on: string | null;
+  /**
+   * The lowest is listed first.
+   */
+  rank: number;
+}
+export interface Conflict {
+  kind: "death" | "death_date" | "visit_after_death" | "admission" | "admission_date" | "lab" | "dates";
+  facts: string[];
+}
+/**
+ * A fact's place in the story.
+ */
+export interface Entry {
+  id: string;
+  at: string;
+  timing: "recorded" | "corrected" | "doubtful" | "unknown";
+  replaced: boolean;
+}
 export interface BeginArguments {
   started: string;
   simulated: boolean;
@@ -387,9 +560,9 @@ export interface OximeterProfile {
   name_prefix: string | null;
 }
 /**
- * The answer to a message of version 1.
+ * Issued only after everything listed as stored has been committed.
  */
-export interface ReceiptV1 {
+export interface Receipt {
   format: "oxitriage-receipt";
   time: string;
   /**
@@ -405,12 +578,33 @@ export interface ReceiptV1 {
    */
   recordings: StoredRecording[];
   refused: Refused[];
-  format_version: 1;
-  stored: Stored[];
+  format_version: 2;
+  worker: string;
   /**
-   * All of this phone's children who have been erased.
+   * The message's code was taken, so its new credential now holds.
    */
-  erased: string[];
+  joined: boolean;
+  /**
+   * The IDs of facts.
+   */
+  stored: string[];
+  /**
+   * The message's cursor.
+   */
+  after: string | null;
+  cursor: string;
+  more: boolean;
+  /**
+   * Of this worker's children, since the cursor.
+   */
+  facts: {
+    [k: string]: unknown;
+  }[];
+  erased: ErasedSince;
+  /**
+   * Children who are now another worker's.
+   */
+  handed_over: string[];
 }
 export interface StoredRecording {
   visit: string;
@@ -424,10 +618,9 @@ export interface Refused {
   revision: number | null;
   reason: string;
 }
-export interface Stored {
-  id: string;
-  revision: number;
-  saved_at: string;
+export interface ErasedSince {
+  children: string[];
+  visits: string[];
 }
 export interface Signed {
   format: string;

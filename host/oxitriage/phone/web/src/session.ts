@@ -1,15 +1,17 @@
 /** The session: locked, unlocked or in practice. The key and the decrypted data exist only while unlocked. */
 
-import { batch, computed, effect, signal } from "@preact/signals";
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
 import { pause } from "./calendar";
-import { UserError } from "./errors";
+import { engineState } from "./engine/engine";
+import { asUserError, UserError } from "./errors";
 import { packWording } from "./i18n";
-import { route } from "./navigation";
+import { type Route, route } from "./navigation";
 import { recoveryLock } from "./programme/enrolment";
-import { refreshForms, switchPack } from "./programme/packs";
+import { canSwitchPack, refreshForms, switchPack } from "./programme/packs";
 import { sync } from "./programme/sync";
 import { noteTime, trustClock } from "./records/clock";
 import { Register } from "./records/register";
+import { upToDate } from "./records/released";
 import { database, secureStorage, writeWithReserve } from "./storage/database";
 import { keyByPasscode, keyByRecoveryCode, type Locks, newKey, wrapKey } from "./storage/keys";
 import { EncryptedVault, MemoryVault, tabs } from "./storage/vault";
@@ -30,6 +32,8 @@ export const locks = signal<Locks | null>(null);
 export const session = signal<Session | null>(null);
 export const practice = signal<Register | null>(null);
 export const lockedBecause = signal<"idle" | "other_tab" | null>(null);
+/** Why the lists are not up to date. */
+export const readingError = signal<UserError | null>(null);
 export const register = computed(() => practice.value ?? session.value?.register);
 
 /** A visit that could not be stored when the app locked. It stays in memory until the next unlock. */
@@ -41,13 +45,13 @@ export async function readLocks(): Promise<Locks | null> {
 }
 
 /** First setup. The worker has just confirmed the clock. */
-export async function setUp(passcode: string) {
+export async function setUp(passcode: string, firstScreen: Route) {
   const key = await newKey();
   const first = { passcode: await wrapKey(passcode, key) };
   // Another tab may have got there first, and its key must never be replaced.
   if (await readLocks()) throw new UserError("trouble.other_tab");
   await writeWithReserve(async () => void (await (await database).add("locks", first, "locks")));
-  await begin(key, { clockChecked: true });
+  await begin(key, { clockChecked: true, firstScreen });
 }
 
 export async function unlock(passcode: string) {
@@ -84,7 +88,10 @@ export async function changePasscode({ register }: Session, old: string, passcod
 
 const storedLocks = async () => (await readLocks()) ?? Promise.reject(new UserError("trouble.no_storage"));
 
-async function begin(key: CryptoKey, { clockChecked = false } = {}) {
+async function begin(
+  key: CryptoKey,
+  { clockChecked = false, firstScreen = { screen: "home" } as Route } = {},
+) {
   const opened = await Register.open(await EncryptedVault.takeOver(key));
   if (clockChecked)
     await trustClock(opened).catch(() => {
@@ -97,7 +104,7 @@ async function begin(key: CryptoKey, { clockChecked = false } = {}) {
     session.value = { register: opened, key, ended: new AbortController() };
     lockedBecause.value = null;
     if (unsavedVisit) unsavedVisit.register = opened;
-    route.value = unsavedVisit ? { screen: "visit", visit: unsavedVisit } : { screen: "home" };
+    route.value = unsavedVisit ? { screen: "visit", visit: unsavedVisit } : firstScreen;
     unsavedVisit?.save();
     unsavedVisit = undefined;
   });
@@ -169,6 +176,24 @@ addEventListener("appinstalled", secureStorage); // Chrome may grant persistence
 addEventListener("online", send);
 setInterval(send, SYNC_EVERY_MS);
 tabs.onmessage = () => (session.value ? lock("other_tab") : readLocks());
+
+const updateCards = (records: Register) =>
+  untracked(() => upToDate(records))
+    .then(() => null, asUserError)
+    .then((error) => {
+      readingError.value = error;
+    });
+
+// Once at unlocking, and then after each change, but not so as to restart a Python that keeps failing.
+effect(() => void (register.value && updateCards(register.value)));
+effect(() => {
+  if (register.value?.version.value !== undefined && engineState.value === "ready")
+    updateCards(register.value);
+});
+
+effect(() => {
+  if (session.value && canSwitchPack(session.value.register)) untracked(betweenVisits);
+});
 
 effect(() => {
   const current = (register.value?.form.value ?? SHIPPED.form).wording;

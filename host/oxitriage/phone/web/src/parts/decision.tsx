@@ -2,6 +2,7 @@
 
 import type { Action, Answers, Assessment, Decision, Form, Message, Result } from "../engine/types";
 import { capitalise, clinical, localNumber, t, translate } from "../i18n";
+import type { VisitCard } from "../records/card";
 import { higher } from "../records/visit";
 import { Icon } from "./icon";
 import { Notice } from "./notice";
@@ -37,6 +38,8 @@ export function resultOf({ decision, raised_to }: Pick<Decided, "decision" | "ra
 
 export const resultName = (result: ShownResult) =>
   result === "review" ? t("action.review") : clinical(`result.${result}`);
+
+export const resultNameOf = ({ result, action }: VisitCard) => resultName(result ?? RESULT_OF_ACTION[action]);
 
 export const isReferral = (result: ShownResult) => result === "refer_now" || result === "refer_today";
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { daysBetween, today } from "../calendar";
-import type { Action } from "../engine/types";
-import { showAge, t } from "../i18n";
+import { clinical, showAge, t } from "../i18n";
+import type { VisitCard } from "../records/card";
 import type { Child } from "../records/visit";
 import { Icon, type IconName } from "./icon";
 
@@ -24,8 +24,12 @@ export const Row = ({ lead, icon, title, detail, onClick }: RowProps) => (
   </button>
 );
 
-export const ActionMark = ({ action }: { action: Action }) => (
-  <span class={`mark ${action}`} role="img" aria-label={t(`action.${action}`)}>
+export const ActionMark = ({ action, result }: Pick<VisitCard, "action" | "result">) => (
+  <span
+    class={`mark ${action}`}
+    role="img"
+    aria-label={result ? clinical(`result.${result}`) : t(`action.${action}`)}
+  >
     <Icon name={action} />
   </span>
 );

@@ -1,65 +1,103 @@
 /** Sync by file, carried by the supervisor. Only a receipt marks records as sent, not making the file. */
 
-import { base64url, jsonBytes, sha256, utf8 } from "../bytes";
+import { base64url, jsonBytes, parseJson, sha256, utf8 } from "../bytes";
 import { UserError } from "../errors";
 import type { Signed } from "../python-types";
 import type { Register } from "../records/register";
-import type { Programme } from "../records/settings";
-import { encryptForProgramme } from "./enrolment";
+import { upToDate } from "../records/released";
+import type { Programme, Settings } from "../records/settings";
+import { encryptForProgramme, newIdentity } from "./enrolment";
 import { verified } from "./envelope";
 import {
-  forgetRecording,
+  childrenToSend,
   type RecordingName,
+  settleRecordings,
   syncMessage,
+  unsentFacts,
   unsentRecordings,
-  unsentRevisions,
 } from "./outbox";
 import { acceptPack, versionAccepted } from "./packs";
-import { applyReceipt, type Receipt } from "./receipts";
+import { applyReceipt, type Receipt, type ReleasedReceipt } from "./receipts";
 
 // Well inside the hub's limits for a file. What does not fit goes in the next one.
-const MAX_VISITS = 2000;
+const MAX_FACTS = 6000;
 const MAX_RECORDING_BYTES = 20_000_000;
-const MAX_INCOMING_MB = 16;
+const MAX_INCOMING_MB = 64;
+const AGE_HEADER = "age-encryption.org/";
 
 export async function fileForSupervisor(register: Register, programme: Programme): Promise<Blob> {
-  const unsent = unsentRevisions(register);
-  const left = unsent.slice(MAX_VISITS);
-  const summaries = await syncMessage(register, programme, unsent.slice(0, MAX_VISITS), left);
-  const recordings = left.length ? [] : await recordingsThatFit(register);
-  const plain = jsonBytes({ ...summaries, credential: programme.credential, recordings });
+  await upToDate(register);
+  const facts = await unsentFacts(register, childrenToSend(register), MAX_FACTS);
+  const message = await syncMessage(register, programme, facts);
+  const recordings = await recordingsThatFit(register, new Set(facts.map(({ visit }) => visit)));
+  const phone = { ...message.phone, recipient: await recipientFor(register, programme) };
+  const plain = jsonBytes({ ...message, phone, credential: programme.credential, recordings });
   return new Blob([await encryptForProgramme(programme, plain)]);
 }
 
-async function recordingsThatFit(register: Register) {
+/** The public key to which the hub encrypts its reply, so that it opens on this phone alone. */
+async function recipientFor(register: Register, { joining }: Programme): Promise<string> {
+  const identity = await register.change(async (change) => {
+    if (!change.settings.identity) change.set({ identity: await newIdentity() });
+    return joining?.identity ?? (change.settings.identity as string);
+  });
+  return (await import("age-encryption")).identityToRecipient(identity);
+}
+
+/** Only those of visits that are in this file, or that the hub already has. */
+async function recordingsThatFit(register: Register, inFile: Set<string | undefined>) {
   const recordings = [];
-  const missing: RecordingName[] = [];
+  const missing: [RecordingName, "sent"][] = [];
   let bytesLeft = MAX_RECORDING_BYTES;
   for (const name of unsentRecordings(register)) {
     if (bytesLeft <= 0) break;
+    if (!inFile.has(name.visit) && register.cards.value.get(name.child)?.has_unsent_facts) continue;
     const data = await register.recording(name.visit, name.sha256);
     if (data) recordings.push({ visit: name.visit, data: base64url(data) });
-    else missing.push(name);
+    else missing.push([name, "sent"]);
     bytesLeft -= data?.length ?? 0;
   }
-  await register.change((change) => {
-    for (const name of missing) forgetRecording(change, name);
-  });
+  await register.change((change) => settleRecordings(change, missing));
   return recordings;
+}
+
+async function decrypted(bytes: Uint8Array, identity?: string) {
+  if (!identity) return undefined;
+  const decrypter = new (await import("age-encryption")).Decrypter();
+  decrypter.addIdentity(identity);
+  return decrypter.decrypt(bytes).catch(() => undefined);
+}
+
+/** A receipt is encrypted. A pack, or a receipt of version 1, is not. */
+async function envelopeIn(file: Blob, { identity, programme }: Settings) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const isEncrypted = (await file.slice(0, AGE_HEADER.length).text()) === AGE_HEADER;
+  const forLink = isEncrypted ? await decrypted(bytes, programme?.joining?.identity) : undefined;
+  const plain = isEncrypted ? (forLink ?? (await decrypted(bytes, identity))) : bytes;
+  if (!plain) throw new UserError("trouble.other_phone");
+  const parse = async () => parseJson<Signed | null>(plain);
+  return { envelope: await parse().catch(() => null), hadLink: forLink !== undefined };
 }
 
 /** Opens a signed file: a receipt, which may include a pack, or a pack alone. */
 export async function openSupervisorsFile(register: Register, programme: Programme, file: Blob) {
   if (file.size > MAX_INCOMING_MB * 1e6) throw new UserError("trouble.too_large", { mb: MAX_INCOMING_MB });
-  const read = async (): Promise<Signed | null> => JSON.parse(await file.text());
-  const envelope = await read().catch(() => null);
-  const payload: Receipt | { format: "oxitriage-pack" } = JSON.parse(await verified(programme, envelope));
+  const { envelope, hadLink } = await envelopeIn(file, register.settings.value);
+  const payload: Receipt | ReleasedReceipt | { format: "oxitriage-pack" } = JSON.parse(
+    await verified(programme, envelope),
+  );
   if (payload.format === "oxitriage-pack") {
     await acceptPack(register, programme, envelope);
     return "pack";
   }
   if (payload.for !== (await sha256(utf8(programme.credential)))) throw new UserError("trouble.other_phone");
-  await applyReceipt(register, programme, payload, { fresh: false });
+  await upToDate(register);
+  const records = register.newestFirst.value
+    .filter((card) =>
+      [card, ...card.visits].some(({ delivery }) => delivery === "unsent" || delivery === "refused"),
+    )
+    .map(({ child }) => child.id);
+  await applyReceipt(register, payload, { programme, records, hadLink, fresh: false });
   if (payload.pack && payload.pack_version > versionAccepted(register)) {
     await acceptPack(register, programme, payload.pack);
   }

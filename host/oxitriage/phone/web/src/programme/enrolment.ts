@@ -2,18 +2,21 @@
 
 import { type Bytes, base64url, fromBase64, parseJson, random, utf8 } from "../bytes";
 import { UserError } from "../errors";
-import { requeueAll } from "../records/card";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
 import { database } from "../storage/database";
 import { type Locks, newCode, plainCode, wrapKey } from "../storage/keys";
 import { verifyKey } from "./envelope";
+import { resendEverything } from "./outbox";
 
 const VERSION = 1;
 const RECOVERY_LETTERS = 24;
 export const MAX_LINK_LENGTH = 4000;
 
-export type Invitation = Omit<Programme, "credential" | "epoch" | "heard_at">;
+export type Invitation = Pick<
+  Programme,
+  "id" | "name" | "worker" | "hub" | "recipient" | "verify_key" | "code"
+>;
 
 export async function readInvitation(link: string): Promise<Invitation> {
   try {
@@ -48,6 +51,8 @@ function hubAddress(text: string): string {
   return href.replace(/\/$/, "");
 }
 
+export const newIdentity = async () => (await import("age-encryption")).generateIdentity();
+
 /** Encrypts so that only the programme's key opens it. */
 export async function encryptForProgramme({ recipient }: Invitation, plain: Uint8Array): Promise<Bytes> {
   const encrypter = new (await import("age-encryption")).Encrypter();
@@ -71,17 +76,29 @@ export const isSameProgramme = (a: Invitation, b: Invitation) =>
 export async function enrol(register: Register, key: CryptoKey, invitation: Invitation) {
   const recovery = await recoveryLock(invitation, key);
   await register.change(async (change) => {
-    const before = register.settings.value.programme;
-    // A code works once, so scanning it again must not replace the credential that it is bound to.
-    if (before?.code === invitation.code && isSameProgramme(before, invitation)) return;
-    if (before && !isSameProgramme(before, invitation)) {
+    const [before, credential] = [change.settings.programme, base64url(random(32))];
+    if (before && isSameProgramme(before, invitation)) {
+      const { code, hub } = invitation;
+      // A code works once, so scanning it again must not replace the credential that it is bound to.
+      if (code === before.joining?.code) return;
+      const joining =
+        code === before.code ? undefined : { code, hub, credential, identity: await newIdentity() };
+      return change.set({ programme: { ...before, joining, link_refused: undefined } });
+    }
+    if (before) {
       if (register.drafts.value.size) throw new UserError("trouble.visit_open");
-      for (const card of register.cards.value.values()) change.cards.set(card.id, requeueAll(card));
+      resendEverything(register, change);
       change.pack = change.nextPack = null;
     }
-    const epoch = before && isSameProgramme(before, invitation) ? before.epoch : undefined;
-    change.set({ programme: { ...invitation, epoch, credential: base64url(random(32)) } });
+    change.set({ programme: { ...invitation, credential } });
     const locks = await (await database).get("locks", "locks");
     change.locks = locks && { ...locks, recovery };
   });
 }
+
+/** Does nothing if the phone has since joined with another credential. */
+export const amendProgramme = (register: Register, { credential }: Programme, fields: Partial<Programme>) =>
+  register.change((change) => {
+    const { programme } = change.settings;
+    if (programme?.credential === credential) change.set({ programme: { ...programme, ...fields } });
+  });

@@ -1,69 +1,107 @@
-/** What is waiting to go to the hub, by network or by file. Only records with consent are ever "unsent". */
+/** What is waiting to go to the hub, by network or by file. Python says which facts have consent. */
 
+import { batches } from "../batches";
 import { now } from "../calendar";
-import type { Delivery } from "../records/card";
+import type { Erasure } from "../engine/types";
+import { type Card, sharedFacts } from "../records/card";
+import type { Fact } from "../records/facts";
+import { pendingIn, recordingKey } from "../records/histories";
+import { read } from "../records/reading";
 import type { Change, Register } from "../records/register";
-import type { Programme } from "../records/settings";
+import type { Programme, Settings, Tombstone } from "../records/settings";
 import { database } from "../storage/database";
 import { versionInUse } from "./packs";
 
-export interface RevisionName {
-  id: string;
-  revision: number;
-}
+const CHILDREN_PER_READING = 100;
 
 export interface RecordingName {
+  child: string;
   visit: string;
   sha256: string;
 }
 
-const isUnsent = ({ delivery }: { delivery: Delivery }) => delivery === "unsent";
+/** The newest first, as the supervisor can still act on those. */
+export const childrenToSend = (register: Register) =>
+  register.newestFirst.value.filter((card) => card.has_unsent_facts);
 
-/** The newest visits first, as the supervisor can still act on those. */
-export const unsentRevisions = (register: Register): RevisionName[] =>
-  register.newestFirst.value
-    .filter(({ revisions }) => revisions.some(isUnsent))
-    .flatMap(({ id, revisions }) => revisions.filter(isUnsent).map(({ revision }) => ({ id, revision })));
-
-/** Skips the recordings of a visit that the hub has refused, which it would also refuse. */
 export const unsentRecordings = (register: Register): RecordingName[] =>
-  register.newestFirst.value
-    .filter((card) => card.recordings.some(isUnsent) && card.revisions.at(-1)?.delivery !== "refused")
-    .flatMap(({ id, recordings }) =>
-      recordings.filter(isUnsent).map(({ sha256 }) => ({ visit: id, sha256 })),
-    );
-
-export const unsentErasures = (register: Register) =>
-  Object.entries(register.settings.value.erased).flatMap(([child, state]) =>
-    state === "to_tell" ? [child] : [],
+  register.newestFirst.value.flatMap(({ child, visits }) =>
+    visits.flatMap(({ id, recordings = [] }) =>
+      recordings.map((sha256) => ({ child: child.id, visit: id, sha256 })),
+    ),
   );
 
-/** A sync message with the revisions in `taken`. `left` are those that did not fit. */
-export async function syncMessage(
-  register: Register,
-  programme: Programme,
-  taken: RevisionName[],
-  left: RevisionName[],
-) {
-  const visits = await Promise.all(taken.map(({ id, revision }) => register.visit(id, revision)));
+export function unsentErasures({ erased, erased_visits }: Settings): Erasure {
+  const untold = (all: Record<string, Tombstone>) => Object.keys(all).filter((id) => all[id] === "to_tell");
+  return { children: untold(erased), visits: untold(erased_visits) };
+}
+
+/** The unsent facts of as many of these children as fit. A child's facts go together if they can. */
+export async function unsentFacts(register: Register, cards: Card[], limit: number): Promise<Fact[]> {
+  const taken = new Map<string, Fact>();
+  for (const batch of batches(cards, CHILDREN_PER_READING)) {
+    const { group, facts, children } = await read(
+      register,
+      batch.map(({ child }) => child.id),
+    );
+    const pending = pendingIn(group);
+    for (const present of children) {
+      const unsent = sharedFacts(present, facts).filter(({ id }) => pending.get(id) === "unsent");
+      if (taken.size && taken.size + unsent.length > limit) return [...taken.values()];
+      for (const fact of unsent.slice(0, limit)) taken.set(fact.id, fact);
+    }
+  }
+  return [...taken.values()];
+}
+
+export async function syncMessage(register: Register, programme: Programme, facts: Fact[]) {
+  const { joining } = programme;
+  const taken = new Set(facts.map(({ visit }) => visit));
+  const left = childrenToSend(register).flatMap(({ visits }) =>
+    visits.filter(({ id, delivery }) => delivery === "unsent" && !taken.has(id)),
+  );
   return {
     format: "oxitriage-sync",
-    format_version: 1,
-    code: programme.heard_at ? undefined : programme.code,
+    format_version: 2,
+    code: joining?.code ?? (programme.heard_at ? undefined : programme.code),
+    new_credential: joining?.credential,
     phone: {
       clock: now(),
       app_version: SHIPPED.app_version,
       pack_version: versionInUse(register),
-      unsent: new Set(left.map(({ id }) => id)).size,
+      unsent: left.length,
       recovery: (await (await database).get("locks", "locks"))?.recovery?.code,
     },
-    visits: visits.filter(({ consent }) => consent),
-    erase: unsentErasures(register),
+    cursor: programme.cursor ?? null,
+    facts,
+    erase: unsentErasures(register.settings.value),
   };
 }
 
-/** Stops tracking a recording that was deleted to free space and so cannot be resent to a restored hub. */
-export const forgetRecording = (change: Change, { visit, sha256 }: RecordingName) =>
-  change.amend(visit, ({ recordings }) => ({
-    recordings: recordings.filter((part) => part.sha256 !== sha256),
-  }));
+/** A recording that was deleted to free space cannot be sent again, and is settled as "sent". */
+export const settleRecordings = (change: Change, answers: [RecordingName, "sent" | "refused"][]) =>
+  change.histories.settle(
+    answers.map(([{ child }]) => child),
+    new Map(answers.map(([{ visit, sha256 }, answer]) => [recordingKey(visit, sha256), answer])),
+  );
+
+/** A manual send retries what the hub refused, since the hub may have been updated. */
+export const retryRefused = (register: Register) =>
+  register.change(async ({ histories }) => {
+    const refused = register.newestFirst.value
+      .filter((card) => [card, ...card.visits].some(({ delivery }) => delivery === "refused"))
+      .map(({ child }) => child.id);
+    const keys = [...pendingIn(await histories.group(refused)).keys()];
+    await histories.settle(refused, new Map(keys.map((key) => [key, "unsent"])));
+  });
+
+/** For a hub that was restored from a backup, or another programme's. */
+export function resendEverything(register: Register, change: Change) {
+  const { round, erased, erased_visits } = change.settings;
+  const untold = (all: Record<string, Tombstone>) =>
+    Object.fromEntries(
+      Object.entries(all).map(([id, was]) => [id, was === "told" ? "to_tell" : was] as const),
+    );
+  change.set({ round: round + 1, erased: untold(erased), erased_visits: untold(erased_visits) });
+  for (const child of register.cards.value.keys()) change.unread.set(child, true);
+}

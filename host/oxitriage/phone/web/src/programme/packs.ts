@@ -5,6 +5,7 @@ import { UserError } from "../errors";
 import type { Signed } from "../python-types";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
+import type { Draft } from "../visit/draft";
 import { verified } from "./envelope";
 
 /** 0 stands for the shipped pack. */
@@ -41,10 +42,17 @@ export async function refreshForms(register: Register) {
   }
 }
 
-/** A visit is asked and decided by one pack from start to finish, so a new one waits for every open visit. */
+/** Age and sex come from the child's details, which no pack changes. */
+const hasBegun = ({ answers }: Draft) =>
+  Object.keys(answers).some((name) => !["age_days", "sex"].includes(name));
+
+/** A visit is asked and decided by one pack from start to finish, so a new one waits for those that have begun. */
+export const canSwitchPack = (register: Register) =>
+  register.nextPack.value !== null && ![...register.drafts.value.values()].some(hasBegun);
+
 export function switchPack(register: Register) {
   return register.change((change) => {
-    if (!register.nextPack.value || register.drafts.value.size) return;
+    if (!canSwitchPack(register)) return;
     const earlier = { ...register.settings.value.earlier_wording };
     for (const [language, wording] of Object.entries(register.form.value.wording)) {
       earlier[language] = { ...earlier[language], ...wording };

@@ -1,80 +1,108 @@
-/** Applies the hub's receipts. This is the only place where a record is marked "sent". */
+/** Applies the hub's receipts, each in one write. Only the hub's answer marks anything as sent. */
 
 import { now } from "../calendar";
 import { UserError } from "../errors";
-import type { ReceiptV1 as HubReceipt, Signed } from "../python-types";
-import { type Card, type Delivery, requeueAll } from "../records/card";
-import { dropChildren } from "../records/erasure";
+
+import type { Receipt as HubReceipt, Signed } from "../python-types";
+import { compareClocks } from "../records/clock";
+import { addTombstones } from "../records/erasure";
+import type { Fact } from "../records/facts";
+import { recordingKey } from "../records/histories";
+import { readChanges } from "../records/reading";
+
 import type { Change, Register } from "../records/register";
 import type { Programme } from "../records/settings";
-import type { RecordingName } from "./outbox";
+import { resendEverything } from "./outbox";
 
-const VERSION = 1;
+const VERSION = 2;
 
-export interface Receipt extends HubReceipt {
-  /** In a file: the SHA-256 of the credential of the phone that it answers. */
+interface InFile {
+  /** The SHA-256 of the credential of the phone that it answers. */
   for?: string;
   pack?: Signed;
 }
 
-export const markRecording = (change: Change, { visit, sha256 }: RecordingName, delivery: Delivery) =>
-  change.amend(visit, ({ recordings }) => ({
-    recordings: recordings.map((part) => (part.sha256 === sha256 ? { ...part, delivery } : part)),
-  }));
+export type Receipt = HubReceipt & InFile;
 
-type Revision = Card["revisions"][number];
+/** A file from version 0.1.0. It acknowledges revisions, which are now facts that go again. */
+export interface ReleasedReceipt extends InFile {
+  format: "oxitriage-receipt";
+  format_version: 1;
+  pack_version: number;
+  erased: string[];
+}
 
-const markRevisions = (
-  change: Change,
-  id: string,
-  delivery: Delivery,
-  matches: (part: Revision) => boolean,
-) =>
-  change.amend(id, ({ revisions }) => ({
-    revisions: revisions.map((part) =>
-      part.delivery !== "private" && matches(part) ? { ...part, delivery } : part,
-    ),
-  }));
+interface Exchange {
+  /** As it was when the message was made, or the file was opened. */
+  programme: Programme;
+  /** The records whose facts it may acknowledge. */
+  records: string[];
+  /** Whether the message carried the link in `programme.joining`. */
+  hadLink: boolean;
+  /** False for a file, which may be old. */
+  fresh: boolean;
+}
 
-/** `fresh` is false for a receipt from a file, which may predate a restore of the hub. */
-export function applyReceipt(
+export async function applyReceipt(
   register: Register,
-  from: Programme,
-  receipt: Receipt,
-  { fresh }: { fresh: boolean },
+  receipt: Receipt | ReleasedReceipt,
+  exchange: Exchange,
 ) {
   if (receipt.format !== "oxitriage-receipt") throw new UserError("trouble.hub");
   if (receipt.format_version > VERSION) throw new UserError("trouble.newer");
-  return register.change((change) => {
-    const { programme, erased: before } = register.settings.value;
-    if (programme?.credential !== from.credential) throw new UserError("trouble.other_phone");
-    const erased = { ...before };
-    let { epoch } = programme;
+  await register.change(async (change) => {
+    const { programme } = change.settings;
+    if (programme?.credential !== exchange.programme.credential) throw new UserError("trouble.other_phone");
+    if (receipt.format_version === 1) {
+      const erasure = { children: receipt.erased, visits: [] };
+      return addTombstones(register, change, erasure, (present) => present ?? "to_tell");
+    }
+    const { epoch } = programme;
     const isNewEpoch = epoch !== undefined && epoch.name !== receipt.epoch;
-    const isStale = isNewEpoch && !fresh && Date.parse(receipt.time) < Date.parse(epoch?.since ?? "");
-    if (isNewEpoch && !isStale) {
-      for (const card of register.cards.value.values()) change.cards.set(card.id, requeueAll(card));
-      for (const child in erased) if (erased[child] === "told") erased[child] = "to_tell";
-    }
-    if (!isStale) {
-      epoch = epoch && !isNewEpoch ? epoch : { name: receipt.epoch, since: receipt.time };
-      // Match the time too, since a phone restored from a backup may have reused a revision number.
-      for (const { id, revision, saved_at } of receipt.stored) {
-        markRevisions(change, id, "sent", (part) => part.revision === revision && part.saved_at === saved_at);
-      }
-      for (const { id, revision } of receipt.refused) {
-        if (id === null) continue;
-        markRevisions(
-          change,
-          id,
-          "refused",
-          (part) => part.revision === revision && part.delivery === "unsent",
-        );
-      }
-      for (const recording of receipt.recordings) markRecording(change, recording, "sent");
-    }
-    for (const child of receipt.erased) erased[child] = isStale ? (erased[child] ?? "to_tell") : "told";
-    dropChildren(register, change, new Set(receipt.erased));
-    change.set({ erased, programme: { ...programme, epoch, heard_at: now() } });
+    // A file from before the hub was restored acknowledges what the hub may since have lost.
+    const isStale = isNewEpoch && !exchange.fresh && Date.parse(receipt.time) < Date.parse(epoch.since);
+    if (isNewEpoch && !isStale) resendEverything(register, change);
+    await change.histories.add(receipt.facts as Fact[], isStale ? "unsent" : "sent");
+    await addTombstones(register, change, receipt.erased, (was) => (isStale ? (was ?? "to_tell") : "told"));
+    if (isStale) return;
+    await acknowledge(change, receipt, exchange.records);
+    const moved = await moveCursor(change, receipt, programme);
+    change.set({ programme: answered({ ...programme, ...moved }, receipt, exchange) });
+    if (exchange.fresh) await compareClocks(change, receipt.time);
   });
+  await readChanges(register);
+}
+
+function acknowledge({ histories }: Change, { stored, refused, recordings }: Receipt, records: string[]) {
+  const answers = new Map<string, "sent" | "refused">();
+  for (const { id } of refused) if (id) answers.set(id, "refused");
+  for (const id of stored) answers.set(id, "sent");
+  for (const { visit, sha256 } of recordings) answers.set(recordingKey(visit, sha256), "sent");
+  return histories.settle(records, answers);
+}
+
+/** Only the receipt that follows on from the phone's cursor moves it, so that no page is skipped. */
+async function moveCursor(change: Change, receipt: Receipt, { cursor = null, more }: Programme) {
+  if (receipt.after !== cursor) return {};
+  for (const record of new Set((receipt.facts as Fact[]).map(({ child }) => child))) {
+    (await change.histories.edit(record)).handed_over = undefined;
+  }
+  for (const record of receipt.handed_over) (await change.histories.edit(record)).handed_over = true;
+  if (more && !receipt.more) for (const child in change.settings.erased) change.unread.set(child, true);
+  return { cursor: receipt.cursor, more: receipt.more };
+}
+
+function answered(programme: Programme, receipt: Receipt, exchange: Exchange): Programme {
+  const { joining, epoch } = programme;
+  const heard = {
+    ...programme,
+    worker: receipt.worker,
+    epoch: epoch?.name === receipt.epoch ? epoch : { name: receipt.epoch, since: receipt.time },
+    heard_at: now(),
+    revoked: undefined,
+  };
+  if (!joining || !exchange.hadLink || joining.code !== exchange.programme.joining?.code) return heard;
+  if (!receipt.joined) return { ...heard, joining: undefined, link_refused: true };
+  const { code, credential, hub } = joining;
+  return { ...heard, code, credential, hub, joining: undefined, cursor: null };
 }

@@ -1,26 +1,28 @@
-/** Sync by network: upload the visits, download the newest pack, then upload the recordings. */
+/** Sync by network: exchange facts, download the newest pack, then upload the recordings. */
 
 import { signal } from "@preact/signals";
 import { batches } from "../batches";
-import { now } from "../calendar";
 import { asUserError, UserError } from "../errors";
-import type { Delivery } from "../records/card";
-import { differsFromClock } from "../records/clock";
+import { readChanges } from "../records/reading";
 import type { Register } from "../records/register";
+import { upToDate } from "../records/released";
 import type { Programme } from "../records/settings";
+import { amendProgramme } from "./enrolment";
 import {
-  forgetRecording,
+  childrenToSend,
   type RecordingName,
+  settleRecordings,
   syncMessage,
   unsentErasures,
+  unsentFacts,
   unsentRecordings,
-  unsentRevisions,
 } from "./outbox";
 import { acceptPack, versionAccepted, versionInUse } from "./packs";
-import { applyReceipt, markRecording, type Receipt } from "./receipts";
+import { applyReceipt, type Receipt } from "./receipts";
 
 const BATCH_SIZE = 25;
-const REQUEST_TIMEOUT_MS = 120_000; // 25 visits over 2G.
+const FACTS_PER_MESSAGE = 100;
+const REQUEST_TIMEOUT_MS = 300_000; // A page of the hub's facts over 2G.
 
 export const sending = signal(false);
 export const sendingError = signal<UserError | null>(null);
@@ -36,7 +38,7 @@ export async function sync(register: Register, stop: AbortSignal) {
     const { programme } = register.settings.value;
     requested = undefined;
     try {
-      if (programme?.hub) await new Exchange(register, programme, stop).run();
+      if (programme && hubOf(programme)) await new Exchange(register, programme, stop).run();
       sendingError.value = null;
     } catch (error) {
       sendingError.value = stop.aborted ? null : asUserError(error);
@@ -45,26 +47,30 @@ export async function sync(register: Register, stop: AbortSignal) {
   sending.value = false;
 }
 
+/** A new link may name a new address. */
+export const hubOf = ({ joining, hub }: Programme) => joining?.hub ?? hub;
+
 class Exchange {
   constructor(
     private readonly register: Register,
-    private readonly programme: Programme,
+    private programme: Programme,
     private readonly stop: AbortSignal,
   ) {}
 
   async run() {
-    const { pack_version } = await this.sendSummaries();
+    const { pack_version } = await this.exchangeFacts();
     // A pack that fails must not hold the waveforms back.
     const [pack] = await Promise.allSettled([
       pack_version > versionAccepted(this.register) && this.fetchPack(),
     ]);
     for (const recordings of batches(unsentRecordings(this.register), BATCH_SIZE))
       await this.sendRecordings(recordings);
+    await readChanges(this.register);
     if (pack.status === "rejected") throw pack.reason;
   }
 
   private async request(path: string, init: RequestInit = {}, expected: number[] = []): Promise<Response> {
-    const response = await fetch(`${this.programme.hub}/api/v1/${path}`, {
+    const response = await fetch(`${hubOf(this.programme)}/api/v1/${path}`, {
       ...init,
       headers: { ...init.headers, Authorization: `Bearer ${this.programme.credential}` },
       signal: AbortSignal.any([this.stop, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
@@ -75,7 +81,14 @@ class Exchange {
       throw new UserError("trouble.no_network");
     });
     if (response.ok || expected.includes(response.status)) return response;
-    throw new UserError(response.status === 401 ? "trouble.revoked" : "trouble.hub");
+    if (response.status !== 401) throw new UserError("trouble.hub");
+    const { joining } = this.programme;
+    const fields: Partial<Programme> = joining
+      ? { joining: undefined, link_refused: true }
+      : { revoked: true };
+    await amendProgramme(this.register, this.programme, fields);
+    if (joining) sync(this.register, this.stop); // The phone's own link may still be good.
+    throw new UserError("trouble.revoked");
   }
 
   /** A captive portal answers 200 too, with a page. */
@@ -85,37 +98,37 @@ class Exchange {
     });
   }
 
-  /** Always sends at least one message, as a heartbeat. */
-  private async sendSummaries(): Promise<Receipt> {
+  /** Always sends at least one message, and goes on until neither side has more. */
+  private async exchangeFacts(): Promise<Receipt> {
     const { register } = this;
     let tried = "";
     for (let receipt: Receipt | undefined; ; ) {
-      const left = unsentRevisions(register);
-      const taken = left.splice(0, BATCH_SIZE);
-      const pending = [...taken, ...unsentErasures(register)];
-      if (receipt && !pending.length) return receipt;
-      if (JSON.stringify(pending) === tried) throw new UserError("trouble.hub"); // No progress.
-      tried = JSON.stringify(pending);
-      const body = JSON.stringify(
-        await syncMessage(register, register.settings.value.programme ?? this.programme, taken, left),
+      await upToDate(register);
+      const programme = register.settings.value.programme ?? this.programme;
+      this.programme = programme;
+      const facts = await unsentFacts(
+        register,
+        childrenToSend(register).slice(0, BATCH_SIZE),
+        FACTS_PER_MESSAGE,
       );
+      const { children, visits } = unsentErasures(register.settings.value);
+      const pending = [...facts.map(({ id }) => id), ...children, ...visits];
+      if (receipt && !pending.length && !programme.more && programme.cursor) return receipt;
+      const attempt = JSON.stringify([pending, programme.cursor, programme.credential, programme.epoch]);
+      if (attempt === tried) throw new UserError("trouble.hub"); // No progress.
+      tried = attempt;
       receipt = await this.json<Receipt>("sync", {
         method: "POST",
-        body,
+        body: JSON.stringify(await syncMessage(register, programme, facts)),
         headers: { "Content-Type": "application/json" },
       });
-      await applyReceipt(register, this.programme, receipt, { fresh: true });
-      await this.compareClocks(receipt);
+      await applyReceipt(register, receipt, {
+        programme,
+        records: facts.map(({ child }) => child),
+        hadLink: true,
+        fresh: true,
+      });
     }
-  }
-
-  private compareClocks({ time }: Receipt) {
-    const differs = differsFromClock(time);
-    return this.register.change((change) =>
-      change.set(
-        differs ? { clock_differs_from_hub: true } : { clock_differs_from_hub: false, clock_seen: now() },
-      ),
-    );
   }
 
   private async fetchPack() {
@@ -127,22 +140,20 @@ class Exchange {
 
   /** Records the results in one write, even if the network fails partway. */
   private async sendRecordings(recordings: RecordingName[]) {
-    const results = new Map<RecordingName, Delivery | "missing">();
+    const answers: [RecordingName, "sent" | "refused"][] = [];
     try {
-      for (const name of recordings) results.set(name, await this.sendRecording(name));
+      for (const name of recordings) {
+        const answer = await this.sendRecording(name);
+        if (answer !== "unsent") answers.push([name, answer]);
+      }
     } finally {
-      await this.register.change((change) => {
-        for (const [name, result] of results) {
-          if (result === "missing") forgetRecording(change, name);
-          else markRecording(change, name, result);
-        }
-      });
+      await this.register.change((change) => settleRecordings(change, answers));
     }
   }
 
   private async sendRecording({ visit, sha256 }: RecordingName) {
     const body = await this.register.recording(visit, sha256);
-    if (!body) return "missing";
+    if (!body) return "sent";
     const path = `visits/${visit}/recordings/${sha256}`;
     const { ok, status } = await this.request(path, { method: "PUT", body }, [404, 413, 422]);
     if (status === 404) return "unsent"; // Its visit was created after the visits were uploaded.

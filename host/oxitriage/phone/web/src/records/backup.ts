@@ -11,19 +11,21 @@ import { type Bytes, concatBytes } from "../bytes";
 import { now } from "../calendar";
 import { UserError } from "../errors";
 import { database } from "../storage/database";
-import { decrypt, keyByCode, type Lock, newCode, plainCode, wrapKey } from "../storage/keys";
+import { decrypt, keyByCode, type Lock, type Locks, newCode, plainCode, wrapKey } from "../storage/keys";
 import type { Vault } from "../storage/vault";
-import { type Change, Register } from "./register";
+import { type Change, type Register, readSettingsAndDrafts } from "./register";
 
 const FORMAT = "oxitriage-backup";
-const VERSION = 2;
+const VERSION = 3;
+/** It holds revisions of visits, which are converted as they are restored. */
+const RELEASED_VERSION = 2;
 const CODE_LETTERS = 12;
 const BATCH_SIZE = 500;
 
 interface Header {
   format: string;
   format_version: number;
-  locks: { backup: Lock; recovery?: Lock };
+  locks: { backup: Lock; recovery?: Locks["recovery"] };
 }
 
 export async function backup(register: Register, key: CryptoKey): Promise<{ file: Blob; code: string }> {
@@ -59,9 +61,13 @@ const saveSettings = (register: Register, settings: Parameters<Change["set"]>[0]
       // Full storage must not block a backup. The code is shown even if it was not saved.
     });
 
-/** Groups each visit's records in restore order, so that the file is read sequentially. */
+/** Groups each child's records in restore order, so that the file is read sequentially. */
 function oldestFirst(names: string[], register: Register): string[] {
-  const age = new Map(register.newestFirst.value.map(({ id }, index) => [id, index]));
+  const age = new Map(
+    register.newestFirst.value.flatMap(({ child, visits }, index) =>
+      [child, ...visits].map(({ id }) => [id, index] as const),
+    ),
+  );
   return names
     .map((name) => ({ name, age: age.get(name.split("/")[1] ?? "") ?? -1 }))
     .sort((a, b) => b.age - a.age)
@@ -75,19 +81,34 @@ async function verifiedBlob(blob: Blob): Promise<Blob> {
   return blob;
 }
 
-/** Opens a backup as a read-only register. A damaged record is detected only when it is read. */
-export async function openBackup(file: Blob, secret: string): Promise<Register> {
+export type Backup = Awaited<ReturnType<typeof openBackup>>;
+
+async function readHeader(file: Blob, read: Reader) {
+  const index = await readIndex<Header>(file.size, read);
+  const { format, format_version } = index.header;
+  if (format !== FORMAT) throw new TypeError("This is another bundle.");
+  if (format_version > VERSION) throw new UserError("trouble.newer");
+  if (!(format_version >= RELEASED_VERSION)) throw new TypeError("No release wrote this version.");
+  return index;
+}
+
+/** A damaged history or recording is detected only when it is read. */
+export async function openBackup(file: Blob, secret: string) {
   try {
     const read = bufferedReader(file);
-    const { header, places } = await readIndex<Header>(file.size, read);
-    if (header.format !== FORMAT) throw new TypeError("This is another bundle.");
-    if (header.format_version > VERSION) throw new UserError("trouble.newer");
-    if (header.format_version !== VERSION) throw new TypeError("No release wrote this version.");
-    return await Register.open(readOnlyVault(read, places, await keyOf(header, secret)));
+    const { header, places } = await readHeader(file, read);
+    const vault = readOnlyVault(read, places, await keyOf(header, secret));
+    return { vault, ...(await readSettingsAndDrafts(vault)) };
   } catch (error) {
     throw error instanceof UserError ? error : new UserError("trouble.not_backup");
   }
 }
+
+/** The recovery code of the day when the backup was made, encrypted so that only the supervisor can read it. */
+export const recoveryCodeIn = (file: Blob) =>
+  readHeader(file, bufferedReader(file))
+    .then(({ header }) => header.locks.recovery?.code)
+    .catch(() => undefined);
 
 async function keyOf({ locks: { backup, recovery } }: Header, secret: string) {
   const key = (await keyByCode(backup, secret)) ?? (await keyByCode(recovery, secret));
@@ -102,6 +123,7 @@ function readOnlyVault(read: Reader, places: Map<string, ByteRange>, key: Crypto
       const range = places.get(name);
       return range && readRecord(name, range);
     },
+    names: async (prefix) => [...places.keys()].filter((name) => name.startsWith(prefix)),
     async readAll(prefix) {
       const wanted = [...places].filter(([name]) => name.startsWith(prefix));
       return new Map(

@@ -2,7 +2,7 @@
 
 import type { Card } from "./card";
 
-export const SHARD_PREFIX = "cards/";
+export const SHARD_PREFIX = "children/";
 const CARDS_PER_SHARD = 250;
 
 interface Shard {
@@ -16,7 +16,7 @@ export class CardShards {
 
   constructor(stored: Map<string, Card[]>) {
     for (const [name, cards] of stored) {
-      const shard = { name, ids: cards.map(({ id }) => id) };
+      const shard = { name, ids: cards.map(({ child }) => child.id) };
       for (const id of shard.ids) this.shardOf.set(id, shard);
       if (cards.length < CARDS_PER_SHARD) this.openShard = shard;
     }

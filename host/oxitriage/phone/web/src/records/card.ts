@@ -1,95 +1,132 @@
-/**
- * A card is a visit's summary: the fields that lists and sync need, so that startup need not read every
- * visit.
- */
+/** A card is what Python last read from a child's facts, kept so that lists and search need not wait for it. */
 
-import { dayOf, daysBetween } from "../calendar";
-import type { Action } from "../engine/types";
-import { type Child, higher, type Outcome, type Visit } from "./visit";
-
-/** Raihana et al. 2015 called 96 to 120 hours after the visit. A call is listed from that day's morning. */
-const CALL_ON_DAY = 4;
-const LATE_FROM_DAY = 6;
+import type { Action, Decision, Child as Present, Task } from "../engine/types";
+import { type Details, type Fact, type VisitFact, withoutNulls } from "./facts";
+import { type History, recordingKey, recordingsOf } from "./histories";
+import { type Child, higher } from "./visit";
 
 export type Delivery = "private" | "unsent" | "sent" | "refused";
 
-export interface Card {
+export interface VisitCard {
   id: string;
-  child: Child;
+  /** The fact that holds its present version. */
+  fact: string;
+  /** Corrected for the phone's clock, where its error is known. */
   started_at: string;
   action: Action;
+  /** Absent if the decision was made on sight, or by version 0.1.0. */
+  result?: Decision["result"];
   consent: boolean;
-  follow_up: "open" | "known" | "lost";
-  calls: number;
-  called_on?: string;
-  /** The outcome entered during a call but not yet saved. */
-  outcome_so_far?: Outcome;
-  revisions: { revision: number; saved_at: string; delivery: Delivery }[];
-  recordings: { sha256: string; delivery: Delivery }[];
+  /** An emergency, in which the caregiver was not asked. */
+  consent_unasked?: true;
+  /** "sent" only when the hub has acknowledged every part that has consent. */
+  delivery: Delivery;
+  /** The SHA-256 of each recording that is still to be sent. */
+  recordings?: string[];
   /** The viral diarrhoea model's patient-only probability, which feeds its estimate of recent prevalence. */
   patient_probability?: number;
 }
 
-/** Whether follow-up is complete. "Not admitted" before the call day says nothing of the days that follow. */
-function isSettled({ started_at, outcome = {} }: Visit): boolean {
-  const { died, stayed_over_24h, admitted, known_on } = outcome;
-  const isLateEnough = known_on !== undefined && daysBetween(dayOf(started_at), known_on) >= CALL_ON_DAY;
-  return Boolean(died || stayed_over_24h || (admitted && isLateEnough));
+export type TaskCard = Task & { calls: number; called_on: string | null };
+
+/** Fields that are empty for most children are left out, since every card is parsed at each start. */
+export interface Card {
+  child: Child;
+  /** Oldest first. */
+  visits: VisitCard[];
+  tasks?: TaskCard[];
+  died?: true;
+  /** Of the facts about the child that belong to no visit, unless they are all sent. */
+  delivery?: "unsent" | "refused";
+  has_unsent_facts?: true;
 }
 
-/** The card once this revision is added. */
-export function cardOf(visit: Visit, before?: Card): Card {
-  const { id, child, started_at, consent, revision, saved_at, decision, calls = [] } = visit;
-  const delivery: Delivery = consent ? "unsent" : "private";
-  const recordings = visit.oximetry.map(({ recording: sha256 }) => {
-    const known = before?.recordings.find(
-      (recording) => recording.sha256 === sha256 && recording.delivery !== "private",
-    );
-    return known ?? { sha256, delivery };
-  });
-  const last = calls.at(-1);
+export function visitCardOf({ id: fact, visit: id, record }: VisitFact): VisitCard {
+  const { started_at, consent, decision, raised_to } = record;
   const scores = Object.values({ ...decision.models, ...decision.hidden_models });
   return {
-    id,
-    child,
-    started_at,
-    consent,
-    action: higher(decision.action, visit.raised_to),
-    follow_up: isSettled(visit) ? "known" : last?.result === "unreachable" ? "lost" : "open",
-    calls: calls.length,
-    called_on: last && dayOf(last.at),
-    revisions: [...(before?.revisions ?? []), { revision, saved_at, delivery }],
-    recordings,
+    ...{ id, fact, started_at, consent },
+    action: higher(decision.action, raised_to),
+    result: decision.result,
+    consent_unasked: record.consent_unasked,
+    delivery: consent ? "unsent" : "private",
     patient_probability: scores
-      .map(({ details }) => details.patient_probability)
-      .find((p) => p !== undefined),
+      .map(({ details }) => details?.patient_probability)
+      .find((probability) => probability !== undefined),
   };
 }
 
-export const latestRevision = (card: Card) => card.revisions.at(-1)?.revision ?? 0;
+type Pending = History["pending"][string];
 
-/** The whole visit's state: "sent" only when the hub has acknowledged every part that has consent. */
-export function deliveryOf(card: Card): Delivery {
-  const has = (wanted: Delivery) =>
-    card.revisions.some(({ delivery }) => delivery === wanted) ||
-    card.recordings.some(({ delivery }) => delivery === wanted);
-  return has("refused") ? "refused" : has("unsent") ? "unsent" : has("sent") ? "sent" : "private";
+const worstOf = (states: (Pending | undefined)[]) =>
+  (["refused", "unsent"] as const).find((state) => states.includes(state));
+
+/** The child's facts that may leave the phone. */
+export const sharedFacts = (present: Present, facts: Map<string, Fact>) =>
+  present.story.flatMap(({ id }) => (present.private.includes(id) ? [] : (facts.get(id) ?? [])));
+
+export function cardOf(present: Present, facts: Map<string, Fact>, pending: Map<string, Pending>): Card {
+  const shared = sharedFacts(present, facts);
+  const statesAt = (visit?: string) =>
+    shared.filter((fact) => (fact.visit ?? undefined) === visit).map(({ id }) => pending.get(id));
+  const visits = present.visits.map(({ id, fact, started_at, consent }): VisitCard => {
+    const version = facts.get(fact) as VisitFact;
+    const card = { ...visitCardOf(version), started_at };
+    if (!consent) return card;
+    const states = new Map(
+      recordingsOf(version).map((name) => [name[1], pending.get(recordingKey(...name))]),
+    );
+    const unsent = [...states.keys()].filter((sha256) => states.get(sha256) === "unsent");
+    return {
+      ...card,
+      delivery: worstOf([...statesAt(id), ...states.values()]) ?? "sent",
+      // The hub would refuse the recordings of a visit that it has refused.
+      recordings: unsent.length && pending.get(fact) !== "refused" ? unsent : undefined,
+    };
+  });
+  const tasks = present.tasks.map((task) => {
+    const { calls = 0, called_on = null } = present.visits.find(({ id }) => id === task.visit) ?? {};
+    return { ...task, calls, called_on };
+  });
+  return {
+    child: { id: present.id, ...withoutNulls<Details>(present.details) },
+    visits,
+    tasks: tasks.length ? tasks : undefined,
+    died: present.died || undefined,
+    delivery: worstOf(statesAt(undefined)),
+    has_unsent_facts: shared.some(({ id }) => pending.get(id) === "unsent") || undefined,
+  };
 }
 
-function requeued(card: Card, which: Delivery[]): Card {
-  const again = <Part extends { delivery: Delivery }>(part: Part): Part =>
-    which.includes(part.delivery) ? { ...part, delivery: "unsent" } : part;
-  return { ...card, revisions: card.revisions.map(again), recordings: card.recordings.map(again) };
+/** Counts visits. A change to a child's details or records counts as one more until it is sent. */
+export function countDeliveries(cards: Card[]): Record<Delivery, number> {
+  const counts = { unsent: 0, sent: 0, private: 0, refused: 0 };
+  for (const { visits, delivery } of cards) {
+    for (const visit of visits) counts[visit.delivery]++;
+    if (delivery && !visits.some((visit) => visit.delivery === delivery)) counts[delivery]++;
+  }
+  return counts;
 }
 
-export const requeueAll = (card: Card) => requeued(card, ["sent", "refused"]);
-export const requeueRefused = (card: Card) => requeued(card, ["refused"]);
+export const lastSeen = (card: Card) => card.visits.at(-1)?.started_at ?? "1970-01-01";
 
-export const daysSince = (card: Card, day: string) => daysBetween(dayOf(card.started_at), day);
-export const isLate = (card: Card, day: string) => daysSince(card, day) >= LATE_FROM_DAY;
+/** The latest visit that an emergency left without the child's name or an answer on consent. */
+export const unregisteredVisit = ({ child, visits }: Card) =>
+  visits.findLast(({ consent_unasked }) => consent_unasked || !child.name.trim());
 
-/** From cards with the newest first. Those already tried today go last. */
-export function callsDue(cards: Card[], day: string): Card[] {
-  const due = cards.filter((card) => card.follow_up === "open" && daysSince(card, day) >= CALL_ON_DAY);
-  return due.sort((a, b) => Number(a.called_on === day) - Number(b.called_on === day));
+export interface DueTask {
+  card: Card;
+  task: TaskCard;
+}
+
+/** From cards with the newest first. Python's most pressing go first, and those already tried today last. */
+export function tasksDue(cards: Card[], day: string): DueTask[] {
+  const due: DueTask[] = [];
+  for (const card of cards) {
+    for (const task of card.tasks ?? []) {
+      if (task.due_on <= day && day < (task.ends_on ?? "9999")) due.push({ card, task });
+    }
+  }
+  const isTried = ({ task }: DueTask) => Number(task.called_on === day);
+  return due.sort((a, b) => isTried(a) - isTried(b) || a.task.rank - b.task.rank);
 }

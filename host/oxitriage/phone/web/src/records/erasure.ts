@@ -1,47 +1,57 @@
-import type { Draft } from "../visit/draft";
-import { type Change, names, type Register } from "./register";
+/** Erasure leaves tombstones. The facts that they cover are deleted when Python next reads them. */
 
-/** Drops an unfinished visit, with the recordings that no finished revision of it holds. */
-export function dropDraft(change: Change, draft: Draft) {
-  const kept = change.card(draft.id)?.recordings.map(({ sha256 }) => sha256) ?? [];
-  change.drafts.set(draft.id, null);
-  change.files.set(names.partial(draft.id), null);
-  for (const { recording } of draft.oximetry) {
-    if (!kept.includes(recording)) change.files.set(names.recording(draft.id, recording), null);
-  }
-}
+import { call } from "../engine/engine";
+import type { Erasure } from "../engine/types";
+import { read } from "./reading";
+import type { Change, Register } from "./register";
+import type { Tombstone } from "./settings";
 
-/** Drops all that the phone holds about these children. */
-export function dropChildren(register: Register, change: Change, children: Set<string>) {
-  for (const draft of register.drafts.value.values()) {
-    if (children.has(draft.child.id)) dropDraft(change, draft);
-  }
-  for (const { id, child, revisions, recordings } of register.cards.value.values()) {
-    if (!children.has(child.id)) continue;
-    change.cards.set(id, null);
-    for (const { revision } of revisions) change.files.set(names.visit(id, revision), null);
-    for (const { sha256 } of recordings) change.files.set(names.recording(id, sha256), null);
-  }
-}
-
-/** On the caregiver's request. If any visit may have left the phone, the hub is told to do the same. */
-export function eraseChild(register: Register, child: string) {
-  return register.change((change) => {
-    const shared = register.newestFirst.value.some((card) => card.child.id === child && card.consent);
-    dropChildren(register, change, new Set([child]));
-    change.set({
-      erased: { ...register.settings.value.erased, [child]: shared ? "to_tell" : "never_shared" },
-    });
+/** `tombstone` gives each one's new state from its present one. */
+export async function addTombstones(
+  register: Register,
+  change: Change,
+  { children, visits }: Erasure,
+  tombstone: (present: Tombstone | undefined, id: string) => Tombstone,
+) {
+  const { erased, erased_visits } = change.settings;
+  const added = (before: Record<string, Tombstone>, ids: string[]) => ({
+    ...before,
+    ...Object.fromEntries(ids.map((id) => [id, tombstone(before[id], id)])),
   });
+  change.set({ erased: added(erased, children), erased_visits: added(erased_visits, visits) });
+  if (visits.includes(change.settings.unsaved_outcome?.visit ?? ""))
+    change.set({ unsaved_outcome: undefined });
+  for (const child of children.filter((id) => !erased[id])) {
+    change.cards.set(child, null);
+    change.unread.set(child, true);
+  }
+  for (const visit of visits.filter((id) => !erased_visits[id])) {
+    const card = register.cardOfVisit(visit);
+    if (card) change.unread.set(card.child.id, true);
+  }
+  for (const draft of register.drafts.value.values()) {
+    if (change.settings.erased[draft.child.id]) await change.dropDraft(draft.id);
+  }
+}
+
+/** On the caregiver's request. If any fact may have left the phone, the hub is told to do the same. */
+export async function eraseChild(register: Register, child: string) {
+  const { facts, children } = await read(register, [child]);
+  const erasure = await call("history.erasure_of", { facts: [...facts.values()], child });
+  const present = children.find(({ records }) => records.includes(child));
+  const isShared = present && present.private.length < present.story.length;
+  await register.change((change) =>
+    addTombstones(register, change, erasure, () => (isShared ? "to_tell" : "never_shared")),
+  );
 }
 
 /** Frees space by deleting the recordings that the hub has stored. Returns how many. */
 export function dropSentRecordings(register: Register) {
-  return register.change((change) => {
-    for (const { id, recordings } of register.cards.value.values()) {
-      for (const { sha256, delivery } of recordings) {
-        if (delivery === "sent") change.files.set(names.recording(id, sha256), null);
-      }
+  return register.change(async (change) => {
+    for (const name of await register.vault.names("recording/")) {
+      const visit = name.split("/")[1] ?? "";
+      const isSent = register.visitCard(visit)?.delivery === "sent" && !register.drafts.value.has(visit);
+      if (isSent) change.files.set(name, null);
     }
     return change.files.size;
   });

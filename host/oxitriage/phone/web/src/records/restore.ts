@@ -1,56 +1,95 @@
-/** Merges a backup into the phone's records. An erasure on either side wins. */
+/** Adds a backup's facts to the phone's. An erasure on either side wins. */
 
 import { batches } from "../batches";
-import type { Card } from "./card";
-import { dropChildren } from "./erasure";
+import { parseJson } from "../bytes";
+import type { Vault } from "../storage/vault";
+import type { Backup } from "./backup";
+import { addTombstones } from "./erasure";
+import type { Fact } from "./facts";
+import { HISTORY_PREFIX, type History, recordingKey, recordingsOf } from "./histories";
+import { readChanges } from "./reading";
 import { type Change, names, type Register } from "./register";
+import { releasedFacts, upToDate } from "./released";
 
-const BATCH_SIZE = 250;
+const RECORDS_PER_BATCH = 100;
 
-/** Counts the visits that were added or brought up to date, and those that could not be read. */
-export async function restore(register: Register, saved: Register) {
-  const erased = () => ({ ...saved.settings.value.erased, ...register.settings.value.erased });
-  const erasedChildren = erased();
-  const cards = saved.newestFirst.value.filter(({ child }) => !erasedChildren[child.id]);
-  const counts = { restored: 0, damaged: 0 };
-  for (const batch of batches(cards.reverse(), BATCH_SIZE)) {
-    await register.change(async (change) => {
-      for (const outcome of await Promise.allSettled(
-        batch.map((card) => restoreVisit(saved, change, card)),
-      )) {
-        if (outcome.status === "rejected") counts.damaged++;
-        else if (outcome.value) counts.restored++;
-      }
+async function* savedFacts(vault: Vault) {
+  for (const entries of batches(await vault.names(HISTORY_PREFIX), RECORDS_PER_BATCH)) {
+    const histories = await Promise.allSettled(
+      entries.map(async (name) => parseJson<History>((await vault.read(name)) as Uint8Array)),
+    );
+    yield {
+      facts: histories.flatMap((history) => (history.status === "fulfilled" ? history.value.facts : [])),
+      damaged: histories.filter(({ status }) => status === "rejected").length,
+    };
+  }
+  yield* releasedFacts(vault);
+}
+
+/** Counts the visits that were added or brought up to date, and the records that could not be read. */
+export async function restore(register: Register, saved: Backup) {
+  await upToDate(register);
+  await register.change((change) => restoreSettings(register, change, saved));
+  const restored = new Set<string>();
+  let damaged = 0;
+  register.isRestoring = true;
+  try {
+    for await (const batch of savedFacts(saved.vault)) {
+      const added = await register.change((change) => restoreFacts(saved.vault, change, batch.facts));
+      for (const { visit } of added) if (visit) restored.add(visit);
+      damaged += batch.damaged;
+      await readChanges(register);
+    }
+  } finally {
+    register.isRestoring = false;
+    await register.change((change) => {
+      for (const child in change.settings.erased) change.unread.set(child, true);
     });
   }
   await register.change(async (change) => {
-    const backup_code = register.settings.value.backup_code ?? saved.settings.value.backup_code;
-    change.set({ erased: erased(), ...(backup_code && { backup_code }) });
-    dropChildren(register, change, new Set(Object.keys(erasedChildren)));
-    for (const [id, draft] of saved.drafts.value) {
-      if (erasedChildren[draft.child.id] || change.card(id) || register.drafts.value.has(id)) continue;
+    for (const draft of saved.drafts) {
+      const { id, child, oximetry } = draft;
+      if (change.settings.erased[child.id] || register.visitCard(id) || register.drafts.value.has(id))
+        continue;
       change.drafts.set(id, draft);
-      const recordings = draft.oximetry.map(({ recording }) => names.recording(id, recording));
-      await copyRecordings(saved, change, [names.partial(id), ...recordings]);
+      const recordings = oximetry.map(({ recording }) => names.recording(id, recording));
+      for (const name of [names.partial(id), ...recordings]) await copy(saved.vault, change, name);
     }
   });
-  return counts;
+  await readChanges(register);
+  return { restored: [...restored].filter((visit) => register.visitCard(visit)).length, damaged };
+}
+
+async function restoreSettings(register: Register, change: Change, { settings: saved }: Backup) {
+  const { backup_code = saved.backup_code, programme } = change.settings;
+  // The hub sends everything again, since it may hold corrections of the restored facts.
+  change.set({ backup_code, programme: programme && { ...programme, cursor: null } });
+  const erasure = { children: Object.keys(saved.erased), visits: Object.keys(saved.erased_visits) };
+  await addTombstones(
+    register,
+    change,
+    erasure,
+    (present, id) => present ?? saved.erased[id] ?? saved.erased_visits[id] ?? "to_tell",
+  );
+}
+
+/** They count as unsent: sending twice does no harm. */
+async function restoreFacts(saved: Vault, change: Change, facts: Fact[]): Promise<Fact[]> {
+  const kept = facts.filter(({ visit }) => !change.settings.erased_visits[visit ?? ""]);
+  const added = await change.histories.add(kept, "unsent");
+  const copies = added.flatMap((fact) =>
+    recordingsOf(fact).map(async (name) => {
+      if (!(await copy(saved, change, names.recording(...name)))) return;
+      (await change.histories.edit(fact.child)).pending[recordingKey(...name)] = "unsent";
+    }),
+  );
+  await Promise.all(copies);
+  return added;
 }
 
 /** A visit is valid without its recordings, so a damaged one is skipped. */
-async function copyRecordings(saved: Register, change: Change, recordingNames: string[]) {
-  for (const name of recordingNames) {
-    const bytes = await saved.vault.read(name).catch(() => undefined);
-    if (bytes) change.files.set(name, bytes);
-  }
-}
-
-/** Takes the revisions that are newer than the phone's. They count as unsent: sending twice does no harm. */
-async function restoreVisit(saved: Register, change: Change, card: Card): Promise<boolean> {
-  const newer = card.revisions.slice(change.card(card.id)?.revisions.length ?? 0);
-  if (!newer.length) return false;
-  for (const { revision } of newer) change.add(await saved.visit(card.id, revision));
-  const recordings = card.recordings.map(({ sha256 }) => names.recording(card.id, sha256));
-  await copyRecordings(saved, change, recordings);
-  return true;
+async function copy(saved: Vault, change: Change, name: string): Promise<boolean> {
+  const bytes = await saved.read(name).catch(() => undefined);
+  if (bytes) change.files.set(name, bytes);
+  return bytes !== undefined;
 }

@@ -1,7 +1,7 @@
 /** Fuzzy search for children. Names are spelt by ear, so near matches count. */
 
 import { latinDigits } from "../digits";
-import type { Card } from "./card";
+import { telephonesIn } from "./telephones";
 import type { Child } from "./visit";
 
 const MAX_WORDS = 6;
@@ -20,56 +20,66 @@ const SOUNDS_ALIKE: Record<string, string> = {
   য: "জ",
 };
 
-const wordsOf = (text = "") =>
+const wordsOf = (text: string): string[] =>
   latinDigits(text)
     .normalize("NFKD")
     .toLowerCase()
     .replace(/[\u0300-\u036f]|[\u200c\u200d]/g, "")
     .replace(/[\u0980-\u09ff]/g, (letter) => SOUNDS_ALIKE[letter] ?? letter)
+    .replaceAll("ph", "f")
     .replace(/(\p{L})\1+/gu, "$1")
     .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
 
-const digitsOf = (text = "") => latinDigits(text).replace(/\D/g, "");
-
-/** A child's details, with each word as a `Word`. */
-interface Entry<Word> {
-  name: Word[];
-  others: Word[];
-  telephone: string;
+/** A card, or an unfinished visit. */
+interface Listed {
+  child: Child;
 }
 
-const entries = new WeakMap<Child, Entry<string>>();
+/** "Abdur Rahman" is also written "Abdurrahman". */
+const joined = (first: string, second: string) =>
+  first + (first.at(-1) === second[0] ? second.slice(1) : second);
 
-function entryOf(child: Child): Entry<string> {
-  const entry = entries.get(child) ?? {
-    name: wordsOf(child.name),
-    others: wordsOf(`${child.caregiver ?? ""} ${child.village ?? ""}`),
-    telephone: digitsOf(child.telephone),
-  };
-  entries.set(child, entry);
-  return entry;
+/** A child's details, with each word as its place in the vocabulary. */
+interface Entry {
+  name: number[];
+  others: number[];
+  telephones: string[];
 }
 
-/** Words are interned as numbers, so that a name that many children share is compared once. */
-interface SearchIndex {
-  words: string[];
-  listed: (Entry<number> & { card: Card })[];
-}
+/** Words are interned as numbers, so that a name that many children share is normalised and compared once. */
+class Vocabulary {
+  readonly words: string[] = [];
+  private readonly numbers = new Map<string, number>();
+  private readonly written = new Map<string, number[]>();
+  private readonly entries = new WeakMap<Child, Entry>();
 
-const indexes = new WeakMap<Card[], SearchIndex>();
+  entryOf(child: Child): Entry {
+    let entry = this.entries.get(child);
+    if (!entry) {
+      entry = {
+        name: this.numbered(child.name),
+        others: this.numbered(`${child.caregiver ?? ""} ${child.village ?? ""}`),
+        telephones: telephonesIn(child.telephone),
+      };
+      this.entries.set(child, entry);
+    }
+    return entry;
+  }
 
-function indexOf(cards: Card[]): SearchIndex {
-  const cached = indexes.get(cards);
-  if (cached) return cached;
-  const numbers = new Map<string, number>();
-  const numbered = (word: string) => numbers.get(word) ?? numbers.set(word, numbers.size).size - 1;
-  const listed = children(cards).map((card) => {
-    const { name, others, telephone } = entryOf(card.child);
-    return { card, name: name.map(numbered), others: others.map(numbered), telephone };
-  });
-  const index = { words: [...numbers.keys()], listed };
-  indexes.set(cards, index);
-  return index;
+  private numbered(text: string): number[] {
+    const numbers: number[] = [];
+    for (const written of text.split(" ")) {
+      const known = this.written.get(written) ?? wordsOf(written).map((word) => this.numberOf(word));
+      this.written.set(written, known);
+      numbers.push(...known);
+    }
+    return numbers;
+  }
+
+  private numberOf(word: string): number {
+    if (!this.numbers.has(word)) this.numbers.set(word, this.words.push(word) - 1);
+    return this.numbers.get(word) as number;
+  }
 }
 
 /** Whether the edit distance is at most `edits`: insertions, deletions, substitutions and adjacent swaps. */
@@ -86,62 +96,101 @@ function isWithinEditDistance(a: string, b: string, edits: number): boolean {
 
 const [SAME, START, NEAR] = [3, 2, 1];
 
-/** Scores the best match for the typed word among some words; 0 for none. Longer words allow more edits. */
-function matcher(typed: string, { words }: SearchIndex): (wordIds: number[]) => number {
-  const edits = typed.length < 4 ? 0 : typed.length < 7 ? 1 : 2;
-  const points = words.map((word) => {
-    if (word.startsWith(typed)) return word === typed ? SAME : START;
-    return isWithinEditDistance(typed, word, edits) ? NEAR : 0;
-  });
-  return (wordIds) => wordIds.reduce((best, word) => Math.max(best, points[word] ?? 0), 0);
+/** Longer words allow more edits. */
+function pointsFor(typed: string, word: string): number {
+  if (word.startsWith(typed)) return word === typed ? SAME : START;
+  return isWithinEditDistance(typed, word, typed.length < 4 ? 0 : typed.length < 7 ? 1 : 2) ? NEAR : 0;
 }
 
-/** Each child's latest visit, from cards with the newest first. */
-function children(cards: Card[]): Card[] {
-  const seen = new Set<string>();
-  return cards.filter(({ child }) => !seen.has(child.id) && seen.add(child.id));
-}
+const endsAlike = (one: string, other: string) =>
+  one.length >= SUFFIX_DIGITS && other.endsWith(one.slice(-SUFFIX_DIGITS));
 
-function ranked({ listed }: SearchIndex, score: (entry: Entry<number>) => number): Card[] {
-  const found = [];
-  for (const entry of listed) {
-    const points = score(entry);
-    if (points > 0) found.push({ card: entry.card, points });
+/** The words of one session's children. It goes with the register when the app locks. */
+export class ChildSearch {
+  private readonly vocabulary = new Vocabulary();
+
+  /** Scores the best match for the typed word among some words, or two of them run together; 0 for none. */
+  private matcher(typed: string): (wordIds: number[]) => number {
+    const { words } = this.vocabulary;
+    const points: number[] = [];
+    return (wordIds) => {
+      let [best, previous] = [0, ""];
+      for (const id of wordIds) {
+        const word = words[id] as string;
+        points[id] ??= pointsFor(typed, word);
+        const runsOn = previous && typed.length > previous.length + 1 && typed[0] === previous[0];
+        best = Math.max(best, points[id], runsOn ? pointsFor(typed, joined(previous, word)) : 0);
+        previous = word;
+      }
+      return best;
+    };
   }
-  return found.sort((a, b) => b.points - a.points).map(({ card }) => card);
-}
 
-/** Every word typed must match the child's name, caregiver, village or telephone. The name counts double. */
-export function search(cards: Card[], query: string): Card[] {
-  const typed = wordsOf(query).slice(0, MAX_WORDS);
-  if (!typed.length) return children(cards);
-  const index = indexOf(cards);
-  const tests = typed.map((word) => ({ word, match: matcher(word, index) }));
-  return ranked(index, ({ name, others, telephone }) =>
-    tests.reduce(
-      (points, { word, match }) =>
-        points && points * (2 * match(name) || match(others) || Number(telephone.includes(word))),
-      1,
-    ),
-  );
-}
+  /** Matches the name if two of the typed words, run together, are one of its words. */
+  private joinedMatcher(typed: string[]): (wordIds: number[]) => number {
+    const matches = typed.slice(1).map((word, at) => this.matcher(joined(typed[at] as string, word)));
+    const others = typed.map((word) => this.matcher(word));
+    return (name) =>
+      matches.reduce((best, match, at) => {
+        const points = match(name);
+        const isRestFound =
+          points && others.every((other, place) => place === at || place === at + 1 || other(name));
+        return isRestFound ? Math.max(best, points) : best;
+      }, 0);
+  }
 
-/**
- * Possible duplicates of this child: every word of the shorter name nearly matches, or the telephone does.
- */
-export function nearMatches(cards: Card[], child: Child): Card[] {
-  const [wanted, index] = [entryOf(child), indexOf(cards)];
-  const matches = wanted.name
-    .slice(0, MAX_WORDS)
-    .filter((word) => word.length > 1)
-    .map((word) => matcher(word, index));
-  const suffix = wanted.telephone.slice(-SUFFIX_DIGITS);
-  return ranked(index, ({ name, others, telephone }) => {
-    const points = matches.map((match) => match(name)).filter(Boolean);
-    const isNamed = points.length >= Math.min(matches.length, name.length);
-    const byName = isNamed ? points.reduce((sum, value) => sum + value, 0) : 0;
-    const byOthers =
-      byName && others.filter((word) => wanted.others.includes(index.words[word] ?? "")).length;
-    return byName + byOthers + (suffix.length === SUFFIX_DIGITS && telephone.endsWith(suffix) ? SAME : 0);
-  }).filter((card) => card.child.id !== child.id);
+  private ranked<T extends Listed>(all: T[], score: (entry: Entry) => number): T[] {
+    const found = [];
+    for (const listed of all) {
+      const points = score(this.vocabulary.entryOf(listed.child));
+      if (points > 0) found.push({ listed, points });
+    }
+    return found.sort((a, b) => b.points - a.points).map(({ listed }) => listed);
+  }
+
+  /** Every word typed must match the child's name, caregiver, village or telephone. The name counts double. */
+  find<T extends Listed>(all: T[], query: string): T[] {
+    const words = wordsOf(query);
+    if (!words.length) return all;
+    const isNumber = (word: string) => /^\d+$/.test(word);
+    const digits = words.filter(isNumber).join("");
+    const typed = words.filter((word) => !isNumber(word)).slice(0, MAX_WORDS);
+    const [matches, matchJoined] = [typed.map((word) => this.matcher(word)), this.joinedMatcher(typed)];
+    const matchDigits = this.matcher(digits);
+    // A national number's leading zero is dropped after a country's code.
+    const significant = digits.replace(/^0+(?=\d{4})/, "");
+    const hasDigits = ({ name, others, telephones }: Entry) =>
+      telephones.some((number) => number.includes(significant) || endsAlike(digits, number)) ||
+      matchDigits(name) > NEAR ||
+      matchDigits(others) > NEAR;
+    return this.ranked(all, (entry) => {
+      if (digits && !hasDigits(entry)) return 0;
+      const { name, others } = entry;
+      const points = matches.reduce(
+        (product, match) => product && product * (2 * match(name) || match(others)),
+        1,
+      );
+      return points || matchJoined(name);
+    });
+  }
+
+  /**
+   * Possible duplicates of this child: every word of the shorter name nearly matches, or a telephone does.
+   */
+  nearMatches<T extends Listed>(all: T[], child: Child): T[] {
+    const typed = wordsOf(child.name)
+      .slice(0, MAX_WORDS)
+      .filter((word) => word.length > 1);
+    const [matches, matchJoined] = [typed.map((word) => this.matcher(word)), this.joinedMatcher(typed)];
+    const wanted = this.vocabulary.entryOf(child);
+    if (!typed.length && !wanted.telephones.length) return [];
+    return this.ranked(all, ({ name, others, telephones }) => {
+      const points = matches.map((match) => match(name)).filter(Boolean);
+      const isNamed = points.length >= Math.min(matches.length, name.length);
+      const byName = (isNamed && points.reduce((sum, value) => sum + value, 0)) || matchJoined(name);
+      const byOthers = byName && others.filter((word) => wanted.others.includes(word)).length;
+      const isSameNumber = wanted.telephones.some((one) => telephones.some((other) => endsAlike(one, other)));
+      return byName + byOthers + (isSameNumber ? SAME : 0);
+    }).filter((listed) => listed.child.id !== child.id);
+  }
 }

@@ -9,10 +9,8 @@ import {
   type Treatment,
 } from "../engine/types";
 
-export const VISIT_VERSION = 1;
 export const MAX_TEXT_LENGTH = 200;
 export const MAX_ATTEMPTS = 20;
-export const MAX_CALLS = 100;
 
 export interface Child {
   id: string;
@@ -23,27 +21,6 @@ export interface Child {
   caregiver?: string;
   telephone?: string;
   village?: string;
-}
-
-export interface Call {
-  at: string;
-  /** "unreachable" means that she has given up. */
-  result: "reached" | "no_answer" | "unreachable";
-}
-
-/** Facts only, and absent where not known. The hub derives the study's labels from them. */
-export interface Outcome {
-  known_on?: string;
-  admitted?: "no" | "at_once" | "later";
-  admitted_on?: string;
-  stayed_over_24h?: boolean;
-  admission_refused?: boolean;
-  transferred?: boolean;
-  died?: boolean;
-  died_on?: string;
-  malaria_lab?: "positive" | "negative";
-  stool_lab?: "viral" | "other";
-  ebola_lab?: "positive" | "negative";
 }
 
 export type Source = "probe" | "typed" | "taps" | "count" | "earlier";
@@ -85,20 +62,21 @@ export interface Findings {
   correction?: string;
 }
 
-/** One revision. A correction, a call or an outcome makes another, and none is ever rewritten. */
-export interface Visit extends Findings {
-  format: "oxitriage-visit";
-  format_version: number;
-  revision: number;
-  saved_at: string;
+/** What a `visit` fact holds. A correction is another fact, and none is ever rewritten. */
+export interface VisitRecord extends Omit<Findings, "id" | "child"> {
   finished_at: string;
   consent: boolean;
+  consent_unasked?: true;
   simulated: boolean;
   decision: Decision;
   shown: Record<string, string>;
   app_version: string;
-  calls?: Call[];
-  outcome?: Outcome;
+}
+
+/** One version of a visit, with the child's present details. */
+export interface Visit extends VisitRecord, Findings {
+  fact: string;
+  saved_at: string;
 }
 
 export const higher = (action: Action, other?: Action) =>

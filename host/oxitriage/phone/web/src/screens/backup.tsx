@@ -6,14 +6,16 @@ import { Button, Field, FileButton, Form } from "../parts/controls";
 import { Sheet, useTask } from "../parts/notice";
 import { Facts } from "../parts/rows";
 import { Screen } from "../parts/screen";
-import { backup, openBackup } from "../records/backup";
+import { backup, openBackup, recoveryCodeIn } from "../records/backup";
 import { restore } from "../records/restore";
-import type { Session } from "../session";
+import { type Session, send } from "../session";
 import { download } from "../sharing";
+import { RecoveryFile } from "./lock-screen";
 
 export function Backup({ session: { register, key } }: { session: Session }) {
   const task = useTask();
   const [file, setFile] = useState<File>();
+  const [recoveryCode, setRecoveryCode] = useState<string>();
   const [secret, setSecret] = useState("");
   const { backed_up_at, backup_code } = register.settings.value;
   const [lastCode, setCode] = useState<string>();
@@ -24,10 +26,15 @@ export function Backup({ session: { register, key } }: { session: Session }) {
     setCode(made.code);
     return t("backup.saved");
   };
+  const choose = async (chosen: File) => {
+    setRecoveryCode(await recoveryCodeIn(chosen));
+    setFile(chosen);
+  };
   const restoreFrom = async (chosen: File) => {
     const { restored: count, damaged } = await restore(register, await openBackup(chosen, secret));
     setFile(undefined);
     setSecret("");
+    send();
     if (damaged) throw new UserError("backup.damaged", { count, damaged });
     return t("backup.restored", { count });
   };
@@ -45,7 +52,7 @@ export function Backup({ session: { register, key } }: { session: Session }) {
       <Button look="primary" icon="save" disabled={task.busy} onClick={() => task.run(save)}>
         {t("backup.save")}
       </Button>
-      <FileButton onFile={setFile}>{t("backup.restore")}</FileButton>
+      <FileButton onFile={choose}>{t("backup.restore")}</FileButton>
       {file && (
         <Sheet title={t("backup.restore")} onClose={() => setFile(undefined)}>
           <Form onSubmit={() => task.run(() => restoreFrom(file))}>
@@ -55,6 +62,7 @@ export function Backup({ session: { register, key } }: { session: Session }) {
               {t("backup.go")}
             </Button>
           </Form>
+          {recoveryCode && <RecoveryFile code={recoveryCode} />}
         </Sheet>
       )}
     </Screen>

@@ -1,42 +1,52 @@
+/** A child's story on one page: her details, then each visit with its outcome and all that was said of it. */
+
 import { useState } from "preact/hooks";
-import { UserError } from "../errors";
 import { showDay, t } from "../i18n";
 import { go, goHome, route } from "../navigation";
 import { Button } from "../parts/controls";
-import { ErrorNotice, Sheet, useTask } from "../parts/notice";
+import { resultNameOf } from "../parts/decision";
+import { ErrorNotice, Notice, Sheet, useTask, Waiting } from "../parts/notice";
 import { ActionMark, ageOf, Facts, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
-import { deliveryOf } from "../records/card";
+import { deathInWords, outcomeInWords, type Story, useStory } from "../parts/story";
+import { type Card, unregisteredVisit, type VisitCard } from "../records/card";
 import { eraseChild } from "../records/erasure";
 import type { Register } from "../records/register";
 import { betweenVisits } from "../session";
+import { Entries } from "./entries";
 import { startVisit } from "./visit/opening";
 
-export function ChildScreen({ register, id }: { register: Register; id: string }) {
+export interface ChildProps {
+  register: Register;
+  card: Card;
+}
+
+export function ChildScreen({ register, card }: ChildProps) {
   const task = useTask();
   const [erasing, setErasing] = useState(false);
-  const visits = register.newestFirst.value.filter(({ child }) => child.id === id);
-  const child = visits[0]?.child;
-  const back = go({ screen: "find" });
-  if (!child) {
-    return (
-      <Screen title={t("step.child")} back={back}>
-        <ErrorNotice error={new UserError("trouble.gone")} />
-      </Screen>
-    );
-  }
+  const { child } = card;
+  const { story, error } = useStory(register, child.id);
+  const unregistered = unregisteredVisit(card);
   const erase = async () => {
-    await eraseChild(register, id);
+    await eraseChild(register, child.id);
     goHome();
     betweenVisits();
   };
   const footer = (
-    <Button look="primary" icon="plus" onClick={() => startVisit(register, child)}>
+    <Button look={card.died ? "plain" : "primary"} icon="plus" onClick={() => startVisit(register, child)}>
       {t("home.new_visit")}
     </Button>
   );
+  const subtitle = card.died ? undefined : ageOf(child);
   return (
-    <Screen title={nameOf(child)} subtitle={ageOf(child)} back={back} footer={footer}>
+    <Screen title={nameOf(child)} subtitle={subtitle} back={go({ screen: "find" })} footer={footer}>
+      {card.died && <Notice tone="warning">{deathInWords(story?.died_on)}</Notice>}
+      {!!story?.conflicts.length && <Notice tone="warning">{t("story.conflict")}</Notice>}
+      {unregistered && (
+        <Button icon="edit" onClick={go({ screen: "register", id: unregistered.id, from: route.value })}>
+          {t("result.register")}
+        </Button>
+      )}
       <Facts
         facts={[
           [t("child.caregiver"), child.caregiver],
@@ -44,16 +54,15 @@ export function ChildScreen({ register, id }: { register: Register; id: string }
           [t("child.village"), child.village],
         ]}
       />
+      {card.visits.toReversed().map((visit) => (
+        <VisitStory key={visit.id} {...{ register, visit, story }} />
+      ))}
+      <ErrorNotice error={error} />
+      {!story && !error && <Waiting>{t("engine.starting")}</Waiting>}
       <div class="card">
-        {visits.map((card) => (
-          <Row
-            key={card.id}
-            lead={<ActionMark action={card.action} />}
-            title={showDay(card.started_at)}
-            detail={joinWithDots(t(`action.${card.action}`), t(`delivery.${deliveryOf(card)}`))}
-            onClick={go({ screen: "record", id: card.id, from: route.value })}
-          />
-        ))}
+        <Row icon="edit" title={t("details.title")} onClick={go({ screen: "details", child: child.id })} />
+        <Row icon="search" title={t("merge.offer")} onClick={go({ screen: "merge", child: child.id })} />
+        <Entries register={register} story={story} />
       </div>
       <Button look="quiet" icon="erase" onClick={() => setErasing(true)}>
         {t("erase.offer")}
@@ -68,5 +77,27 @@ export function ChildScreen({ register, id }: { register: Register; id: string }
         </Sheet>
       )}
     </Screen>
+  );
+}
+
+function VisitStory({ register, visit, story }: { register: Register; visit: VisitCard; story?: Story }) {
+  const { id, started_at, delivery } = visit;
+  const present = story?.visits.find((read) => read.id === id);
+  return (
+    <section class="card" data-name="visit">
+      <Row
+        lead={<ActionMark {...visit} />}
+        title={present?.timing === "unknown" ? t("story.time_unknown") : showDay(started_at)}
+        detail={joinWithDots(resultNameOf(visit), t(`delivery.${delivery}`))}
+        onClick={go({ screen: "record", id, from: route.value })}
+      />
+      <Row
+        icon="call"
+        title={present ? t(`follow_up.${present.follow_up}`) : t("call.title")}
+        detail={present && outcomeInWords(present.outcome)}
+        onClick={go({ screen: "follow_up", id, from: route.value })}
+      />
+      <Entries register={register} story={story} visit={id} />
+    </section>
   );
 }

@@ -127,6 +127,9 @@ function Confirm({ session: { register, key }, invitation }: { session: Session;
         ]}
       />
       <Notice>{t("enrol.means")}</Notice>
+      {present && isSameProgramme(present, invitation) && present.worker !== invitation.worker && (
+        <Notice tone="bad">{t("enrol.colleague", { name: present.worker })}</Notice>
+      )}
       {present && !isSameProgramme(present, invitation) && (
         <Notice tone="bad">{t("enrol.another", { name: present.name })}</Notice>
       )}

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { today } from "../calendar";
+import { daysAfter } from "../calendar";
 import { localNumber, showDay, showTime, t } from "../i18n";
 import { go } from "../navigation";
 import { Button, IconButton } from "../parts/controls";
@@ -7,21 +7,25 @@ import { Icon } from "../parts/icon";
 import { Sheet, useTask } from "../parts/notice";
 import { joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
+import { unsentErasures } from "../programme/outbox";
 import { sending } from "../programme/sync";
-import { callsDue, deliveryOf } from "../records/card";
-import { dropDraft } from "../records/erasure";
+import { countDeliveries, lastSeen, tasksDue, unregisteredVisit } from "../records/card";
+import { trueToday } from "../records/clock";
 import type { Register } from "../records/register";
 import { betweenVisits, lock, startPractice } from "../session";
 import type { Draft } from "../visit/draft";
-import { CallRow } from "./calls";
 import { Notices } from "./notices";
+import { TaskRow } from "./tasks";
 import { TestTimer } from "./visit/malaria-test";
 import { openVisit, startEmergency } from "./visit/opening";
 
-const CALLS_SHOWN = 3;
+const TASKS_SHOWN = 3;
+/** After this, an emergency's child can still be named from her page. */
+const REMINDER_DAYS = 14;
 
 export function Home({ register }: { register: Register }) {
-  const due = callsDue(register.newestFirst.value, today());
+  const day = trueToday(register.settings.value);
+  const due = tasksDue(register.newestFirst.value, day);
   const tools = (
     <>
       <IconButton icon="lock" label={t("home.lock")} onClick={() => lock()} />
@@ -39,21 +43,22 @@ export function Home({ register }: { register: Register }) {
     </div>
   );
   return (
-    <Screen title="oxitriage" subtitle={showDay(today())} tools={tools} footer={footer}>
+    <Screen title="oxitriage" subtitle={showDay(day)} tools={tools} footer={footer}>
       <Notices register={register} />
       <Unfinished register={register} />
+      <Unregistered register={register} day={day} />
       <Status register={register} />
       <section class="stack tight">
         <h2>
-          {t("calls.title")} {due.length > 0 && <span class="count">{localNumber(due.length)}</span>}
+          {t("tasks.title")} {due.length > 0 && <span class="count">{localNumber(due.length)}</span>}
         </h2>
         <div class="card">
-          {due.length === 0 && <p class="empty">{t("calls.none")}</p>}
-          {due.slice(0, CALLS_SHOWN).map((card) => (
-            <CallRow key={card.id} card={card} />
+          {due.length === 0 && <p class="empty">{t("tasks.none")}</p>}
+          {due.slice(0, TASKS_SHOWN).map((item) => (
+            <TaskRow key={item.task.kind + item.task.visit} {...item} register={register} day={day} />
           ))}
-          {due.length > CALLS_SHOWN && (
-            <Row icon="call" title={t("calls.all")} onClick={go({ screen: "calls" })} />
+          {due.length > TASKS_SHOWN && (
+            <Row icon="call" title={t("tasks.all")} onClick={go({ screen: "tasks" })} />
           )}
         </div>
       </section>
@@ -64,12 +69,36 @@ export function Home({ register }: { register: Register }) {
   );
 }
 
+/** Emergencies that still lack the child's name or the caregiver's answer on consent. */
+function Unregistered({ register, day }: { register: Register; day: string }) {
+  const [cards, from] = [register.newestFirst.value, daysAfter(day, -REMINDER_DAYS)];
+  const older = cards.findIndex((card) => lastSeen(card) < from);
+  return (
+    <div class="card matches" data-name="unregistered">
+      {cards.slice(0, older < 0 ? undefined : older).map((card) => {
+        const visit = unregisteredVisit(card);
+        return (
+          visit && (
+            <Row
+              key={visit.id}
+              icon="edit"
+              title={t("result.register")}
+              detail={joinWithDots(nameOf(card.child), showTime(visit.started_at))}
+              onClick={go({ screen: "register", id: visit.id, from: { screen: "home" } })}
+            />
+          )
+        );
+      })}
+    </div>
+  );
+}
+
 /** Lists interrupted visits by name. None is ever resumed automatically. */
 export function Unfinished({ register }: { register: Register }) {
   const task = useTask();
   const [toDiscard, setToDiscard] = useState<Draft>();
   const discard = (draft: Draft) => async () => {
-    await register.change((change) => dropDraft(change, draft));
+    await register.change((change) => change.dropDraft(draft.id));
     setToDiscard(undefined);
     betweenVisits();
   };
@@ -108,9 +137,8 @@ export function Unfinished({ register }: { register: Register }) {
 
 function Status({ register }: { register: Register }) {
   const { probe } = register.settings.value;
-  const unsent = register.newestFirst.value.filter((card) =>
-    ["unsent", "refused"].includes(deliveryOf(card)),
-  ).length;
+  const counts = countDeliveries(register.newestFirst.value);
+  const unsent = counts.unsent + counts.refused + unsentErasures(register.settings.value).children.length;
   const { pack, hides_score } = register.form.value;
   const battery = probe?.battery;
   return (

@@ -67,19 +67,25 @@ export function useNewPasscode() {
   };
 }
 
+type FirstScreen = "home" | "backup";
+
 export function Welcome() {
-  const choosing = useSignal(invitationLink.value !== null);
-  const choose = (wanted: boolean) => () => {
-    choosing.value = wanted;
+  /** The screen that follows the choice of a passcode. */
+  const choosing = useSignal<FirstScreen | null>(invitationLink.value === null ? null : "home");
+  const choose = (screen: FirstScreen | null) => () => {
+    choosing.value = screen;
   };
-  if (choosing.value) return <FirstPasscode back={choose(false)} />;
+  if (choosing.value) return <FirstPasscode screen={choosing.value} back={choose(null)} />;
   const footer = (
     <>
       <Button look="primary" icon="practice" onClick={startPractice}>
         {t("welcome.practise")}
       </Button>
-      <Button icon="lock" onClick={choose(true)}>
+      <Button icon="lock" onClick={choose("home")}>
         {t("welcome.set_up")}
+      </Button>
+      <Button look="quiet" onClick={choose("backup")}>
+        {t("backup.restore")}
       </Button>
     </>
   );
@@ -95,7 +101,7 @@ export function Welcome() {
   );
 }
 
-function FirstPasscode({ back }: { back(): void }) {
+function FirstPasscode({ screen, back }: { screen: FirstScreen; back(): void }) {
   const [task, passcode] = [useTask(), useNewPasscode()];
   const [clockChecked, setClockChecked] = useState(false);
   if (!clockChecked) {
@@ -108,7 +114,7 @@ function FirstPasscode({ back }: { back(): void }) {
   return (
     <Screen title={t("passcode.choose")} back={back}>
       <p>{t("passcode.why")}</p>
-      <Form onSubmit={() => task.run(async () => setUp(passcode.chosen()))}>
+      <Form onSubmit={() => task.run(async () => setUp(passcode.chosen(), { screen }))}>
         {passcode.fields}
         {task.outcome}
         <Button look="primary" disabled={task.busy}>
@@ -166,13 +172,7 @@ function Recovery({ locks: { recovery }, back }: { locks: Locks; back(): void })
               {t("locked.unlock")}
             </Button>
           </Form>
-          <p>{t("recovery.by_file")}</p>
-          <Button
-            icon="save"
-            onClick={() => download(new Blob([fromBase64(recovery.code)]), "recovery", "age")}
-          >
-            {t("recovery.save")}
-          </Button>
+          <RecoveryFile code={recovery.code} />
         </>
       ) : (
         <Notice tone="warning">{t("recovery.none")}</Notice>
@@ -180,6 +180,15 @@ function Recovery({ locks: { recovery }, back }: { locks: Locks; back(): void })
     </Screen>
   );
 }
+
+export const RecoveryFile = ({ code }: { code: string }) => (
+  <>
+    <p>{t("recovery.by_file")}</p>
+    <Button icon="save" onClick={() => download(new Blob([fromBase64(code)]), "recovery", "age")}>
+      {t("recovery.save")}
+    </Button>
+  </>
+);
 
 export const FatalError = ({ error }: { error: UserError }) => (
   <Screen title="oxitriage">

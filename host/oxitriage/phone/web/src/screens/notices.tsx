@@ -5,11 +5,13 @@ import { showClock, t } from "../i18n";
 import { go } from "../navigation";
 import { applyUpdate, install, offline, update } from "../offline/updates";
 import { Button } from "../parts/controls";
-import { Notice } from "../parts/notice";
+import { ErrorNotice, Notice } from "../parts/notice";
 import { hasBluetooth } from "../probe/bluetooth";
 import { hasSerial } from "../probe/serial";
 import { clockDoubt, trustClock } from "../records/clock";
 import type { Register } from "../records/register";
+import { upgrading } from "../records/released";
+import { readingError } from "../session";
 import { onReserve, persistent } from "../storage/database";
 
 export function OfflineNotice() {
@@ -53,6 +55,13 @@ export const Notices = ({ register }: { register: Register }) => (
   <>
     <ClockNotice register={register} />
     <StorageNotice />
+    {register.settings.value.programme?.revoked && (
+      <Notice tone="bad" action={<Button onClick={go({ screen: "enrol" })}>{t("enrol.title")}</Button>}>
+        {t("trouble.revoked")}
+      </Notice>
+    )}
+    {engineState.value === "ready" && <ErrorNotice error={readingError.value} />}
+    {upgrading.value && <Notice icon="again">{t("storage.upgrading")}</Notice>}
     {!persistent.value && register.cards.value.size > 0 && (
       <Notice tone="warning">{t("storage.not_persistent")}</Notice>
     )}

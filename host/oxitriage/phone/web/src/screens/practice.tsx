@@ -17,7 +17,9 @@ export function PracticeHome({ register }: { register: Register }) {
     openVisit(register, { ...draft, practice });
   };
   const practiceChildren = Object.keys(SHIPPED.practice) as PracticeName[];
-  const seen = register.newestFirst.value;
+  const seen = register.newestFirst.value.flatMap(({ child, visits }) =>
+    visits.map((visit) => ({ ...visit, child })),
+  );
   return (
     <Screen title={t("practice.choose")} back={endPractice}>
       <p>{t("practice.how")}</p>

@@ -10,7 +10,7 @@ import { Notice, Sheet } from "../parts/notice";
 import { findingsOf, ReferralNote, treatmentLines } from "../parts/referral-note";
 import { Facts, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
-import { deliveryOf } from "../records/card";
+import type { Card } from "../records/card";
 import type { Register } from "../records/register";
 import type { Visit } from "../records/visit";
 import { practice } from "../session";
@@ -19,36 +19,34 @@ import { openVisit } from "./visit/opening";
 
 export interface VisitProps {
   register: Register;
+  /** Of the child whose visit it is. */
+  card: Card;
   id: string;
   from: Route;
 }
 
-/** By default the latest revision, read again whenever there is a newer one. */
-export function useVisit(register: Register, id: string, revision?: number) {
-  const [visit, setVisit] = useState<Visit>();
-  const count = register.cards.value.get(id)?.revisions.length;
-  useEffect(() => void register.visit(id, revision ?? count).then(setVisit), [register, id, revision, count]);
-  return visit;
+/** Read again whenever the child's card changes. */
+export function useVersions(register: Register, id: string) {
+  const [versions, setVersions] = useState<Visit[]>([]);
+  useEffect(() => void register.versions(id).then(setVersions), [register, id, register.cardOfVisit(id)]);
+  return versions;
 }
 
 export function RecordScreen({ register, id, from }: VisitProps) {
-  const [revision, setRevision] = useState<number>();
+  const [chosen, choose] = useState<string>();
   const [showing, show] = useState<"note" | "medicines" | "correction">();
   const [reason, setReason] = useState("");
-  const [visit, card, form] = [
-    useVisit(register, id, revision),
-    register.cards.value.get(id),
-    register.form.value,
-  ];
+  const [versions, card, form] = [useVersions(register, id), register.visitCard(id), register.form.value];
+  const visit = versions.find(({ fact }) => fact === (chosen ?? card?.fact));
   if (!visit || !card) return null;
   if (showing === "note") return <ReferralNote noted={visit} form={form} back={() => show(undefined)} />;
   if (showing === "medicines") return <CaregiverSheet decided={visit} back={() => show(undefined)} />;
   const { pack } = visit.decision;
   const probe = visit.oximetry.at(-1)?.device;
-  const isLatest = visit.revision === card.revisions.length;
+  const isLatest = visit.fact === card.fact;
   const begun = register.drafts.value.get(id);
   return (
-    <Screen title={nameOf(visit.child)} subtitle={showTime(visit.started_at)} back={go(from)}>
+    <Screen title={nameOf(visit.child)} subtitle={showTime(card.started_at)} back={go(from)}>
       {!isLatest && <Notice tone="warning">{t("record.earlier")}</Notice>}
       <Banner decided={visit} />
       {isLatest && (
@@ -60,13 +58,17 @@ export function RecordScreen({ register, id, from }: VisitProps) {
           <Row
             icon="call"
             title={t("call.title")}
-            detail={t(`follow_up.${card.follow_up}`)}
-            onClick={go({ screen: "call", id, from: route.value })}
+            onClick={go({ screen: "follow_up", id, from: route.value })}
           />
           <Row
             icon="edit"
             title={t("record.correct")}
             onClick={() => (begun ? openVisit(register, begun) : show("correction"))}
+          />
+          <Row
+            icon="search"
+            title={t("child.not_this")}
+            onClick={go({ screen: "move", id, from: route.value })}
           />
         </div>
       )}
@@ -86,19 +88,19 @@ export function RecordScreen({ register, id, from }: VisitProps) {
               ),
           ],
           [t("record.corrected"), visit.correction],
-          [t("record.delivery"), practice.value ? undefined : t(`delivery.${deliveryOf(card)}`)],
+          [t("record.delivery"), practice.value ? undefined : t(`delivery.${card.delivery}`)],
         ]}
       />
-      {card.revisions.length > 1 && (
+      {versions.length > 1 && (
         <Choice
           layout="stacked"
           label={t("record.versions")}
-          options={card.revisions.map((version) => [
-            version.revision,
-            joinWithDots(localNumber(version.revision), showTime(version.saved_at)),
+          options={versions.map(({ fact, saved_at }, at) => [
+            fact,
+            joinWithDots(localNumber(at + 1), showTime(saved_at)),
           ])}
-          value={visit.revision}
-          onChange={setRevision}
+          value={visit.fact}
+          onChange={choose}
         />
       )}
       {showing === "correction" && (

@@ -5,9 +5,11 @@ import { ErrorNotice, Notice, useTask } from "../parts/notice";
 import { Facts } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { fileForSupervisor, openSupervisorsFile } from "../programme/by-file";
+import { amendProgramme } from "../programme/enrolment";
+import { retryRefused, unsentErasures } from "../programme/outbox";
 import { versionAccepted, versionInUse } from "../programme/packs";
-import { sending, sendingError } from "../programme/sync";
-import { type Delivery, deliveryOf, requeueRefused } from "../records/card";
+import { hubOf, sending, sendingError } from "../programme/sync";
+import { countDeliveries, type Delivery } from "../records/card";
 import type { Register } from "../records/register";
 import type { Programme } from "../records/settings";
 import { send } from "../session";
@@ -15,8 +17,9 @@ import { download } from "../sharing";
 
 export function Sending({ register }: { register: Register }) {
   const { programme } = register.settings.value;
-  const deliveries = register.newestFirst.value.map(deliveryOf);
-  const count = (wanted: Delivery) => deliveries.filter((delivery) => delivery === wanted).length;
+  const counts = countDeliveries(register.newestFirst.value);
+  const count = (delivery: Delivery) => counts[delivery];
+  const erasures = unsentErasures(register.settings.value).children.length;
   return (
     <Screen title={t("sending.title")} subtitle={programme?.name} back={goHome}>
       <dl class="vitals">
@@ -31,9 +34,11 @@ export function Sending({ register }: { register: Register }) {
         )}
       </dl>
       {count("refused") > 0 && <Notice tone="warning">{t("sending.refused")}</Notice>}
+      {erasures > 0 && <Notice tone="warning">{t("sending.erasures", { count: erasures })}</Notice>}
       {programme ? (
         <>
-          {programme.hub && <ByNetwork register={register} programme={programme} />}
+          <Joining register={register} programme={programme} />
+          {hubOf(programme) && <ByNetwork register={register} programme={programme} />}
           <ByFile register={register} programme={programme} />
         </>
       ) : (
@@ -56,13 +61,22 @@ interface Props {
   programme: Programme;
 }
 
-/** A manual send retries what the hub refused, since the hub may have been updated. */
-const retryRefused = (register: Register) =>
-  register.change((change) => {
-    for (const card of register.cards.value.values()) {
-      if (deliveryOf(card) === "refused") change.cards.set(card.id, requeueRefused(card));
-    }
-  });
+function Joining({ register, programme }: Props) {
+  const dismiss = (label: string) => (
+    <Button
+      onClick={() => amendProgramme(register, programme, { joining: undefined, link_refused: undefined })}
+    >
+      {label}
+    </Button>
+  );
+  if (programme.joining) return <Notice action={dismiss(t("cancel"))}>{t("enrol.waiting")}</Notice>;
+  if (!programme.link_refused) return null;
+  return (
+    <Notice tone="warning" action={dismiss(t("enrol.understood"))}>
+      {t("enrol.refused")}
+    </Notice>
+  );
+}
 
 const ByNetwork = ({ register, programme: { heard_at } }: Props) => (
   <>
@@ -96,6 +110,7 @@ function ByFile({ register, programme }: Props) {
     <section class="stack">
       <h2>{t("sending.by_file")}</h2>
       {task.outcome}
+      {programme.more && !hubOf(programme) && <Notice>{t("sending.more")}</Notice>}
       <Button icon="save" disabled={task.busy} onClick={() => task.run(save)}>
         {t("sending.save_file")}
       </Button>

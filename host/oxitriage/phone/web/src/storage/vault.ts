@@ -10,10 +10,13 @@ export type Writes = Map<string, Bytes | null>;
 
 export interface Vault {
   read(name: string): Promise<Bytes | undefined>;
+  names(prefix: string): Promise<string[]>;
   readAll(prefix: string): Promise<Map<string, Bytes>>;
   /** Atomic, and on disk when it returns. */
   write(writes: Writes, locks?: Locks): Promise<void>;
 }
+
+const startingWith = (prefix: string) => IDBKeyRange.bound(prefix, `${prefix}\uffff`);
 
 /** Tells other tabs that this one has taken over. */
 export const tabs = new BroadcastChannel("oxitriage");
@@ -43,8 +46,12 @@ export class EncryptedVault implements Vault {
     return encrypted && decrypt(this.key, name, encrypted);
   }
 
+  async names(prefix: string) {
+    return (await database).getAllKeys("sealed", startingWith(prefix));
+  }
+
   async readAll(prefix: string) {
-    const range = IDBKeyRange.bound(prefix, `${prefix}\uffff`);
+    const range = startingWith(prefix);
     const { store } = (await database).transaction("sealed");
     const [names, encrypted] = await Promise.all([store.getAllKeys(range), store.getAll(range)]);
     const plain = names.map(
@@ -82,6 +89,10 @@ export class MemoryVault implements Vault {
 
   async read(name: string) {
     return this.records.get(name);
+  }
+
+  async names(prefix: string) {
+    return [...(await this.readAll(prefix)).keys()];
   }
 
   async readAll(prefix: string) {

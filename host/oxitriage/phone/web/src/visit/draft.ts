@@ -32,6 +32,10 @@ export interface Draft extends Findings {
     /** In practice, the result that she chose before she saw the app's. */
     guess?: Result;
   };
+  /** In a correction: the details and the decision when she began it. */
+  corrects?: Pick<Visit, "child" | "decision" | "shown"> & { findings: string };
+  /** What she had typed before she chose a known child, in case that was a mistake. */
+  unmatched?: Pick<Draft, "child" | "estimate">;
 }
 
 export const withUi = (draft: Draft, ui: Draft["ui"]): Draft => ({ ...draft, ui: { ...draft.ui, ...ui } });
@@ -56,16 +60,24 @@ export function newDraft(child: Child, clockDoubtful: boolean): Draft {
   );
 }
 
+/** The same for two drafts that must get the same decision. */
+export const findingsKey = ({ answers, confirmed, raised_to }: Findings) =>
+  JSON.stringify([Object.entries(answers).sort(), confirmed, raised_to]);
+
 export function correctionOf(visit: Visit, reason: string): Draft {
-  const { id, started_at, clock_doubtful, child, consent, answers, confirmed, sources, raised_to } = visit;
-  const { oximetry, not_measured, tap_times_s, given, revisit_of, probe_values } = visit;
-  const known = child.born_on && !clock_doubtful;
-  const estimate = known ? undefined : { text: String(answers.age_days ?? ""), unit: "day" as const };
-  return {
-    ...{ id, started_at, clock_doubtful, child, consent, answers, confirmed, sources, raised_to, estimate },
-    ...{ given, revisit_of, probe_values },
-    ...{ oximetry, not_measured, tap_times_s, correction: reason, step: "child", typed: {} },
+  const { fact, saved_at, finished_at, simulated, app_version, ...rest } = visit;
+  const { decision, shown, consent, consent_unasked, ...findings } = rest;
+  const { child, answers, clock_doubtful } = findings;
+  const age =
+    answers.age_days === undefined ? { text: "" } : { text: String(answers.age_days), unit: "day" as const };
+  const draft: Draft = {
+    ...findings,
+    consent: consent_unasked ? undefined : consent,
+    estimate: child.born_on && !clock_doubtful ? undefined : age,
+    corrects: { child, decision, shown, findings: findingsKey(findings) },
+    ...{ correction: reason, step: "child", typed: {} },
   };
+  return age.text ? draft : withChild(draft, child);
 }
 
 /** Undefined takes the answer back. A changed number is no longer the one that she confirmed. */

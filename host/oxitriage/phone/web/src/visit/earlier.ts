@@ -2,7 +2,6 @@
 
 import { dayOf, daysBetween } from "../calendar";
 import type { Answers } from "../engine/types";
-import type { Register } from "../records/register";
 import type { Visit } from "../records/visit";
 import { type Draft, IN_PROGRESS, withAnswer, withUi } from "./draft";
 
@@ -12,11 +11,6 @@ const LASTING = /^(allergy_.+|hiv)$/;
 const RECENT_COURSE_DAYS = 28;
 /** For this long after a visit, a new one can be marked as the same illness. */
 const SAME_ILLNESS_DAYS = 14;
-
-export function visitsOf(register: Register, child: string): Promise<Visit[]> {
-  const cards = register.newestFirst.value.filter((card) => card.child.id === child);
-  return Promise.all(cards.map(({ id }) => register.visit(id)));
-}
 
 /** The visit with this ID, then the one that it followed, and so on. */
 function illness(visits: Visit[], id: string | undefined): Visit[] {

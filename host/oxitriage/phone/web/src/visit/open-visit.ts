@@ -8,21 +8,18 @@ import type { Verdict } from "../engine/types";
 import { asUserError, UserError } from "../errors";
 import type { Link } from "../probe/link";
 import { Measurement } from "../probe/measurement";
-import { dropDraft } from "../records/erasure";
+import { lastSeen } from "../records/card";
+import { saveVisit } from "../records/edits";
 import { names, type Register } from "../records/register";
-import { VISIT_VERSION } from "../records/visit";
 import type { Writes } from "../storage/vault";
-import { type Draft, dangerSignReferral, withAttempt, withSpo2Failed } from "./draft";
-import { carryKey, visitsOf, withEarlierVisits } from "./earlier";
+import { type Draft, dangerSignReferral, findingsKey, withAttempt, withSpo2Failed } from "./draft";
+import { carryKey, withEarlierVisits } from "./earlier";
 
 const RETRY_MS = 3000;
 /** Debounce typing: on the way to 35.8 she types 35, which must not flash a referral. */
 const TYPING_MS = 800;
 /** More than the viral diarrhoea model looks back. */
 const RECENT_DAYS = 60;
-
-const inputKey = ({ answers, confirmed, raised_to }: Draft) =>
-  JSON.stringify([answers, confirmed, raised_to]);
 
 export class OpenVisit {
   readonly draft;
@@ -36,14 +33,23 @@ export class OpenVisit {
   /** Python has answered before, but not yet for the current answers. */
   readonly isBehind = computed((): boolean => {
     const decided = this.decided.value;
-    return decided !== null && decided.question !== inputKey(this.draft.value) && !this.decisionError.value;
+    return (
+      decided !== null && decided.question !== findingsKey(this.draft.value) && !this.decisionError.value
+    );
   });
   /**
    * The verdict for exactly the current answers. With a danger sign there is one even if Python never starts.
    */
   readonly verdict = computed((): Verdict | undefined => {
     const draft = this.draft.value;
-    if (this.decided.value?.question === inputKey(draft)) return this.decided.value.verdict;
+    const current =
+      this.decided.value?.question === findingsKey(draft) ? this.decided.value.verdict : undefined;
+    // A correction that changes no finding keeps the decision as it was given, whatever today's pack says.
+    if (draft.corrects?.findings === findingsKey(draft)) {
+      const { decision, shown } = draft.corrects;
+      return { asked: [], ...current, decision, shown, answers: draft.answers };
+    }
+    if (current) return current;
     const decision = dangerSignReferral(draft, this.register.form.value);
     return decision && { decision, answers: draft.answers, asked: [], shown: {} };
   });
@@ -72,7 +78,7 @@ export class OpenVisit {
     const draft = this.draft.value;
     if (draft.correction || draft.ui?.carried_for === carryKey(draft)) return;
     // If they cannot be read, the questions that they would have answered stay open.
-    const visits = await visitsOf(this.register, draft.child.id).catch(() => []);
+    const visits = await this.register.visitsOf(draft.child.id).catch(() => []);
     if (this.closed || carryKey(draft) !== carryKey(this.draft.value)) return;
     const { isUntouched } = this;
     this.update((latest) => withEarlierVisits(latest, visits), { typing: visits.length === 0 });
@@ -115,7 +121,7 @@ export class OpenVisit {
 
   async decide() {
     const draft = this.draft.value;
-    const key = inputKey(draft);
+    const key = findingsKey(draft);
     if (this.decided.value?.question === key) return;
     const { answers, confirmed, raised_to = null } = draft;
     const on = draft.clock_doubtful ? null : dayOf(draft.started_at);
@@ -123,7 +129,7 @@ export class OpenVisit {
       this.decisionError.value = null;
       const input = { answers, confirmed, raised_to, on, recent: on ? this.recentPatients(on) : [] };
       const verdict = await decide(this.register.pack.value?.text ?? null, input);
-      if (key === inputKey(this.draft.value)) this.decided.value = { question: key, verdict };
+      if (key === findingsKey(this.draft.value)) this.decided.value = { question: key, verdict };
     } catch {
       this.decisionError.value = new UserError("trouble.engine");
     }
@@ -132,10 +138,12 @@ export class OpenVisit {
   private recentPatients(on: string): [string, number][] {
     const from = daysAfter(on, -RECENT_DAYS);
     const recent: [string, number][] = [];
-    for (const { id, started_at, patient_probability: probability } of this.register.newestFirst.value) {
-      if (started_at < from) break;
-      if (probability !== undefined && id !== this.draft.value.id)
-        recent.push([dayOf(started_at), probability]);
+    for (const card of this.register.newestFirst.value) {
+      if (lastSeen(card) < from) break;
+      for (const { id, started_at, patient_probability: probability } of card.visits) {
+        if (probability !== undefined && started_at >= from && id !== this.draft.value.id)
+          recent.push([dayOf(started_at), probability]);
+      }
     }
     return recent;
   }
@@ -189,29 +197,28 @@ export class OpenVisit {
 
   async discard() {
     await this.measurement.value?.stop();
-    await this.close(() => this.register.change((change) => dropDraft(change, this.draft.value)));
+    await this.close(() => this.register.change((change) => change.dropDraft(this.draft.value.id)));
   }
 
-  /** Stores the verdict that she is looking at, as the visit's next revision. */
+  /** Stores the verdict that she is looking at. */
   finish({ decision, answers, shown }: Verdict) {
-    const { step, estimate, typed, practice, ui, consent = false, ...findings } = this.draft.value;
+    const { step, estimate, typed, practice, ui, consent, corrects, unmatched, id, child, ...findings } =
+      this.draft.value;
     return this.close(() =>
       this.register.change(async (change) => {
-        if (this.register.settings.value.erased[findings.child.id]) throw new UserError("trouble.gone");
-        const before = change.card(findings.id) && (await this.register.visit(findings.id));
+        if (change.settings.erased[child.id]) throw new UserError("trouble.gone");
+        const before = this.register.visitCard(id) && (await this.register.visit(id));
         for (const [name, bytes] of this.files) change.files.set(name, bytes);
-        change.drafts.set(findings.id, null);
-        change.add({
-          format: "oxitriage-visit",
-          format_version: VISIT_VERSION,
+        change.drafts.set(id, null);
+        const record = {
           ...findings,
-          ...{ consent, answers, decision, shown, calls: before?.calls, outcome: before?.outcome },
-          revision: (before?.revision ?? 0) + 1,
-          saved_at: now(),
+          ...{ answers, decision, shown, consent: consent ?? false },
+          consent_unasked: consent === undefined || undefined,
           finished_at: before?.finished_at ?? now(),
           simulated: findings.oximetry.some(({ device }) => device.simulated),
           app_version: SHIPPED.app_version,
-        });
+        };
+        await saveVisit(change, { id, child, record }, before && { of: before, child: corrects?.child });
       }),
     );
   }

@@ -1,4 +1,4 @@
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { AGE_UNITS, type AgeUnit } from "../../ages";
 import { dayOf } from "../../calendar";
 import { mixesDigits } from "../../digits";
@@ -6,15 +6,12 @@ import { capitalise, clinical, t } from "../../i18n";
 import { Button, Choice, Field, YesNo } from "../../parts/controls";
 import { Notice } from "../../parts/notice";
 import { isPossible, UnusualValueNotice } from "../../parts/question";
-import { aboutChild, nameOf, Row } from "../../parts/rows";
-import { nearMatches } from "../../records/search";
 import type { Child } from "../../records/visit";
 import { type Draft, withChild } from "../../visit/draft";
 import type { OpenVisit } from "../../visit/open-visit";
 import { Frame, goToNextStep, type StepProps } from "./frame";
 import { SameIllness } from "./last-visit";
-
-const MATCHES_SHOWN = 3;
+import { SaveDetails, WhichChild } from "./which-child";
 
 function hasAge({ draft, question: named }: OpenVisit) {
   const question = named("age_days");
@@ -38,10 +35,10 @@ const updateChild = (visit: OpenVisit, details: Partial<Child>, estimate?: Draft
 export function ChildStep({ visit }: StepProps) {
   const [reminded, setReminded] = useState(false);
   const { id, child, consent } = visit.draft.value;
-  const text = (name: "name" | "caregiver" | "telephone" | "village") => ({
+  const text = (name: "caregiver" | "telephone" | "village") => ({
     label: t(`child.${name}`),
     value: child[name],
-    onInput: (typed: string) => updateChild(visit, { [name]: typed }),
+    onInput: (typed: string) => visit.set({ child: { ...visit.draft.value.child, [name]: typed } }),
   });
   const sexes = (["female", "male"] as const).map((sex): [Child["sex"], string] => [
     sex,
@@ -59,6 +56,7 @@ export function ChildStep({ visit }: StepProps) {
       {reminded && needed.length > 0 && (
         <Notice tone="warning">{t("child.needs", { parts: needed.join(clinical("list.separator")) })}</Notice>
       )}
+      <SaveDetails visit={visit} />
       <div class="pair">
         {needed.length > 0 && (
           <Button icon="warning" onClick={goToNextStep(visit)}>
@@ -73,8 +71,7 @@ export function ChildStep({ visit }: StepProps) {
   );
   return (
     <Frame visit={visit} footer={footer}>
-      <Field {...text("name")} />
-      <SeenBefore visit={visit} />
+      <WhichChild visit={visit} />
       <SameIllness visit={visit} />
       <Age visit={visit} />
       <Choice
@@ -88,7 +85,7 @@ export function ChildStep({ visit }: StepProps) {
       <Field {...text("telephone")} type="tel" />
       <Field {...text("village")} />
       {/* Last, so that she has passed the telephone number, without which there is no follow-up. */}
-      {visit.register.cards.value.get(id)?.consent ? (
+      {visit.register.visitCard(id)?.consent ? (
         <small>{t("child.consent_given")}</small>
       ) : (
         <div class="card">
@@ -103,26 +100,6 @@ export function ChildStep({ visit }: StepProps) {
         </div>
       )}
     </Frame>
-  );
-}
-
-function SeenBefore({ visit }: StepProps) {
-  const { child } = visit.draft.value;
-  const cards = visit.register.newestFirst.value;
-  const matches = useMemo(
-    () => (cards.some((card) => card.child.id === child.id) ? [] : nearMatches(cards, child)),
-    [cards, child.id, child.name, child.caregiver, child.village, child.telephone],
-  );
-  if (!matches.length) return null;
-  const adopt = (known: Child) =>
-    visit.update((draft) => withChild({ ...draft, estimate: undefined }, known));
-  return (
-    <div class="card matches">
-      <Notice tone="warning">{t("child.seen_before")}</Notice>
-      {matches.slice(0, MATCHES_SHOWN).map(({ child: known }) => (
-        <Row key={known.id} title={nameOf(known)} detail={aboutChild(known)} onClick={() => adopt(known)} />
-      ))}
-    </div>
   );
 }
 

@@ -3,7 +3,15 @@ import type { Action, Verdict } from "../../engine/types";
 import { capitalise, t } from "../../i18n";
 import { goHome } from "../../navigation";
 import { Button, Choice, YesNo } from "../../parts/controls";
-import { Banner, Details, isReferral, labelsOf, resultName, resultOf } from "../../parts/decision";
+import {
+  Banner,
+  Details,
+  isReferral,
+  labelsOf,
+  resultName,
+  resultNameOf,
+  resultOf,
+} from "../../parts/decision";
 import { CaregiverSheet, homeTreatments } from "../../parts/medicine";
 import { ErrorNotice, Notice, useTask, Waiting } from "../../parts/notice";
 import { ReferralNote } from "../../parts/referral-note";
@@ -71,12 +79,12 @@ function Result(props: ResultProps) {
   };
   const lacking = decision.missing.filter((name) => name !== asksTest);
   const [firstLacking] = stepsThatAsk(visit, lacking);
-  const before = visit.register.cards.value.get(draft.id)?.action;
+  const before = decision !== draft.corrects?.decision && visit.register.visitCard(draft.id);
   return (
     <Frame visit={visit} footer={<Finish {...props} />}>
       <DecisionCheck visit={visit} result={decision.result} />
       <Banner decided={decided} />
-      {before && <Notice icon="edit">{t("result.corrects", { action: t(`action.${before}`) })}</Notice>}
+      {before && <Notice icon="edit">{t("result.corrects", { action: resultNameOf(before) })}</Notice>}
       {/* A referral never waits for another count. */}
       {recount && !isReferral(result) && (
         <Notice tone="warning" action={<Button onClick={countAgain}>{t("breathing.again")}</Button>}>

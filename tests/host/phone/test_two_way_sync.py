@@ -1,0 +1,156 @@
+"""The phone and the real hub each hear what the other was told."""
+
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from oxitriage.hub.access import phones
+from oxitriage.hub.patients import office
+from tests.host.hub.clients import free_port
+from tests.host.phone.caseload import caseload
+from tests.host.phone.test_history import jump, seen, tasks
+from tests.host.phone.test_programme import counts, join, send
+
+
+@pytest.fixture
+def field(programmes, new_phone, site):
+    """A running hub, and a way to enrol phones with it."""
+    port = free_port()
+    hub = programmes("--url", f"http://localhost:{port}")
+
+    def enrolled(*args, worker="Worker A"):
+        phone = new_phone(f"http://localhost:{port}/app/", numpy=False)
+        phone.link = hub("invite", "--worker", worker, *args)
+        join(phone, phone.link)
+        phone.waits_for(lambda: phone.stored()["settings"]["programme"].get("heard_at"))
+        phone.tap("back")
+        return phone
+
+    with hub.serving(port, site):
+        yield SimpleNamespace(hub=hub, enrolled=enrolled)
+
+
+def synced(phone):
+    phone.go_home()
+    phone.tap("home.unsent")
+    send(phone)
+    counts(phone, unsent=0)
+    phone.tap("back")
+
+
+@contextmanager
+def offline(phone):
+    phone.context.route("**/sync", lambda route: route.abort())
+    yield
+    phone.context.unroute("**/sync")
+
+
+def days_ago(days):
+    return str(date.today() - timedelta(days))
+
+
+def scan(phone, link):
+    phone.page.evaluate("link => { location.hash = link.split('#')[1] }", link)
+    phone.sees("enrol.means")
+
+
+def test_a_death_survives_the_offices_earlier_news_a_lost_phone_and_its_old_backup(field, tmp_path):
+    hub, phone = field.hub, field.enrolled()
+    [amina], [binta] = seen(7), caseload(2, days_ago=lambda _: 12, names=["", "Binta"])[1:]
+    phone.load([amina, binta])
+    phone.refer_at_once("Unwilling", consent=False)
+    phone.tap("settings", "backup.title")
+    backup, code = phone.back_up(tmp_path)
+    synced(phone)
+
+    with hub.writing() as connection:
+        alive = {"known_on": days_ago(3), "admitted": "no", "died": False}
+        office.enter_outcome(connection, amina["id"], alive, by="clerk")
+        office.note_call(connection, binta["id"], "unreachable", by="clerk")
+    with offline(phone):
+        phone.follow_up("Amina")
+        phone.tap("call.add", "outcome.is.later")
+        phone.fill("outcome.admitted_on", days_ago(2))
+        phone.answer(died=True)
+        phone.fill("outcome.died_on", days_ago(1))
+        phone.tap("save", "outcome.death_save")
+        phone.sees("follow_up.done")
+    synced(phone)
+    labels = hub.children()["Amina"].visits[0].labels
+    assert (labels.died, labels.days.to_death, labels.admission) == (True, 6, True)
+    phone.sees("tasks.none")
+    phone.follow_up("Binta")
+    expect(phone.page.locator(".entry")).to_contain_text("Office · clerk")
+    phone.tap("call.resume")
+    phone.sees("follow_up.open")
+    synced(phone)
+    assert hub.children()["Binta"].visits[0].follow_up == "open"
+
+    spare = field.enrolled("--again")  # It gets her children from the hub, but not those without consent.
+    spare.waits_for(lambda: sorted(spare.children()) == ["Amina", "Binta"])
+    phone.restart()
+    phone.sees("trouble.revoked")
+    with offline(spare):
+        spare.tap("settings", "backup.title")
+        spare.restore(backup, code)
+        spare.sees("backup.restored", count=1)
+        spare.go_home()
+        spare.follow_up("Amina")
+        spare.tap("call.no_answer")
+        spare.sees("story.died")
+        spare.go_home()
+        spare.row("Binta")
+        spare.tell("outcome.is.at_once", stayed_over_24h=True)
+    synced(spare)
+    at_hub = hub.children()
+    assert (at_hub["Amina"].died, at_hub["Binta"].visits[0].labels.admission) == (True, True)
+    assert at_hub == {name: child for name, child in spare.children().items() if name != "Unwilling"}
+
+
+def test_a_spent_or_a_colleagues_link_changes_nothing_and_a_handed_over_child_leaves(field):
+    hub, phone = field.hub, field.enrolled()
+    phone.refer_at_once("Amina")
+    first_link, colleagues = phone.link, hub("invite", "--worker", "Worker B")
+    scan(phone, colleagues)
+    phone.sees("enrol.colleague", name="Worker A")
+    phone.tap("enrol.join")
+    phone.sees("enrol.refused")
+    scan(phone, hub("invite", "--worker", "Worker A", "--again"))
+    phone.tap("enrol.join")
+    phone.waits_for(lambda: not phone.stored()["settings"]["programme"].keys() & {"joining", "link_refused"})
+    scan(phone, first_link)
+    phone.tap("enrol.join")
+    phone.sees("enrol.refused")
+    phone.tap("enrol.understood", "back")
+
+    with offline(phone):
+        phone.refer_at_once("Binta")
+        phone.refer_at_once("Chloe")
+    synced(phone)
+    with offline(phone):
+        phone.open_child("Chloe")
+        phone.tap("erase.offer", "erase.do")
+        expect(phone.button("home.unsent").locator("strong")).to_have_text("1")
+    with hub.writing() as connection:
+        other = phones.by_worker(connection, "Worker B").id
+        office.hand_over(connection, phone.children()["Binta"].id, other, by="clerk")
+    synced(phone)
+    assert (list(phone.children()), sorted(hub.children())) == (["Amina"], ["Amina", "Binta"])
+
+
+def test_a_clock_that_is_a_year_out_still_gives_the_real_days(field):
+    phone = field.enrolled()
+    for name, days in (("Fast", 365), ("Slow", -365)):
+        jump(phone, datetime.now(UTC) + timedelta(days))
+        phone.waits_for(
+            lambda days=days: phone.stored()["settings"].get("clock_error", {}).get("ms", 0) * days > 0
+        )
+        phone.refer_at_once(name)
+        synced(phone)
+        for child in (phone.children()[name], field.hub.children()[name]):
+            assert (child.visits[0].day, child.visits[0].timing) == (date.today(), "corrected")
+        expect(tasks(phone)).to_have_count(0)
+        expect(phone.page.locator(".titles p")).to_contain_text(str(date.today().year))
