@@ -9,7 +9,19 @@ from pathlib import Path
 
 from tests.benchmarks.targets import print_targets
 
-WITH_TARGETS = ("spot", "pulse", "spo2", "speed", "assess", "score", "decision", "study", "firmware", "phone")
+WITH_TARGETS = (
+    "spot",
+    "pulse",
+    "spo2",
+    "speed",
+    "assess",
+    "score",
+    "decision",
+    "study",
+    "firmware",
+    "phone",
+    "taps",
+)
 
 names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 if unknown := set(sys.argv[1:]) - set(names):

@@ -12,7 +12,7 @@ def main():
         phone = PhoneApp(browser, Host(built_site()).url)
         radio = Radio(phone.context, "well")
         tap_counts.meet_the_probe(phone.open().set_up())
-        phone.load([tap_counts.treated_for_pneumonia("Amina", days_ago=3)])
+        phone.load([tap_counts.treated("Amina", days_ago=3)])
         revisit_taps, _ = tap_counts.counted(phone, tap_counts.revisit, "Amina")
         phone.finish()
         taps, fields = tap_counts.counted(phone, tap_counts.new_child)

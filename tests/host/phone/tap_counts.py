@@ -53,14 +53,14 @@ def new_child(phone):
     expect(phone.page.locator(".banner.treat_at_home")).to_be_visible()
 
 
-def treated_for_pneumonia(name, *, days_ago):
-    """A finished visit at which she started amoxicillin."""
+def treated(name, *, days_ago, **found):
+    """A finished visit at which she started a course: by default amoxicillin, for pneumonia."""
     [visit] = caseload(1, days_ago=lambda _: days_ago, names=[name])
-    answers = visit["answers"] | {"breaths_per_min": 46, "spo2_pct": 96}
+    answers = visit["answers"] | {"breaths_per_min": 46, "spo2_pct": 96} | found
     decision = consult(answers).to_json(keyed=True, with_hidden=True)
     [course] = decision["treatments"]
-    given = {"medicine": "amoxicillin", "given": True, "at": visit["started_at"], "treatment": course}
-    shown = {"breaths_per_min": "46", "spo2_pct": "96"}
+    given = {"medicine": course["medicine"], "given": True, "at": visit["started_at"], "treatment": course}
+    shown = {name: str(answers[name]) for name in ("breaths_per_min", "spo2_pct")}
     return visit | {"answers": answers, "decision": decision, "given": [given], "shown": shown}
 
 

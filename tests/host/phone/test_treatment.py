@@ -197,6 +197,42 @@ def test_a_new_child_with_cough_and_fever_takes_22_taps_and_5_fields_at_most(new
     assert (visit["sources"]["spo2_pct"], visit["decision"]["missing"]) == ("probe", [])
 
 
+def test_a_revisit_is_short_shows_the_last_readings_and_starts_no_second_course(new_phone, radios):
+    phone = new_phone()
+    radios(phone, "well")
+    tap_counts.meet_the_probe(phone.open().set_up())
+    earlier = tap_counts.treated("Amina", days_ago=3)
+    phone.load([earlier])
+    taps, _ = tap_counts.counted(phone, tap_counts.revisit, "Amina")
+    assert taps <= 14
+    assert phone.page.locator(".compared td").all_inner_texts() == ["46/min", "30/min", "96%", "98%"]
+    expect(phone.page.locator("main")).to_contain_text("Finish the course of amoxicillin")
+    assert not phone.result().startswith("refer")
+
+    phone.tap("back")
+    phone.answer(progress="same")
+    phone.tap("next")
+    assert (phone.result(), doses(phone)) == ("refer_today", {})
+    phone.finish()
+    [visit] = [visit for visit in phone.records("visit") if visit["id"] != earlier["id"]]
+    assert (visit["revisit_of"], visit["answers"]["days_treated"], visit["consent"]) == (
+        earlier["id"],
+        3,
+        True,
+    )
+
+
+def test_a_fever_within_28_days_of_a_recorded_antimalarial_gets_no_new_course(new_phone):
+    phone = new_phone().open().set_up()
+    malaria = FEVER | {"malaria_test": "positive"}
+    phone.load([tap_counts.treated("Amina", days_ago=20, **malaria)])
+    phone.visit_again("Amina")
+    phone.answer(consent=True)
+    phone.tap("next")
+    phone.consult(malaria)
+    assert (phone.result(), doses(phone)) == ("refer_today", {})
+
+
 def test_the_result_waits_for_the_probe_whose_reading_can_be_typed_over_and_restored(new_phone, radios):
     phone = new_phone()
     radio = radios(phone)

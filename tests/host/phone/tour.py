@@ -20,11 +20,16 @@ from tests.host.phone.radio import PASSKEY, Radio
 WIDTH = 320  # The narrowest phone.
 NAMES = ["Amina Diallo", "রহিম উদ্দিন", "Chloé Mbeki", "Tariq Hossain", "Nia Okafor"]
 DOCS_PICTURES = {
-    "phone-visit.png": ["en-??-home", "en-??-danger-found", "en-??-oximetry-live", "en-??-result-refer"],
+    "phone-visit.png": [
+        "en-??-danger-found",
+        "en-??-oximetry-live",
+        "en-??-result-refer",
+        "en-??-medicine-card",
+    ],
     "phone-languages.png": [
-        "bn-??-breathing-compare",
-        "bn-??-record-home",
-        "fr-??-record-review",
+        "bn-??-result-treat",
+        "bn-??-medicine-card",
+        "fr-??-result-today",
         "en-??-practice-breathing",
     ],
 }

@@ -32,7 +32,13 @@ export const RESULT_ICONS = {
   review: "review",
 } as const;
 
-export function resultOf({ decision, raised_to }: Pick<Decided, "decision" | "raised_to">): ShownResult {
+export function resultOf({
+  decision,
+  raised_to,
+}: {
+  decision: Pick<Decision, "action" | "result">;
+  raised_to?: Action;
+}): ShownResult {
   return decision.result ?? RESULT_OF_ACTION[higher(decision.action, raised_to)];
 }
 

@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { daysBetween, today } from "../calendar";
-import { clinical, showAge, t } from "../i18n";
+import { showAge, t } from "../i18n";
 import type { VisitCard } from "../records/card";
 import type { Child } from "../records/visit";
+import { RESULT_ICONS, resultName, resultOf } from "./decision";
 import { Icon, type IconName } from "./icon";
 
 interface RowProps {
@@ -24,15 +25,14 @@ export const Row = ({ lead, icon, title, detail, onClick }: RowProps) => (
   </button>
 );
 
-export const ActionMark = ({ action, result }: Pick<VisitCard, "action" | "result">) => (
-  <span
-    class={`mark ${action}`}
-    role="img"
-    aria-label={result ? clinical(`result.${result}`) : t(`action.${action}`)}
-  >
-    <Icon name={action} />
-  </span>
-);
+export function ActionMark(visit: Pick<VisitCard, "action" | "result">) {
+  const result = resultOf({ decision: visit });
+  return (
+    <span class={`mark ${result}`} role="img" aria-label={resultName(result)}>
+      <Icon name={RESULT_ICONS[result]} />
+    </span>
+  );
+}
 
 export const Facts = ({ facts }: { facts: [name: string, value: string | undefined][] }) => (
   <dl class="facts">

@@ -36,10 +36,10 @@ export function PracticeHome({ register }: { register: Register }) {
       </div>
       {seen.length > 0 && (
         <div class="card">
-          {seen.map(({ id, child, action, started_at }) => (
+          {seen.map(({ id, child, action, result, started_at }) => (
             <Row
               key={id}
-              lead={<ActionMark action={action} />}
+              lead={<ActionMark {...{ action, result }} />}
               title={child.name}
               detail={showTime(started_at)}
               onClick={go({ screen: "record", id, from: { screen: "home" } })}

@@ -53,7 +53,8 @@ export function withEarlierVisits(draft: Draft, all: Visit[]): Draft {
   const visits = all.filter(({ id }) => id !== draft.id);
   const followed = visits.find(({ id }) => id === draft.revisit_of);
   // A revisit is part of the follow-up to which the caregiver agreed, or did not.
-  draft = { ...draft, revisit_of: followed?.id, consent: draft.consent ?? followed?.consent };
+  const consent = followed?.consent_unasked ? undefined : followed?.consent;
+  draft = { ...draft, revisit_of: followed?.id, consent: draft.consent ?? consent };
   for (const [name, source] of Object.entries(draft.sources)) {
     if (source === "earlier") draft = withAnswer(draft, name, undefined);
   }
