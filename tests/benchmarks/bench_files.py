@@ -137,7 +137,7 @@ def formats(folder):
         return write
 
     def wfdb(path, light):
-        write_wfdb(path, Waveform({name: light[name].to_numpy(float) for name in light}), 75)
+        write_wfdb(path.with_suffix(""), Waveform({name: light[name].to_numpy(float) for name in light}), 75)
 
     def edf(path, light):
         edfio.Edf([edfio.EdfSignal(light[name].to_numpy(float), 75, label=name) for name in light]).write(

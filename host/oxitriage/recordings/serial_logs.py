@@ -6,7 +6,7 @@ A line may start with the time that Arduino's serial monitor adds. Its numbers a
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -31,6 +31,7 @@ _BARE_CELL = rf"(?:{_NUMBER}|[0-9:.]+|(?i:nan))"
 # "red=1", "red: 1" and SparkFun's "R[1]". A comma after the digits separates, and is no decimal mark.
 _AFTER_LABEL = r" *[=:\[] *([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)"
 _LABEL = re.compile(rf"([A-Za-z]\w*(?: [A-Za-z]\w*)?){_AFTER_LABEL}")
+_GARBLED = r"^[^A-Za-z]*[0-9][^A-Za-z]*$"  # Digits and no words.
 # BioSPPy's header.
 _STATED_RATE = re.compile(r"# Sampling Rate \(Hz\):= *([0-9]+(?:\.[0-9]+)?)")
 _STATED_NAMES = "# Labels:="
@@ -39,53 +40,59 @@ _STATED_NAMES = "# Labels:="
 @dataclass(frozen=True)
 class _Layout:
     names: Sequence[str]
-    pattern: str
-    """Matches a line of samples, with a group for each name."""
+    patterns: Sequence[str]
+    """With a group for each name between them. The first matches every line of samples."""
     separator: str = ","
 
 
-def _commonest(shapes: Sequence[tuple[str, ...]], lines: int) -> tuple[str, ...]:
-    """The shape of a line of samples, if a good share of the lines have one."""
-    [(shape, count)] = Counter(filter(None, shapes)).most_common(1) or [((), 0)]
-    return shape if 3 * count > lines and len(shape) <= _MAX_CELLS else ()
+def _commonest(shapes: Iterable[str], lines: int) -> str:
+    """The shape of a line of samples, if over a third of the lines have it."""
+    [(shape, count)] = Counter(filter(None, shapes)).most_common(1) or [("", 0)]
+    return shape if 3 * count > lines and len(shape) <= _MAX_CELLS else ""
 
 
 def _labelled_layout(lines: Sequence[str]) -> _Layout | None:
-    labelled = (line for line in lines if _LABEL.match(line.lstrip("> ")))
-    names = _commonest([tuple(name for name, _ in _LABEL.findall(line)) for line in labelled], len(lines))
-    pattern = "^[> ]*" + "[^0-9]*?".join(name + _AFTER_LABEL for name in names)
-    return _Layout(names, pattern) if names else None
+    """Lines of samples start with one label. They may gain others, once the device has a result to print."""
+    labels = [[name for name, _ in _LABEL.findall(line)] for line in lines if _LABEL.match(line.lstrip("> "))]
+    if not (first := _commonest((names[0] for names in labels), len(lines))):
+        return None
+    names = list(dict.fromkeys(name for names in labels if names[0] == first for name in names))[:_MAX_CELLS]
+    return _Layout(
+        names, [f"^[> ]*{first}{_AFTER_LABEL}", *(rf"\b{name}{_AFTER_LABEL}" for name in names[1:])]
+    )
 
 
 def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in line.rstrip(separator).split(None if separator == " " else separator)]
 
 
+def _shape(row: Row) -> str:
+    """For each cell, n for a number or t for text. Empty unless half are numbers."""
+    shape = "".join("n" if re.fullmatch(_BARE_CELL, cell) else "t" for cell in row)
+    return shape if 2 * shape.count("n") >= len(shape) else ""
+
+
 def _bare_layout(lines: Sequence[str], *, is_stamped: bool) -> _Layout | None:
     """None for an ordinary table, which has a header and no stamps, and is not separated by spaces."""
     separator = next((mark for mark in ";\t|," if 3 * sum(mark in line for line in lines) > len(lines)), " ")
-    rows = [_split(line, separator) for line in lines]
-    widths = [len(row) * all(re.fullmatch(_BARE_CELL, cell) for cell in row) for row in rows]
-    if not (width := len(_commonest([("",) * width for width in widths], len(lines)))):
+    shapes = [_shape(_split(line, separator)) for line in lines]
+    if not (shape := _commonest(shapes, len(lines))):
         return None
-    above = lines[: widths.index(width)]
+    above = lines[: shapes.index(shape)]
     stated = [line.removeprefix(_STATED_NAMES).strip() for line in above if line.startswith(_STATED_NAMES)]
+    rows = (_split(line, separator) for line in stated or above)
+    headers = [row for row in rows if len(row) == len(shape) and not _shape(row)]
     known = set(map(key, EXPECTED))
-    headers = [
-        row
-        for row in (_split(line, separator) for line in stated or above)
-        if len(row) == width and all(re.search("[A-Za-z]", cell) for cell in row)
-    ]
-    mentions_a_name = any(known & set(map(key, re.split(r"[,;\t|]", line))) for line in above)
-    if not (is_stamped or stated or (headers and separator == " " and width > 1)) and (
-        headers or mentions_a_name
-    ):
+    has_header = headers or any(known & set(map(key, re.split(r"[,;\t|]", line))) for line in above)
+    is_spaced = headers and separator == " " and len(shape) > 1
+    if has_header and not (is_stamped or stated or is_spaced):
         return None
-    numbered = [f"column {number}" for number in range(1, width + 1)]
+    numbered = [f"column {number}" for number in range(1, len(shape) + 1)]
     names = max(headers, key=lambda row: len(known & set(map(key, row))), default=numbered)
+    number = _BARE_CELL.replace("[.,]", "[.]") if separator == "," else _BARE_CELL
+    cells = [f"({number})" if kind == "n" else f"([^{separator}]*)" for kind in shape]
     between = " +" if separator == " " else f" *[{separator}] *"
-    cell = _BARE_CELL.replace("[.,]", "[.]") if separator == "," else _BARE_CELL
-    return _Layout(names, f"^{between.join([f'({cell})'] * width)}(?:{between})?$", separator)
+    return _Layout(names, [f"^{between.join(cells)}(?:{between})?$"], separator)
 
 
 class _LogSheet:
@@ -103,7 +110,7 @@ class _LogSheet:
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """From the first sample on. A line of text fills its row, and a garbled one is a blank sample."""
         line = pl.col("line").str.strip_chars()
-        body = line.str.replace(_STAMP, "").str.strip_chars()
+        body = line.str.replace(_STAMP, "").str.replace_all('"', "", literal=True).str.strip_chars()
         lines_read, has_begun = 0, False
         with self._open() as file:
             while block := file.read(_BLOCK_CHARS):
@@ -117,9 +124,10 @@ class _LogSheet:
                     .filter(pl.col("body") != "")
                 )
                 lines_read += len(lines)
-                values = parsed["body"].str.extract_groups(self._layout.pattern).struct.unnest()
-                is_sample = values.to_series().is_not_null()
-                is_text = ~is_sample & parsed["body"].str.contains("[A-Za-z]{2}")
+                groups = (parsed["body"].str.extract_groups(pattern) for pattern in self._layout.patterns)
+                values = [column for group in groups for column in group.struct.unnest()]
+                is_sample = values[0].is_not_null()
+                is_text = ~is_sample & ~parsed["body"].str.contains(_GARBLED)
                 columns = [*values, *[parsed["stamp"]] * self._adds_time]
                 cells = pl.DataFrame(
                     {name: column.set(is_text, "text") for name, column in zip(names, columns, strict=True)}
@@ -135,7 +143,7 @@ def open_log(path: Path, decimal: DecimalMark | None) -> tuple[Table, float | No
         head = [line.strip() for line in islice(iter(lambda: file.readline(MAX_LINE_CHARS), ""), HEAD_ROWS)]
     head = list(filter(None, head))
     is_stamped = 2 * sum(bool(re.match(_STAMP, line)) for line in head) > len(head)
-    lines = [re.sub(_STAMP, "", line).strip() for line in head]
+    lines = [re.sub(_STAMP, "", line).replace('"', "").strip() for line in head]
     if not (layout := _labelled_layout(lines) or _bare_layout(lines, is_stamped=is_stamped)):
         return None
     marks = marks_shown(cell for line in lines for cell in _split(line, layout.separator))

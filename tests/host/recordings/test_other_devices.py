@@ -39,6 +39,7 @@ def test_the_files_that_people_bring_give_their_readings(cli, name, options, has
     outcome = cli("analyze", shared(f"cases/{name}"), "--curve", "an6845", "--json", *options)
     assert outcome.json["pulse_bpm"] == pytest.approx(84, abs=1.5)
     assert outcome.json["ratio"] == (pytest.approx(0.5, abs=0.01) if has_spo2 else None)
+    assert outcome.json["duration_s"] == pytest.approx(20 if "polar" in name else 30, abs=0.05)
     assert outcome.err.strip() == note == "".join(outcome.json["notes"])
 
 
@@ -67,7 +68,8 @@ def assert_light(file, rate_hz=25):
         ("", " R[{red}] IR[{ir}] G[0]", "red=R,ir=IR"),
         ("ready\nms red ir", "{ms}  {red} {ir}", None),
         ("", "{ms};{ir},0;{red},0;", "time_ms,ir,red"),
-        ("", "0,{red},{ir}", "-,red,ir"),
+        ("", 'ok,"{red}",{ir}', "-,red,ir"),
+        ("10:00:00.000 -> red,ir,state", "{stamp} -> {red},{ir},still", None),
         ("a,b,c", "{ir},{ms},{red}", "ir=a,time=b,red=3"),
         ("time,red,ir", "0,{red},{ir}", "red=red,ir=ir,time=none"),
         ("red,ir", "{red},{ir}", None),

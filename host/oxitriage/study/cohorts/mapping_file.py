@@ -79,7 +79,7 @@ def read_mapping(path: Path) -> list[Entry]:
     if (version := document.pop("version", None)) != VERSION:
         raise BadInput(
             f"{path.name} has mapping version {version}, and this oxitriage reads {VERSION}: upgrade it."
-            if version
+            if isinstance(version, int) and version > VERSION
             else f"{path.name} must start with version = {VERSION}."
         )
     columns = document.pop("columns", None)
