@@ -38,7 +38,8 @@ def doses(phone):
 def shared_by(phone):
     phone.page.evaluate("window.shared = undefined")
     phone.tap("note.share")
-    return phone.page.wait_for_function("window.shared").json_value()
+    phone.waits_for(lambda: phone.page.evaluate("window.shared !== undefined"))
+    return phone.page.evaluate("window.shared")
 
 
 def test_the_worked_cases_get_their_results_and_doses(new_phone):
