@@ -69,7 +69,7 @@ def visit_templates():
     """A year of followed-up visits, as JSON templates with placeholder IDs. Each batch has one waveform."""
     clinic = SimulatedClinic()
     visits = [
-        clinic.followed_up(clinic.visit(days_ago(n % 365), SimulatedWorker("PROBE"))) for n in range(2000)
+        clinic.followed_up(clinic.visit(days_ago(5 + n % 365), SimulatedWorker("PROBE"))) for n in range(2000)
     ]
     texts = []
     for number, visit in enumerate(visits):

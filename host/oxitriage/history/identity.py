@@ -36,7 +36,7 @@ def groups(facts: Iterable[Fact]) -> list[list[Fact]]:
         if fact["id"] not in replaced:
             links.join(records_named(fact)[-1], fact["child"])
         for target in fact.get("replaces") or ():
-            links.join(fact["child"], written_under.get(target, fact["child"]))
+            links.join(fact["child"], written_under.get(target) or fact["child"])
         if visit := fact.get("visit"):
             links.join(fact["child"], first_record.setdefault(visit, fact["child"]))
     found = defaultdict[str, list[Fact]](list)

@@ -8,6 +8,8 @@ from oxitriage.errors import BadInput
 
 _MAX_NAME_LENGTH = 60  # An enrolment code holds two names, and must stay easy to scan.
 _LINE_DIGITS = 8
+_ACCENTS = re.compile("[\0\u0300-\u036f]")
+_REPEATS = re.compile(r"(\D)(?=\1)")
 # Latin and Bengali letters that sound alike, Bengali digits, and the marks that part words and numbers.
 _SOUNDS_ALIKE = str.maketrans("eyoqzীূঈঊণশষয০১২৩৪৫৬৭৮৯", "iiukjিুইউনসসজ0123456789", " -.()'+\u200c\u200d")  # noqa: RUF001
 
@@ -25,13 +27,13 @@ def tidy_name(text: str, what: str) -> str:
 def folded(text: str) -> str:
     """For matching: without letter case, extra spaces or Latin accents."""
     letters = unicodedata.normalize("NFKD", " ".join(text.split()).casefold())
-    return "".join(letter for letter in letters if letter != "\0" and not "\u0300" <= letter <= "\u036f")
+    return _ACCENTS.sub("", letters)
 
 
 def sound_key(text: str) -> str:
     """For names that are spelt by ear: Abdur Rahman as Abdurrahman, and Phatema as Fatima."""
     letters = folded(text).replace("ph", "f").translate(_SOUNDS_ALIKE)
-    return re.sub(r"(\D)\1+", r"\1", letters)
+    return _REPEATS.sub("", letters)
 
 
 def telephone_key(text: str) -> str:

@@ -4,11 +4,13 @@ import json
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import to_json
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.errors import first_validation_error
 
 MAX_DEPTH = 16
+_CONTAINERS = frozenset((dict, list))
 
 
 class StrictModel(BaseModel):
@@ -39,18 +41,32 @@ def require_format(document: object, name: str, *, what: str, newest: int = 1) -
         raise BadInput(f"{what} is in a newer version of its format than this hub reads: update the hub.")
 
 
+def _require_shallow(document: object, *, what: str) -> None:
+    level: list[Any] = [document] if type(document) in _CONTAINERS else []
+    for _ in range(MAX_DEPTH):
+        members = (parent.values() if type(parent) is dict else parent for parent in level)
+        if not (level := [item for items in members for item in items if type(item) in _CONTAINERS]):
+            return
+    raise BadInput(f"{what} is nested deeper than {MAX_DEPTH} levels.")
+
+
 def canonical(document: object, *, what: str) -> str:
     """Canonical JSON (sorted keys, no spaces), so that equal documents have equal digests."""
-    level: list[Any] = [document] if isinstance(document, dict | list) else []
-    for _ in range(MAX_DEPTH):
-        members = (parent.values() if isinstance(parent, dict) else parent for parent in level)
-        level = [item for items in members for item in items if isinstance(item, (dict, list))]
-    if level:
-        raise BadInput(f"{what} is nested deeper than {MAX_DEPTH} levels.")
+    _require_shallow(document, what=what)
     try:
         return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
     except ValueError:
         raise BadInput(f"{what} holds a number that is not finite.") from None
+
+
+def compact(document: object, *, what: str) -> str:
+    """JSON with the same limits as `canonical`, in any key order. It is quicker."""
+    _require_shallow(document, what=what)
+    try:
+        text = to_json(document).decode()
+    except ValueError:
+        raise BadInput(f"{what} does not follow its format (it holds half of a character).") from None
+    return canonical(document, what=what) if "NaN" in text or "Infinity" in text else text
 
 
 def validated(kind: type[ModelT], text: str, *, what: str) -> ModelT:

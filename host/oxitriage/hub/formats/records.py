@@ -11,7 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints
 from oxitriage import history
 from oxitriage.errors import BadInput
 from oxitriage.history.facts import ID
-from oxitriage.hub.formats.documents import StrictModel, canonical, require_format, validated
+from oxitriage.hub.formats.documents import StrictModel, canonical, compact, require_format, validated
 from oxitriage_models import Message
 
 MAX_VISIT_BYTES = 256_000
@@ -237,21 +237,20 @@ class _VisitFact(StrictModel):
     record: Record
 
 
-def _storable_text(document: Any, record: Any, *, what: str) -> str:
+def _require_storable(text: str, record: Any, *, what: str) -> None:
     if isinstance(record, dict) and record.get("consent") is not True:
         raise BadInput("A visit without consent stays on the phone.")
-    text = canonical(document, what=what)
     if len(text) > MAX_VISIT_BYTES:
         raise BadInput(f"{what} is larger than the limit of {MAX_VISIT_BYTES // 1000} kB.")
-    return text
 
 
 def checked_fact(document: Any) -> history.Fact:
     """A fact from a phone, if the hub can store and read it."""
     fact, what = history.check(document), "The fact"
     is_visit = fact["kind"] == "visit"
-    text = _storable_text(fact, fact["record"] if is_visit else None, what=what)
-    validated(_VisitFact if is_visit else StrictModel, text, what=what)
+    _require_storable(text := compact(fact, what=what), fact["record"] if is_visit else None, what=what)
+    if is_visit:
+        validated(_VisitFact, text, what=what)
     return fact
 
 
@@ -280,7 +279,7 @@ class Revision:
     def of(cls, document: Any) -> Self:
         what = "The visit"
         require_format(document, "oxitriage-visit", what=what)
-        text = _storable_text(document, document, what=what)
+        _require_storable(text := canonical(document, what=what), document, what=what)
         visit = validated(VisitV1, text, what=what)
         for fact in history.from_revisions([document]):
             history.check(fact)

@@ -188,15 +188,17 @@ class Histories:
         moved: list[dict[str, Any]] = []
         for fact in sorted(self.facts.values(), key=lambda fact: (fact["child"], fact["order"])):
             record = fact["child"]
-            row = {"phone_id": self.owners[record]}
+            row: dict[str, Any] = {"phone_id": self.owners[record]}
             if fact["id"] not in self.numbers:
                 new.append({**row, "id": fact["id"], "child_id": record, "document": to_json(fact).decode()})
             elif self._stored[record].phone_id != self.owners[record]:
                 moved.append({**row, "fact": fact["id"]})
-        told = [{"phone_id": id_, "kind": kind, "subject": subject} for id_, kind, subject in self._notices]
+        told: list[dict[str, Any]] = [
+            {"phone_id": id_, "kind": kind, "subject": subject} for id_, kind, subject in self._notices
+        ]
         by_phone = defaultdict[int, list[dict[str, Any]]](list)
         for row in (*new, *moved, *told):
-            by_phone[row["phone_id"]].append(row)  # type: ignore[index]
+            by_phone[row["phone_id"]].append(row)
         for phone_id, rows in sorted(by_phone.items()):
             for number, row in enumerate(rows, phones.take_numbers(self._connection, phone_id, len(rows))):
                 row["number"] = number

@@ -29,7 +29,7 @@ _RESULTS = {"viral": "a virus alone", "other": "another cause", None: "not known
 _ADMITTED = {
     "no": "Not admitted",
     "at_once": "Admitted from this visit",
-    "later": "Admitted after going home",
+    "later": "Went home, and was admitted",
 }
 _SIGNS = {
     "stayed_over_24h": ("Did not stay over 24 hours", "Stayed over 24 hours"),
