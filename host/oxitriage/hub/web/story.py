@@ -94,6 +94,8 @@ def _words(fact: Fact) -> tuple[str, list[str]]:
             return "Details", _details_parts(fact["details"])
         case "call":
             return _CALLS[fact["result"]], []
+        case "arrival":
+            return "Reached the hospital" if fact["arrived"] else "Had not reached the hospital", []
         case "lab":
             result = _RESULTS.get(fact.get("result"), fact.get("result"))
             return "Laboratory", [f"{_TESTS[fact['test']]}: {result}"]

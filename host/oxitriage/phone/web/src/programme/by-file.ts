@@ -8,14 +8,7 @@ import { upToDate } from "../records/released";
 import type { Programme, Settings } from "../records/settings";
 import { encryptForProgramme, newIdentity } from "./enrolment";
 import { verified } from "./envelope";
-import {
-  childrenToSend,
-  type RecordingName,
-  settleRecordings,
-  syncMessage,
-  unsentFacts,
-  unsentRecordings,
-} from "./outbox";
+import { type RecordingName, settleRecordings, syncMessage, unsentRecordings } from "./outbox";
 import { acceptPack, versionAccepted } from "./packs";
 import { applyReceipt, type Receipt, type ReleasedReceipt } from "./receipts";
 
@@ -27,9 +20,8 @@ const AGE_HEADER = "age-encryption.org/";
 
 export async function fileForSupervisor(register: Register, programme: Programme): Promise<Blob> {
   await upToDate(register);
-  const facts = await unsentFacts(register, childrenToSend(register), MAX_FACTS);
-  const message = await syncMessage(register, programme, facts);
-  const recordings = await recordingsThatFit(register, new Set(facts.map(({ visit }) => visit)));
+  const message = await syncMessage(register, programme, MAX_FACTS);
+  const recordings = await recordingsThatFit(register, new Set(message.facts.map(({ visit }) => visit)));
   const phone = { ...message.phone, recipient: await recipientFor(register, programme) };
   const plain = jsonBytes({ ...message, phone, credential: programme.credential, recordings });
   return new Blob([await encryptForProgramme(programme, plain)]);

@@ -3,7 +3,7 @@
 import { batches } from "../batches";
 import { now } from "../calendar";
 import type { Erasure } from "../engine/types";
-import { type Card, sharedFacts } from "../records/card";
+import { sharedFacts } from "../records/card";
 import type { Fact } from "../records/facts";
 import { pendingIn, recordingKey } from "../records/histories";
 import { read } from "../records/reading";
@@ -12,7 +12,7 @@ import type { Programme, Settings, Tombstone } from "../records/settings";
 import { database } from "../storage/database";
 import { versionInUse } from "./packs";
 
-const CHILDREN_PER_READING = 100;
+const CHILDREN_PER_READING = 50;
 
 export interface RecordingName {
   child: string;
@@ -21,7 +21,7 @@ export interface RecordingName {
 }
 
 /** The newest first, as the supervisor can still act on those. */
-export const childrenToSend = (register: Register) =>
+const childrenToSend = (register: Register) =>
   register.newestFirst.value.filter((card) => card.has_unsent_facts);
 
 export const unsentRecordings = (register: Register): RecordingName[] =>
@@ -36,25 +36,27 @@ export function unsentErasures({ erased, erased_visits }: Settings): Erasure {
   return { children: untold(erased), visits: untold(erased_visits) };
 }
 
-/** The unsent facts of as many of these children as fit. A child's facts go together if they can. */
-export async function unsentFacts(register: Register, cards: Card[], limit: number): Promise<Fact[]> {
+/** The unsent facts of as many children as fit. A child's facts go together if they can. */
+async function unsentFacts(register: Register, limit: number): Promise<{ facts: Fact[]; isAll: boolean }> {
   const taken = new Map<string, Fact>();
-  for (const batch of batches(cards, CHILDREN_PER_READING)) {
-    const { group, facts, children } = await read(
-      register,
-      batch.map(({ child }) => child.id),
-    );
+  const result = (isAll: boolean) => ({ facts: [...taken.values()].slice(0, limit), isAll });
+  for (const batch of batches(childrenToSend(register), CHILDREN_PER_READING)) {
+    const records = batch.map(({ child }) => child.id);
+    const { group, facts, children } = await read(register, records);
     const pending = pendingIn(group);
     for (const present of children) {
-      const unsent = sharedFacts(present, facts).filter(({ id }) => pending.get(id) === "unsent");
-      if (taken.size && taken.size + unsent.length > limit) return [...taken.values()];
-      for (const fact of unsent.slice(0, limit)) taken.set(fact.id, fact);
+      const unsent = sharedFacts(present, facts).filter(
+        ({ id }) => pending.get(id) === "unsent" && !taken.has(id),
+      );
+      if (taken.size && taken.size + unsent.length > limit) return result(false);
+      for (const fact of unsent) taken.set(fact.id, fact);
     }
   }
-  return [...taken.values()];
+  return result(taken.size <= limit);
 }
 
-export async function syncMessage(register: Register, programme: Programme, facts: Fact[]) {
+export async function syncMessage(register: Register, programme: Programme, maxFacts: number) {
+  const { facts, isAll } = await unsentFacts(register, maxFacts);
   const { joining } = programme;
   const taken = new Set(facts.map(({ visit }) => visit));
   const left = childrenToSend(register).flatMap(({ visits }) =>
@@ -74,7 +76,8 @@ export async function syncMessage(register: Register, programme: Programme, fact
     },
     cursor: programme.cursor ?? null,
     facts,
-    erase: unsentErasures(register.settings.value),
+    // Erasures wait for the last of the facts, one of which may move a visit away from the erased child.
+    erase: isAll ? unsentErasures(register.settings.value) : { children: [], visits: [] },
   };
 }
 

@@ -8,20 +8,12 @@ import type { Register } from "../records/register";
 import { upToDate } from "../records/released";
 import type { Programme } from "../records/settings";
 import { amendProgramme } from "./enrolment";
-import {
-  childrenToSend,
-  type RecordingName,
-  settleRecordings,
-  syncMessage,
-  unsentErasures,
-  unsentFacts,
-  unsentRecordings,
-} from "./outbox";
+import { type RecordingName, settleRecordings, syncMessage, unsentRecordings } from "./outbox";
 import { acceptPack, versionAccepted, versionInUse } from "./packs";
 import { applyReceipt, type Receipt } from "./receipts";
 
 const BATCH_SIZE = 25;
-const FACTS_PER_MESSAGE = 100;
+const FACTS_PER_MESSAGE = 50; // Some 25 visits.
 const REQUEST_TIMEOUT_MS = 300_000; // A page of the hub's facts over 2G.
 
 export const sending = signal(false);
@@ -106,20 +98,16 @@ class Exchange {
       await upToDate(register);
       const programme = register.settings.value.programme ?? this.programme;
       this.programme = programme;
-      const facts = await unsentFacts(
-        register,
-        childrenToSend(register).slice(0, BATCH_SIZE),
-        FACTS_PER_MESSAGE,
-      );
-      const { children, visits } = unsentErasures(register.settings.value);
-      const pending = [...facts.map(({ id }) => id), ...children, ...visits];
+      const message = await syncMessage(register, programme, FACTS_PER_MESSAGE);
+      const { facts, erase } = message;
+      const pending = [...facts.map(({ id }) => id), ...erase.children, ...erase.visits];
       if (receipt && !pending.length && !programme.more && programme.cursor) return receipt;
       const attempt = JSON.stringify([pending, programme.cursor, programme.credential, programme.epoch]);
       if (attempt === tried) throw new UserError("trouble.hub"); // No progress.
       tried = attempt;
       receipt = await this.json<Receipt>("sync", {
         method: "POST",
-        body: JSON.stringify(await syncMessage(register, programme, facts)),
+        body: JSON.stringify(message),
         headers: { "Content-Type": "application/json" },
       });
       await applyReceipt(register, receipt, {

@@ -66,7 +66,9 @@ async function keep(change: Change, reading: Reading) {
   for (const present of children) {
     const isHandedOver = present.records.some((record) => group.get(record)?.handed_over);
     if (!isHandedOver || !isAllSent(cards.get(present.id) as Card)) continue;
-    await deleteFacts(change, reading, new Set(sharedFacts(present, facts).map(({ id }) => id)));
+    // Only those records' own facts: the phone may still hold a merge that has since been undone at the hub.
+    const leaving = sharedFacts(present, facts).filter(({ child }) => group.get(child)?.handed_over);
+    await deleteFacts(change, reading, new Set(leaving.map(({ id }) => id)));
     for (const record of present.records) (await change.histories.edit(record)).handed_over = undefined;
     change.unread.set(present.id, true);
   }
