@@ -261,7 +261,7 @@ def test_nothing_is_sent_until_acknowledged_and_nothing_comes_twice_or_back(
     port = free_port()
     hub = programmes("--url", f"http://localhost:{port}")
     visits = caseload(60, names=["Amina", "Binta"])
-    visits[5]["answers"] = visits[5]["answers"] | {"age_days": ["not", "a", "number"]}
+    visits[5]["tap_times_s"] = ["not a time"]
     phone = new_phone(numpy=False).open().set_up()  # Hosted elsewhere than the hub.
     phone.load(visits)
 

@@ -43,7 +43,14 @@ const joined = (first: string, second: string) =>
 interface Entry {
   name: number[];
   others: number[];
-  telephones: string[];
+  child: Child;
+  /** Filled in by `telephonesOf`, since most searches are by name. */
+  telephones?: string[];
+}
+
+function telephonesOf(entry: Entry): string[] {
+  entry.telephones ??= telephonesIn(entry.child.telephone);
+  return entry.telephones;
 }
 
 /** Words are interned as numbers, so that a name that many children share is normalised and compared once. */
@@ -59,7 +66,7 @@ class Vocabulary {
       entry = {
         name: this.numbered(child.name),
         others: this.numbered(`${child.caregiver ?? ""} ${child.village ?? ""}`),
-        telephones: telephonesIn(child.telephone),
+        child,
       };
       this.entries.set(child, entry);
     }
@@ -159,10 +166,10 @@ export class ChildSearch {
     const matchDigits = this.matcher(digits);
     // A national number's leading zero is dropped after a country's code.
     const significant = digits.replace(/^0+(?=\d{4})/, "");
-    const hasDigits = ({ name, others, telephones }: Entry) =>
-      telephones.some((number) => number.includes(significant) || endsAlike(digits, number)) ||
-      matchDigits(name) > NEAR ||
-      matchDigits(others) > NEAR;
+    const hasDigits = (entry: Entry) =>
+      telephonesOf(entry).some((number) => number.includes(significant) || endsAlike(digits, number)) ||
+      matchDigits(entry.name) > NEAR ||
+      matchDigits(entry.others) > NEAR;
     return this.ranked(all, (entry) => {
       if (digits && !hasDigits(entry)) return 0;
       const { name, others } = entry;
@@ -183,13 +190,16 @@ export class ChildSearch {
       .filter((word) => word.length > 1);
     const [matches, matchJoined] = [typed.map((word) => this.matcher(word)), this.joinedMatcher(typed)];
     const wanted = this.vocabulary.entryOf(child);
-    if (!typed.length && !wanted.telephones.length) return [];
-    return this.ranked(all, ({ name, others, telephones }) => {
+    if (!typed.length && !telephonesOf(wanted).length) return [];
+    return this.ranked(all, (entry) => {
+      const { name, others } = entry;
       const points = matches.map((match) => match(name)).filter(Boolean);
       const isNamed = points.length >= Math.min(matches.length, name.length);
       const byName = (isNamed && points.reduce((sum, value) => sum + value, 0)) || matchJoined(name);
       const byOthers = byName && others.filter((word) => wanted.others.includes(word)).length;
-      const isSameNumber = wanted.telephones.some((one) => telephones.some((other) => endsAlike(one, other)));
+      const isSameNumber = telephonesOf(wanted).some((one) =>
+        telephonesOf(entry).some((other) => endsAlike(one, other)),
+      );
       return byName + byOthers + (isSameNumber ? SAME : 0);
     }).filter((listed) => listed.child.id !== child.id);
   }
