@@ -67,6 +67,17 @@ def test_the_manual_goes_from_the_published_file_to_a_report_in_three_commands(c
 
 
 @pytest.mark.parametrize(
+    "command",
+    ["recalibrate", "derive raihana", "derive ahmed", "derive colubri", "derive brintz", "derive taneja"],
+)
+def test_every_study_command_reads_its_cohort_through_the_mapping(cli, tmp_path, command):
+    (cohort := tmp_path / "cohort.csv").write_text(TABLE)
+    (mapping := tmp_path / "map.toml").write_text('version = 1\n[columns]\ndays_old = "age"')
+    outcome = cli("study", *command.split(), cohort, "--mapping", mapping, "--outcome", "days_old")
+    assert "days_old must be 0 or 1, or yes or no, but has 10, 70" in outcome.err
+
+
+@pytest.mark.parametrize(
     ("condition", "expected"),
     [
         ("age>=60", [0, 1, None]),
