@@ -86,7 +86,7 @@ def main():
         )
     ]
     print_table(
-        "Pulse error by quality, over all four sets",
+        "Pulse error by quality, over the sets with a target for loss",
         ["Quality", "Readings", "Wrong", "Mean error, beats/min"],
         rows,
     )

@@ -72,8 +72,9 @@ def score(
     no_pulse = throughout(
         lambda state: case.expectation is Expectation.REFUSE or not state.finger, CLEAR_WITHIN_S
     )
-    intervals_pct = readings.spo2_interval_pct.reshape(-1, 2).T
-    only_low = _is_only_low(*intervals_pct, states) if len(intervals_pct[0]) else np.False_
+    only_low = (
+        _is_only_low(readings.spo2_interval_pct, states) if len(readings.spo2_interval_pct) else np.False_
+    )
     error_masks = {
         "a number with no pulse to read": shown & no_pulse,
         f"SpO2 more than {WRONG_BY_PCT} points out": (np.abs(errors["spo2_pct"]) > WRONG_BY_PCT) & ~only_low,
@@ -97,19 +98,18 @@ def score(
     )
 
 
-def _is_only_low(low_pct: ArrayLike, high_pct: ArrayLike, states: list[State]) -> NDArray[np.bool_]:
+def _is_only_low(interval_pct: ArrayLike, states: list[State]) -> NDArray[np.bool_]:
     """A wide interval under 90 claims no more than that SpO2 is low, and is right if it is."""
+    low_pct, high_pct = np.transpose(interval_pct)
     is_low = all(state.spo2_pct < REASSURING_PCT for state in states)
-    return np.asarray(
-        is_low & np.less(high_pct, REASSURING_PCT) & (np.subtract(high_pct, low_pct) > 2 * WRONG_BY_PCT)
-    )
+    return np.asarray(is_low & (high_pct < REASSURING_PCT) & (high_pct - low_pct > 2 * WRONG_BY_PCT))
 
 
 def _spot_check_failures(case: Case, result: Oximetry, states: list[State]) -> list[str]:
     failures = []
     if case.expectation is Expectation.READ and result.spo2_pct is None:
         failures.append(f"gave no SpO2 ({(result.reason or '').replace('_', ' ')})")
-    only_low = result.spo2_interval_pct and _is_only_low(*result.spo2_interval_pct, states)
+    only_low = result.spo2_interval_pct and _is_only_low(result.spo2_interval_pct, states)
     for what, name, within in (
         ("SpO2", "spo2_pct", np.inf if only_low else case.spot_within_pct),
         ("pulse", "pulse_bpm", case.spot_within_bpm),
