@@ -87,7 +87,7 @@ class Message:
         document = parse(text, what=what)
         require_format(document, "oxitriage-sync", what=what, newest=2)
         is_v1, max_visits = (
-            document.get("format_version") == 1,
+            document.get("format_version") != 2,
             MAX_FILE_VISITS if is_file else MAX_MESSAGE_VISITS,
         )
         limits = (
