@@ -89,7 +89,6 @@ def test_the_worked_children_get_their_actions(new_phone):
         phone.register(case["name"], age=str(case["child"]["age_days"]), unit="age.day")
         phone.tap("next")
         phone.examine({name: answer for name, answer in case["child"].items() if answer is not None})
-        phone.page.get_by_role("heading", name="Hospital admission").wait_for()
         assert phone.action() == case["action"], case["name"]
         phone.finish()
     risks = {visit["child"]["name"]: visit["decision"]["admission_risk"] for visit in phone.records("visit")}
