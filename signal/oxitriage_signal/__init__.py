@@ -6,7 +6,7 @@ from oxitriage_signal.errors import SignalError
 from oxitriage_signal.monitor import Monitor, analyze
 from oxitriage_signal.readings import Readings
 from oxitriage_signal.reasons import Reason
-from oxitriage_signal.spot import SpotCheck, spot_check
+from oxitriage_signal.spot import SpotCheck, is_done, spot_check
 from oxitriage_signal.taps import TapRate, TapState, count_rate, tap_rate
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "TapState",
     "analyze",
     "count_rate",
+    "is_done",
     "needs_recount",
     "spot_check",
     "tap_rate",

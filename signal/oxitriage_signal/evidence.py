@@ -14,6 +14,7 @@ _FFT = 1024
 _HZ = np.fft.rfftfreq(_FFT, 1 / RATE_HZ)
 _TAPER = np.minimum(1, np.minimum(np.arange(1, WINDOW + 1), np.arange(WINDOW, 0, -1)) / 40).astype(np.float32)
 _TO_WAVE = (1 / (_HZ**2 + 1)).astype(np.float32)  # The power of the wave above 1 Hz, from that of its slope.
+_CORRELATED = np.array([np.sqrt(_TO_WAVE), np.ones_like(_TO_WAVE)])  # For the wave, and for its beats.
 
 # Multiples of a rate at which to look. Half and one-and-a-half tell the true rate from its double and its
 # half; the near neighbours tell a peak from a shoulder.
@@ -53,14 +54,14 @@ def gather_evidence(wave: Floats, known: Floats, beats: Beats) -> tuple[Floats, 
     train = beats.density - known * (beats.density.mean(axis=1) / filled)[:, None] * (filled > 0.01)[:, None]
     transform = np.fft.rfft(np.stack([wave, train], axis=1) * _TAPER, _FFT)
     power = transform.real**2 + transform.imag**2
-    correlation = np.fft.irfft(power * np.stack([np.sqrt(_TO_WAVE), np.ones_like(_TO_WAVE)]))[..., :WINDOW]
+    correlation = np.fft.irfft(power * _CORRELATED)[..., :WINDOW]
     correlation /= correlation[..., :1] + TINY
     power[:, 0] *= _TO_WAVE
     spectrum = np.sqrt(np.sqrt(power * (16 / (power.sum(axis=2, keepdims=True) + TINY))))
     row = np.concatenate([spectrum.reshape(seconds, -1), 2 * correlation.reshape(seconds, -1)], axis=1)
 
     counted = [beats.rate_bpm(least_chance) for least_chance in (0.25, 0.5, 0.75)]
-    counts = np.stack([*counted, beats.expected_rate_bpm(), beats.filled_rate_bpm()])
+    counts = np.array([*counted, beats.expected_rate_bpm(), beats.filled_rate_bpm()])
     log_counts = np.log(counts.T + 1e-3)
     away = _LOG_RATES - log_counts[..., None]
     by_rate = np.concatenate(

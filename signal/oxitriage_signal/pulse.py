@@ -63,7 +63,7 @@ class PulseTracker:
 
         history = np.concatenate([self._last_bpm, rate_bpm])
         self._last_bpm = history[-_COMPARED_S:]
-        earlier = np.stack([history[start : start + len(best)] for start in range(_COMPARED_S)])
+        earlier = np.array([history[start : start + len(best)] for start in range(_COMPARED_S)])
         return Pulse(
             rate_bpm=rate_bpm,
             belief=np.where(is_counted, chances[:, 0], chances[:, 1]),

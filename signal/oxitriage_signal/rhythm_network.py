@@ -53,7 +53,7 @@ def weigh_rhythms(
         return xp.maximum(dense(weights, name, xp.concatenate(inputs, axis=-1)), 0)
 
     def beside(values: Tensor, other: Tensor) -> Tensor:
-        return xp.broadcast_to(values[:, None], (*other.shape[:2], values.shape[-1]))
+        return values[:, None].repeat(other.shape[1], axis=1)
 
     seconds = len(by_band)
     rows = xp.arange(seconds)[:, None]

@@ -72,8 +72,8 @@ def _judged(colours: Colours) -> Heart:
     log_odds = _and_any(mixture.log_odds, NONE_OF_THEM)
     chances = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)
-    centres = np.stack([_and_any(mixture.ratio, _ANY_RATIO[0]), _and_any(mixture.log_rate, _ANY_LOG_RATE[0])])
-    scales = np.stack(
+    centres = np.array([_and_any(mixture.ratio, _ANY_RATIO[0]), _and_any(mixture.log_rate, _ANY_LOG_RATE[0])])
+    scales = np.array(
         [_and_any(mixture.ratio_error, _ANY_RATIO[1]), _and_any(mixture.log_rate_error, _ANY_LOG_RATE[1])]
     )
     ratios, log_rates = quantiles(chances, centres, scales)

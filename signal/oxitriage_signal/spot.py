@@ -8,7 +8,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from oxitriage_signal.arrays import Flags, Floats, median
 from oxitriage_signal.breathing import breathing_rate
@@ -56,20 +55,28 @@ class SpotCheck:
     """A sign of a faulty device or file, beside a result."""
 
 
+def is_done(readings: Readings) -> bool:
+    """Whether a live check may stop. It is `spot_check(readings).done`, at a fraction of the cost."""
+    if not len(readings.ratio_interval):
+        return is_steady(
+            readings, np.array([reason in _AS_GOOD_AS_IT_GETS for reason in readings.reason], bool)
+        )
+    return bool(np.isfinite(readings.ratio[-1]) and _settled(readings, _rough_pulse(readings))[-1])
+
+
 def spot_check(readings: Readings) -> SpotCheck:
     """Pulse and SpO2 each stand on their own, so an irregular rhythm still has its SpO2."""
     # With no curve there is only the ratio, and from another oximeter only its SpO2.
     shown = np.isfinite(readings.ratio) | np.isfinite(readings.spo2_pct)
+    done = is_done(readings)
     if len(readings.ratio_interval):
         pulse_bpm = _rough_pulse(readings)
-        settled = _settled(readings, shown, np.isfinite(pulse_bpm))
-        done, finished = bool(settled[-1]), bool(settled.any())
+        settled = _settled(readings, pulse_bpm)
+        finished = bool(settled.any())
         usable = settled if finished else _narrowest(readings, shown)
     else:
         pulse_bpm = np.where(in_runs(np.isfinite(readings.pulse_bpm)), readings.pulse_bpm, np.nan)
-        complete = np.array([reason in _AS_GOOD_AS_IT_GETS for reason in readings.reason], bool)
-        done = finished = is_steady(readings, complete)
-        usable = in_runs(shown)
+        finished, usable = done, in_runs(shown)
 
     for_oxygen = _low_first(readings.spo2_pct, usable, finished=finished)
     oxygen_s = _typical(np.where(np.isfinite(readings.ratio), -readings.ratio, readings.spo2_pct), for_oxygen)
@@ -77,17 +84,16 @@ def spot_check(readings: Readings) -> SpotCheck:
     for_pulse = for_pulse if for_pulse.any() else in_runs(np.isfinite(pulse_bpm))
     pulse_s = _typical(pulse_bpm, for_pulse)
     good = for_oxygen if for_oxygen.any() else for_pulse
-    ratio, spo2_pct = _at(readings.ratio, oxygen_s), _at(readings.spo2_pct, oxygen_s)
+    ratio = _at(readings.ratio, oxygen_s)
+    beats = readings.beats_s, readings.beat_rise, readings.beat_drift
     return SpotCheck(
         reason=_reason(readings, has_pulse=pulse_s is not None, has_oxygen=oxygen_s is not None),
         pulse_bpm=_at(pulse_bpm, pulse_s),
         ratio=ratio,
-        spo2_pct=spo2_pct,
+        spo2_pct=_at(readings.spo2_pct, oxygen_s),
         sqi=_median(readings.sqi[good]),
         perfusion_pct=_median(readings.perfusion_pct[good]),
-        breaths_per_min=breathing_rate(readings.beats_s, readings.beat_rise, readings.beat_drift)
-        if done
-        else None,
+        breaths_per_min=breathing_rate(*beats) if done else None,
         good_s=int((shown if oxygen_s is not None else for_pulse).sum()),
         done=done,
         spo2_interval_pct=_interval_at(readings.spo2_interval_pct, oxygen_s),
@@ -114,20 +120,21 @@ def _rough_pulse(readings: Readings) -> Floats:
     return np.where(confirmed, pulse_bpm, np.nan)
 
 
-def _settled(readings: Readings, shown: Flags, has_pulse: Flags) -> Flags:
+def _settled(readings: Readings, pulse_bpm: Floats) -> Flags:
     """The seconds at which a live check could have stopped."""
     waited_s = np.isfinite(readings.sqi).cumsum()
     narrow = np.diff(readings.ratio_interval)[:, 0] / 2 < np.interp(waited_s, _PATIENCE_S, _MARGINS)
     ratios = _lately(readings.ratio)
     moving = np.fmax.reduce(ratios, axis=1) - np.fmin.reduce(ratios, axis=1) > STEADY_RATIO
     lasting = np.isfinite(ratios).sum(axis=1) >= _SHOWN_OF_LAST_S
-    settled: Flags = shown & narrow & lasting & ~moving & (has_pulse | (waited_s >= _WAIT_FOR_PULSE_S))
+    settled: Flags = narrow & lasting & ~moving & (np.isfinite(pulse_bpm) | (waited_s >= _WAIT_FOR_PULSE_S))
     return settled
 
 
 def _lately(values: Floats) -> Floats:
     """For each second, its value and those just before it."""
-    return sliding_window_view(np.append(np.full(_LAST_S - 1, np.nan), values), _LAST_S)
+    padded = np.concatenate([np.full(_LAST_S - 1, np.nan), values])
+    return padded[np.arange(len(values))[:, None] + np.arange(_LAST_S)]
 
 
 def _low_first(spo2_pct: Floats, usable: Flags, *, finished: bool) -> Flags:

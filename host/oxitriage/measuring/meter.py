@@ -10,7 +10,7 @@ from oxitriage.links.events import Cause, Gap, Identity, Interrupted, LedStep, S
 from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.measuring.reported import ReportGate, doubt_in
 from oxitriage.measuring.waveform import Waveform, waveform_of
-from oxitriage_signal import Monitor, Readings, Reason, SpotCheck, spot_check
+from oxitriage_signal import Monitor, Readings, Reason, is_done, spot_check
 
 _PARTS_KEPT_APART = 64
 _STARTING_S = 3
@@ -113,16 +113,13 @@ class Meter:
     @property
     def done(self) -> bool:
         """The result is known closely enough, so a live check may stop."""
-        return bool(self._final) or (self._latest is not None and self._spot_check().done)
-
-    def _spot_check(self) -> SpotCheck:
-        return spot_check(self.readings)
+        return bool(self._final) or (self._latest is not None and is_done(self.readings))
 
     def result(self) -> Oximetry:
         """The spot check of everything so far."""
         if self._final:
             return Oximetry.of_report(self._final, self.device)
-        result = Oximetry.of_spot_check(self._spot_check(), self.device)
+        result = Oximetry.of_spot_check(spot_check(self.readings), self.device)
         if result.spo2_pct is not None or result.reason not in (Reason.GAP, Reason.TOO_SHORT):
             return result
         # The signal code saw only that samples were missing. The device said why.
