@@ -205,7 +205,8 @@ def test_a_probe_that_dies_costs_less_than_its_last_second(cli, tmp_path, monkey
 def test_a_table_of_many_recordings_names_each_ones_curve_and_the_simulated_ones(cli, tmp_path):
     cli("record", tmp_path / "a.oxi", "--simulate", "well", "--seconds", 1)
     header, row = cli("analyze", tmp_path, "--cores", 1).out.splitlines()
-    assert (header.split(",")[-3:-1], row.split(",")[-3:-1]) == (["curve", "simulated"], ["an6845", "True"])
+    cells = dict(zip(header.split(","), row.split(","), strict=True))
+    assert (cells["curve"], cells["simulated"]) == ("an6845", "True")
 
 
 def test_a_recordings_samples_and_seconds_come_out_as_tables_that_agree_with_it(cli, tmp_path):
