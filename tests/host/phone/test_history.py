@@ -148,6 +148,7 @@ def test_a_wrong_tap_on_a_sibling_is_undone_before_or_after_the_visit_is_finishe
 
     phone.row("Amina Diallo")
     phone.fill("child.village", "Kolda")
+    phone.answer(consent=True)  # Asked again, since it may have come from the wrong child.
     phone.tap("next")
     phone.answer(convulsions=True)
     phone.page.locator(".refer-now").click()

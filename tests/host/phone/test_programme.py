@@ -177,7 +177,8 @@ def test_the_same_by_files_alone(programmes, new_phone, radios, browser, site, h
     phone.tap("back")
     measured(phone, "Sadia")
     phone.refer_at_once("Unwilling", consent=False)
-    phone.tap("home.unsent")
+    phone.register("Not begun")  # The new pack must not wait for a visit with no answers.
+    phone.tap("step.leave", "home.unsent")
     carried = phone.download("sending.save_file", tmp_path)
     counts(phone, unsent=1, sent=0)
     assert b"Sadia" not in carried.read_bytes()

@@ -25,7 +25,9 @@ def commissioned_clone(label):
     virtual = VirtualProbe(named_child("pneumonia"), commissioning=None, flaws=Flaws(swapped=True))
     with connect("serial", simulated=virtual) as probe:
         order = Order("KE-0042", CURVES["an6845"], label)
-        commission(probe, order, ask=lambda _: virtual.glow in ("red", "both"), report=print)
+        commission(
+            probe, order, ask=lambda _: virtual.glow in ("red", "both"), ask_for_finger=None, report=print
+        )
     return virtual, int(re.search(r">(\d{6})<", label.read_text())[1])
 
 

@@ -44,7 +44,7 @@ async function unsentFacts(register: Register, limit: number): Promise<{ facts: 
     const records = batch.map(({ child }) => child.id);
     const { group, facts, children } = await read(register, records);
     const pending = pendingIn(group);
-    for (const present of children) {
+    for (const present of children.sort((a, b) => records.indexOf(a.id) - records.indexOf(b.id))) {
       const unsent = sharedFacts(present, facts).filter(
         ({ id }) => pending.get(id) === "unsent" && !taken.has(id),
       );
