@@ -154,7 +154,8 @@ class Histories:
                 new.append({"id": record, **row})
             elif any(getattr(stored, name) != value for name, value in row.items()):
                 changed.append({"record": record, **row})
-            previous = stored.phone_id if stored else None
+            # A new record can go straight to a colleague, if it shares a visit with a child who has.
+            previous = stored.phone_id if stored else self._sender
             if is_erased and not (stored and stored.erased and previous):
                 told = filter(None, {owner, *self._former_owners(record)})
                 self._notices += [(phone_id, "erased_child", record) for phone_id in told]
