@@ -134,7 +134,7 @@ def _settled(readings: Readings, pulse_bpm: Floats) -> Flags:
 def _lately(values: Floats) -> Floats:
     """For each second, its value and those just before it."""
     padded = np.concatenate([np.full(_LAST_S - 1, np.nan), values])
-    return padded[np.arange(len(values))[:, None] + np.arange(_LAST_S)]
+    return padded.take(np.arange(len(values))[:, None] + np.arange(_LAST_S))
 
 
 def _low_first(spo2_pct: Floats, usable: Flags, *, finished: bool) -> Flags:

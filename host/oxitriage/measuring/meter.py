@@ -97,7 +97,8 @@ class Meter:
     @property
     def readings(self) -> Readings:
         """Every second so far."""
-        return Readings.join(self._joined + self._parts)
+        self._joined, self._parts = [Readings.join(self._joined + self._parts)], []
+        return self._joined[0]
 
     def now(self) -> Oximetry:
         """What to show at this moment. It is never an old number."""

@@ -42,11 +42,11 @@ class Measurement:
     def _decode(
         self, values: Values, now_s: float, now: datetime
     ) -> tuple[Sequence[Event], bytes, Device | None]:
-        """The events, what to send, and the device if it is known."""
+        """The events, what to send, and the device once it is first known."""
         receiver = self._receiver
         if isinstance(receiver, Receiver):
             probe_events = receiver.feed(b"".join(value for _, value in values), now_s)
-            identity = receiver.identity
+            identity = None if self._parts else receiver.identity
             device = Device.of_probe(identity, simulated=self._simulated) if identity else None
             return probe_events, receiver.outgoing(now_s), device
         waited_s = 0 if self._fed_s is None else min(now_s - self._fed_s, _LONGEST_WAIT_S)
