@@ -6,6 +6,7 @@ HISTORY_RUNS=200 runs more seeds than the suite does.
 import json
 import os
 import random
+import uuid
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from itertools import count
@@ -297,6 +298,8 @@ def check(world):
 def test_once_all_have_synced_they_agree_and_nothing_is_lost(hub, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(intake, "MAX_REPLY_BYTES", 20_000)
     monkeypatch.setattr(backup_file, "_cipher", lambda *_: AESGCM(bytes(32)))  # Argon2 is slow on purpose.
+    ids = random.Random(seed)
+    monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=ids.getrandbits(128), version=4))
     with ExitStack() as stack:
         world = World(hub, tmp_path, stack, seed)
         for _ in range(STEPS):
