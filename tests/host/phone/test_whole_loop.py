@@ -13,7 +13,7 @@ from oxitriage.links.probe import connect
 from oxitriage.technician.commissioning import Order, commission
 from oxitriage_models import load_model
 from oxitriage_signal import CURVES
-from oxitriage_sim.child import named_child
+from oxitriage_sim.child import State, VirtualChild, named_child
 from oxitriage_sim.chip import Flaws
 from oxitriage_sim.probe import VirtualProbe
 from tests.host.hub.clients import Phone, days_ago, free_port
@@ -22,12 +22,13 @@ from tests.host.phone.test_programme import counts, examined, join, measured, mo
 
 def commissioned_clone(label):
     """A board with its LEDs swapped, as the technician leaves it; and the passkey on its label."""
-    virtual = VirtualProbe(named_child("pneumonia"), commissioning=None, flaws=Flaws(swapped=True))
+    virtual = VirtualProbe(VirtualChild(State(finger=False)), commissioning=None, flaws=Flaws(swapped=True))
     with connect("serial", simulated=virtual) as probe:
         order = Order("KE-0042", CURVES["an6845"], label)
         commission(
             probe, order, ask=lambda _: virtual.glow in ("red", "both"), ask_for_finger=None, report=print
         )
+    virtual.show(named_child("pneumonia"))
     return virtual, int(re.search(r">(\d{6})<", label.read_text())[1])
 
 
