@@ -88,7 +88,7 @@ def test_standard_output(command, hub, out):
 
 def test_an_import_says_how_many_it_stored_and_can_be_repeated(cli, hub, phone, out):
     (file := out / "a.age").write_bytes(phone.file(*copies(make_visit(), 600)))
-    message = stopped(with_file_size_limit(1_000_000, "hub", "import", hub.folder, file))
+    message = stopped(with_file_size_limit(2_500_000, "hub", "import", hub.folder, file))
     stored = count(hub, "visits")
     assert 0 < stored < 600
     assert message == (

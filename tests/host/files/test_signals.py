@@ -9,7 +9,7 @@ from tests.host.files.fault_injection import contents, signalled
 from tests.host.hub.clients import make_visit, simulated_recording
 
 NAME = "Zzprivate"
-A_VISIT_IS_READ = "oxitriage.hub.patients.visits._outcome"
+A_VISIT_IS_READ = "oxitriage.hub.patients.visits.Case"
 
 
 @pytest.fixture

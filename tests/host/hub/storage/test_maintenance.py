@@ -298,7 +298,7 @@ def test_the_first_version_of_each_format_still_opens(cli, tmp_path, database_ur
     assert (old_receipt["stored"][0]["id"], pack.document["limits"]) == (visit.id, {"hypoxaemia": 88})
 
 
-@pytest.mark.parametrize("name", ["hub-v2.backup", "hub-v3.backup"])
+@pytest.mark.parametrize("name", ["hub-v2.backup", "hub-v4.backup"])
 def test_a_backup_of_each_schema_still_opens(cli, tmp_path, name):
     assert cli("hub", "restore", FIXTURES / name, tmp_path, "--hub-lost").status == 0
     with open_hub(tmp_path) as hub, hub.database.reading() as connection:
