@@ -80,4 +80,6 @@ def duplicates(connection: Connection, *, count: int) -> list[list[Found]]:
             for value, child_id in connection.execute(select(key, children.c.id).where(key.in_(keys))):
                 members[value].append(child_id)
         sets |= {frozenset(ids): sorted(ids)[:count] for ids in members.values()}
+        if len(sets) >= count:
+            break
     return [by_ids(connection, ids) for ids in list(sets.values())[:count]]
