@@ -19,7 +19,7 @@ def new_id():
 
 
 @cache
-def _record():
+def visit_record():
     return history.from_revisions([make_visit()])[-1]["record"]
 
 
@@ -50,7 +50,7 @@ class HistoryPhone(Phone):
     def see(self, name="Test Child", *, child=None, ago=10, record=(), **details):
         about = {"child": child or new_id(), "visit": new_id()}
         self.write("details", about, ago, details={"name": name, **details})
-        record = _record() | {"started_at": self.now(ago).isoformat()} | dict(record)
+        record = visit_record() | {"started_at": self.now(ago).isoformat()} | dict(record)
         return self.write("visit", about, ago, record=record)
 
     def hear(self, visit, ago=0, **news):
@@ -73,12 +73,18 @@ class HistoryPhone(Phone):
         self._sweep(orphans=True)
 
     def _sweep(self, *, orphans):
-        gone = set(history.erased_facts(self.facts.values(), self.erased, orphans=orphans))
+        self._drop(history.erased_facts(self.facts.values(), self.erased, orphans=False))
+        erased = [child for child in self.children().values() if child.id in self.erased["children"]]
+        sendable = self.unsent - self.private()
+        if orphans and not any(entry.id in sendable for child in erased for entry in child.story):
+            self._drop(history.erased_facts(self.facts.values(), self.erased, orphans=True))
         if not any(self.facts[id_]["child"] in self.leaving for id_ in self.unsent - self.private()):
-            gone |= {id_ for id_, fact in self.facts.items() if fact["child"] in self.leaving} - self.unsent
-        self.facts = {id_: fact for id_, fact in self.facts.items() if id_ not in gone}
-        self.unsent -= gone
+            self._drop({id_ for id_, f in self.facts.items() if f["child"] in self.leaving} - self.unsent)
         self.leaving &= {self.facts[id_]["child"] for id_ in self.unsent}
+
+    def _drop(self, gone):
+        self.facts = {id_: fact for id_, fact in self.facts.items() if id_ not in gone}
+        self.unsent.difference_update(gone)
 
     def backup(self):
         return copy.deepcopy((self.facts, self.erased))

@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from oxitriage.hub.access import phones
-from oxitriage.hub.patients import office
+from oxitriage.hub.patients import erasure, office
+from oxitriage.hub.storage.programme import open_hub
 from tests.host.hub.clients import free_port
 from tests.host.phone.caseload import caseload
 from tests.host.phone.test_history import jump, seen, tasks
@@ -139,6 +140,30 @@ def test_a_spent_or_a_colleagues_link_changes_nothing_and_a_handed_over_child_le
         office.hand_over(connection, phone.children()["Binta"].id, other, by="clerk")
     synced(phone)
     assert (list(phone.children()), sorted(hub.children())) == (["Amina"], ["Amina", "Binta"])
+
+
+def test_a_visit_moved_to_a_child_whom_the_office_has_just_erased_is_erased_at_the_hub_too(field):
+    hub, phone = field.hub, field.enrolled()
+    for name in ("Amina", "Binta"):
+        phone.refer_at_once(name)
+    synced(phone)
+    with offline(phone):
+        phone.open_child("Amina")
+        phone.row("Refer now")
+        phone.tap("child.not_this")
+        phone.row("Binta")
+        phone.tap("move.do")
+        phone.sees("story.moved")
+        with open_hub(hub.folder) as opened:
+            erasure.erase_child(opened.database, hub.children()["Binta"].id, by="clerk")
+
+    def as_if_made_before_the_move(route):
+        route.continue_(post_data=route.request.post_data_json | {"facts": []})
+
+    phone.context.route("**/sync", as_if_made_before_the_move, times=1)
+    synced(phone)
+    assert [child.visits for child in hub.children().values() if child.visits] == []
+    assert hub.children() == phone.children()
 
 
 def test_a_clock_that_is_a_year_out_still_gives_the_real_days(field):

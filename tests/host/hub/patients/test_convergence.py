@@ -6,9 +6,10 @@ HISTORY_RUNS=200 runs more seeds than the suite does.
 import json
 import os
 import random
+import time
 import uuid
 from contextlib import ExitStack, suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
@@ -24,6 +25,7 @@ from oxitriage.hub.formats.messages import Message
 from oxitriage.hub.patients import erasure, intake, office, visits
 from oxitriage.hub.storage import backup_file, schema
 from oxitriage.hub.storage.programme import open_hub
+from tests.host.hub import history_phone
 from tests.host.hub.clients import PASSWORD, facts_in
 from tests.host.hub.history_phone import HistoryPhone, new_id
 
@@ -37,12 +39,25 @@ NEWS = (
 )
 
 
+class Clock(datetime):
+    """Facts are ordered by time, so a seed repeats only if the time does."""
+
+    @classmethod
+    def now(cls, tz=None):
+        return datetime.fromtimestamp(time.time(), tz)
+
+
 class World:
-    def __init__(self, hub, folder, stack, seed):
+    def __init__(self, hub, folder, stack, seed, monkeypatch):
+        self.time_s = datetime(2027, 1, 2, 6, tzinfo=UTC).timestamp()
+        monkeypatch.setattr(time, "time", lambda: self.time_s)
+        for module in (history_phone, intake, office, visits):
+            monkeypatch.setattr(module, "datetime", Clock)
         self.hub, self.folder, self.stack, self.rng = hub, folder, stack, random.Random(seed)
         self.phones = [HistoryPhone.invited(hub, worker=name) for name in ("Worker A", "Worker B")]
         self.written, self.erased_on_purpose, self.names = {}, set(), count()
         self.on_the_way, self.phone_backups, self.hub_backup = [], [], None
+        self.reached_hub = set()
         for phone in self.phones:
             self.sync(phone)
 
@@ -212,6 +227,7 @@ class World:
             return "handed_over" in connection.scalars(select(schema.notices.c.kind)).all()
 
     def step(self):
+        self.time_s += 1
         weights = {
             **dict.fromkeys((self.see, self.hear, self.at_office), 10),
             **dict.fromkeys((self.sync, self.sync_one_page, self.lose_reply, self.import_file), 4),
@@ -228,7 +244,9 @@ class World:
         except LookupError as error:
             if type(error) is not LookupError:  # Otherwise there was nothing to act on.
                 raise
-        for facts in (facts_in(self.hub), *(phone.facts.values() for phone in self.phones)):
+        at_hub = facts_in(self.hub)
+        self.reached_hub.update(fact["id"] for fact in at_hub)
+        for facts in (at_hub, *(phone.facts.values() for phone in self.phones)):
             self.written |= {fact["id"]: fact for fact in facts}
 
     def settle(self):
@@ -245,14 +263,19 @@ def check(world):
         summaries = {row.id: row for row in connection.execute(select(schema.visits))}
         numbers = [phones.by_worker(connection, phone.invitation["worker"]).id for phone in world.phones]
     owners, erased = {row.id: row.phone_id for row in records}, {row.id for row in records if row.erased}
-    private = set()
+    private, replaced = set(), history.facts.replaced_ids(at_hub.values())
+
+    def that_count(facts):
+        """A withdrawn merge into an erased record is two IDs that change nothing. Either side may keep it."""
+        return {id_: f for id_, f in facts.items() if not (id_ in replaced and f.get("into") in erased)}
 
     # Each phone holds exactly its own worker's facts, and those without consent.
     for number, phone in zip(numbers, world.phones, strict=True):
         kept_back = phone.private() - at_hub.keys()
         hers = {id_: fact for id_, fact in at_hub.items() if owners[fact["child"]] == number}
         shared = {id_: fact for id_, fact in phone.facts.items() if id_ not in kept_back}
-        assert {id_: fact for id_, fact in shared.items() if fact["child"] not in phone.leaving} == hers
+        staying = {id_: fact for id_, fact in shared.items() if fact["child"] not in phone.leaving}
+        assert that_count(staying) == that_count(hers)
         private |= kept_back
     assert not any(fact["record"]["consent"] is False for fact in at_hub.values() if fact["kind"] == "visit")
 
@@ -266,6 +289,11 @@ def check(world):
         doomed = more
     assert erased <= doomed
     private_visits = {f["visit"] for f in ever if f["kind"] == "visit" and not f["record"]["consent"]}
+    # Details given under the wrong child count for nobody and never leave the phone, which deletes them
+    # with the child to whom it moved the visit, even if the office has since moved it on.
+    moved_to_erased = {fact["visit"] for fact in ever if fact.get("to") in erased}
+    misplaced = {f["id"] for f in ever if f["kind"] == "details" and f.get("visit") in moved_to_erased}
+    private |= misplaced - world.reached_hub
     for fact in ever:
         if fact["id"] not in at_hub.keys() | private and fact.get("visit") not in private_visits:
             is_private = not any(
@@ -278,7 +306,6 @@ def check(world):
     assert not {fact.get("visit") for fact in at_hub.values()} & erased_visits
 
     # No death or admission is lost, and the dashboard's rows say the same as the facts.
-    replaced = history.facts.replaced_ids(at_hub.values())
     present = {visit.id: visit for child in history.read(at_hub.values()) for visit in child.visits}
     assert {id_: (row.died, row.admission, row.follow_up) for id_, row in summaries.items()} == {
         id_: (visit.labels.died, visit.labels.admission, visit.follow_up) for id_, visit in present.items()
@@ -298,10 +325,11 @@ def check(world):
 def test_once_all_have_synced_they_agree_and_nothing_is_lost(hub, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(intake, "MAX_REPLY_BYTES", 20_000)
     monkeypatch.setattr(backup_file, "_cipher", lambda *_: AESGCM(bytes(32)))  # Argon2 is slow on purpose.
+    history_phone.visit_record()  # Cached, so only the first seed would spend IDs on it.
     ids = random.Random(seed)
     monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=ids.getrandbits(128), version=4))
     with ExitStack() as stack:
-        world = World(hub, tmp_path, stack, seed)
+        world = World(hub, tmp_path, stack, seed, monkeypatch)
         for _ in range(STEPS):
             world.step()
         world.settle()

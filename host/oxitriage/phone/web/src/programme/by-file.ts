@@ -8,7 +8,13 @@ import { upToDate } from "../records/released";
 import type { Programme, Settings } from "../records/settings";
 import { encryptForProgramme, newIdentity } from "./enrolment";
 import { verified } from "./envelope";
-import { type RecordingName, settleRecordings, syncMessage, unsentRecordings } from "./outbox";
+import {
+  type RecordingName,
+  settleRecordings,
+  syncMessage,
+  unsentErasures,
+  unsentRecordings,
+} from "./outbox";
 import { acceptPack, versionAccepted } from "./packs";
 import { applyReceipt, type Receipt, type ReleasedReceipt } from "./receipts";
 
@@ -88,7 +94,8 @@ export async function openSupervisorsFile(register: Register, programme: Program
     .filter((card) =>
       [card, ...card.visits].some(({ delivery }) => delivery === "unsent" || delivery === "refused"),
     )
-    .map(({ child }) => child.id);
+    .map(({ child }) => child.id)
+    .concat(unsentErasures(register.settings.value).children);
   await applyReceipt(register, payload, { programme, records, hadLink, fresh: false });
   if (payload.pack && payload.pack_version > versionAccepted(register)) {
     await acceptPack(register, programme, payload.pack);

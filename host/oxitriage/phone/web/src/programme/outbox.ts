@@ -36,12 +36,17 @@ export function unsentErasures({ erased, erased_visits }: Settings): Erasure {
   return { children: untold(erased), visits: untold(erased_visits) };
 }
 
+/** An erased child has no card, but may have unsent facts. */
+const recordsToSend = (register: Register) => [
+  ...childrenToSend(register).map(({ child }) => child.id),
+  ...unsentErasures(register.settings.value).children,
+];
+
 /** The unsent facts of as many children as fit. A child's facts go together if they can. */
 async function unsentFacts(register: Register, limit: number): Promise<{ facts: Fact[]; isAll: boolean }> {
   const taken = new Map<string, Fact>();
   const result = (isAll: boolean) => ({ facts: [...taken.values()].slice(0, limit), isAll });
-  for (const batch of batches(childrenToSend(register), CHILDREN_PER_READING)) {
-    const records = batch.map(({ child }) => child.id);
+  for (const records of batches(recordsToSend(register), CHILDREN_PER_READING)) {
     const { group, facts, children } = await read(register, records);
     const pending = pendingIn(group);
     for (const present of children.sort((a, b) => records.indexOf(a.id) - records.indexOf(b.id))) {

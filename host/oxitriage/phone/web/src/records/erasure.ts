@@ -21,7 +21,7 @@ export async function addTombstones(
   change.set({ erased: added(erased, children), erased_visits: added(erased_visits, visits) });
   if (visits.includes(change.settings.unsaved_outcome?.visit ?? ""))
     change.set({ unsaved_outcome: undefined });
-  for (const child of children.filter((id) => !erased[id])) {
+  for (const child of children.filter((id) => erased[id] !== change.settings.erased[id])) {
     change.cards.set(child, null);
     change.unread.set(child, true);
   }

@@ -16,6 +16,8 @@ export interface Reading {
   children: Present[];
   /** The facts that an erasure covers, which are still to be deleted. */
   erased: string[];
+  /** The erased children with facts that must reach the hub before they are deleted. */
+  toTell: string[];
   /** The register's version when the facts were loaded. */
   version: number;
 }
@@ -32,10 +34,19 @@ export async function read(register: Register, records: Iterable<string>): Promi
     children: [...group.keys()].filter((record) => settings.erased[record]),
     visits: facts.flatMap(({ visit }) => (visit && settings.erased_visits[visit] ? visit : [])),
   };
-  // While more facts are on their way, one may yet move a visit away from an erased child.
-  const orphans = !settings.programme?.more && !register.isRestoring;
-  const reading = await call("history.read", { facts, erased, orphans });
-  return { ...reading, group, version, facts: new Map(facts.map((fact) => [fact.id, fact])) };
+  const byId = new Map(facts.map((fact) => [fact.id, fact]));
+  let reading = await call("history.read", { facts, erased, orphans: false });
+  // Erased children who still have a visit. The hub judges those first, since it may know of a later move,
+  // and would otherwise keep a visit that was moved here under the wrong child.
+  const left = reading.children.filter(({ id }) => settings.erased[id]);
+  const toTell = left
+    .filter(({ id }) => settings.programme && settings.erased[id] !== "never_shared")
+    .filter((present) => cardOf(present, byId, pendingIn(group)).has_unsent_facts)
+    .map(({ id }) => id);
+  if (left.length && !toTell.length && !settings.programme?.more && !register.isRestoring) {
+    reading = await call("history.read", { facts, erased, orphans: true });
+  }
+  return { ...reading, group, version, facts: byId, toTell };
 }
 
 const running = new WeakMap<Register, Promise<unknown>>();
@@ -61,6 +72,9 @@ async function keep(change: Change, reading: Reading) {
   for (const record of group.keys()) {
     change.cards.set(record, (!change.settings.erased[record] && cards.get(record)) || null);
     change.unread.set(record, false);
+  }
+  for (const child of reading.toTell) {
+    change.set({ erased: { ...change.settings.erased, [child]: "to_tell" } });
   }
   await deleteFacts(change, reading, new Set(reading.erased));
   for (const present of children) {
