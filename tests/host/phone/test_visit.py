@@ -206,11 +206,11 @@ def test_a_visit_opened_by_mistake_leaves_nothing(new_phone):
 
 def test_she_is_asked_to_count_again_even_if_the_probe_ends_after_she_has_gone_on(new_phone, radios):
     phone = new_phone()
-    radio = radios(phone, probe=VirtualProbe(VirtualChild(State(breaths_per_min=30, breathing_swing=0.25))))
+    radio = radios(phone, probe=VirtualProbe(VirtualChild(State(breaths_per_min=56, breathing_swing=0.25))))
     radio.never_finishes = True
     phone.open().set_up().register("Amina")
     phone.tap("next", "danger.none", "probe.measure", "next")
-    phone.breathe(15)  # On every second breath.
+    phone.breathe(28)  # On every second breath.
     phone.tap("yes")
     phone.next_step()
     radio.never_finishes = False
@@ -218,11 +218,11 @@ def test_she_is_asked_to_count_again_even_if_the_probe_ends_after_she_has_gone_o
     phone.is_at("step.result")
 
     phone.tap("breathing.again")
-    phone.breathe(60)
+    phone.breathe(20)
     phone.sees("breathing.recount")
     phone.tap("breathing.again")
-    phone.breathe(30)
-    expect(phone.field("rate")).to_contain_text("30")
+    phone.breathe(56)
+    expect(phone.field("rate")).to_contain_text("56")
     phone.tap("yes")
     phone.next_step()
     phone.is_at("step.result")
