@@ -75,7 +75,13 @@ async function restoreSettings(register: Register, change: Change, { settings: s
 
 /** They count as unsent: sending twice does no harm. */
 async function restoreFacts(saved: Vault, change: Change, facts: Fact[]): Promise<Fact[]> {
-  const kept = facts.filter(({ visit }) => !change.settings.erased_visits[visit ?? ""]);
+  const { erased, erased_visits } = change.settings;
+  // An erased child's record stays out, unless a move or a merge gave part of it to another child.
+  const links = facts.filter(({ kind }) => kind === "move" || kind === "merge");
+  const shared = new Set(links.map(({ child }) => child));
+  const kept = facts.filter(
+    ({ child, visit }) => !erased_visits[visit ?? ""] && (!erased[child] || shared.has(child)),
+  );
   const added = await change.histories.add(kept, "unsent");
   const copies = added.flatMap((fact) =>
     recordingsOf(fact).map(async (name) => {
