@@ -68,15 +68,15 @@ def spot_check(readings: Readings) -> SpotCheck:
     """Pulse and SpO2 each stand on their own, so an irregular rhythm still has its SpO2."""
     # With no curve there is only the ratio, and from another oximeter only its SpO2.
     shown = np.isfinite(readings.ratio) | np.isfinite(readings.spo2_pct)
-    done = is_done(readings)
     if len(readings.ratio_interval):
         pulse_bpm = _rough_pulse(readings)
         settled = _settled(readings, pulse_bpm)
-        finished = bool(settled.any())
+        done, finished = bool(settled[-1]), bool(settled.any())
         usable = settled if finished else _narrowest(readings, shown)
     else:
         pulse_bpm = np.where(in_runs(np.isfinite(readings.pulse_bpm)), readings.pulse_bpm, np.nan)
-        finished, usable = done, in_runs(shown)
+        done = finished = is_done(readings)
+        usable = in_runs(shown)
 
     for_oxygen = _low_first(readings.spo2_pct, usable, finished=finished)
     oxygen_s = _typical(np.where(np.isfinite(readings.ratio), -readings.ratio, readings.spo2_pct), for_oxygen)
