@@ -44,6 +44,10 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str) and len(value) <= MAX_TEXT
 
 
+def _is_note(value: Any) -> bool:
+    return isinstance(value, str) and len(value) <= MAX_NOTE
+
+
 def _is_date(value: Any) -> bool:
     try:
         return bool(date.fromisoformat(value).isoformat() == value)
@@ -99,13 +103,21 @@ _ENVELOPE: Shape = {
     "at": _is_time,
     "order": lambda value: type(value) is int and abs(value) <= MAX_ORDER,
     "replaces": _or_null(_is_ids),
-    "note": _or_null(lambda value: isinstance(value, str) and len(value) <= MAX_NOTE),
+    "note": _or_null(_is_note),
 }
 _KINDS: dict[str, Shape] = {
     "details": {"details": {name: _or_null(test) for name, test in DETAILS.items()}},
     "visit": {"visit": _is_id, "record": {"started_at": _is_time, "consent": _is_bool, "answers": {}}},
     "call": {"visit": _is_id, "result": _one_of("reached", "no_answer", "unreachable")},
-    "arrival": {"visit": _is_id, "arrived": _is_bool},
+    "arrival": {"visit": _is_id, "arrived": _is_bool, "arrived_on": _or_null(_is_date)},
+    "counter_referral": {
+        "visit": _is_id,
+        "arrived_on": _or_null(_is_date),
+        "result": _or_null(_is_note),
+        "instructions": _or_null(_is_note),
+        "due_on": _or_null(lambda value: _is_date(value) and date.fromisoformat(value).year in YEARS),
+    },
+    "done": {"visit": _is_id, "of": _is_id},
     "news": {"visit": _is_id, "news": {name: _or_null(test) for name, test in NEWS.items()}},
     "lab": {"visit": _is_id, "test": _one_of(*LAB_RESULTS)},
     "move": {"visit": _is_id, "to": _is_id},

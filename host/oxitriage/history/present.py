@@ -12,6 +12,7 @@ from oxitriage.history.conflicts import Conflict, conflicts_in
 from oxitriage.history.facts import DETAILS, Fact
 from oxitriage.history.identity import Identities, groups, records_named
 from oxitriage.history.outcomes import Account, death_of
+from oxitriage.history.referrals import Referral, is_referred, referral_of
 from oxitriage.history.tasks import Task, tasks_of
 from oxitriage.history.visits import Visit, start_of, trusted_day
 
@@ -48,6 +49,7 @@ class Child:
     died: bool
     died_on: date | None
     visits: list[Visit]
+    referrals: list[Referral]
     tasks: list[Task]
     conflicts: list[Conflict]
     story: list[Entry]
@@ -99,6 +101,11 @@ def _child(child: str, own: list[Fact], linked: list[str], identities: Identitie
         for visit, start in starts.items()
     ]
     visits.sort(key=lambda visit: (visit.started_at, visit.id))
+    referrals = [
+        referral_of(visit, record, standing, accounts, clocks, was_seen_again=visit is not visits[-1])
+        for visit in visits
+        if is_referred(record := current[visit.id]["record"])
+    ]
     # Details given at a visit under the wrong child may be either child's, so they count for neither.
     details = [f for f in standing if f["kind"] == "details" and identities.of_record(f["child"]) == child]
     return Child(
@@ -109,7 +116,8 @@ def _child(child: str, own: list[Fact], linked: list[str], identities: Identitie
         died=death is not None,
         died_on=death.died_on if death else None,
         visits=visits,
-        tasks=list(tasks_of(visits, current, standing)),
+        referrals=referrals,
+        tasks=list(tasks_of(visits, current, standing, referrals)),
         conflicts=list(conflicts_in(standing, accounts, starts, current, clocks)),
         story=[_entry(fact, identities, clocks) for fact in own],
         private=_private(own, visits, child, identities),

@@ -322,6 +322,7 @@ export interface Child {
   died: boolean;
   died_on: string | null;
   visits: Visit[];
+  referrals: Referral[];
   tasks: Task[];
   conflicts: Conflict[];
   story: Entry[];
@@ -393,8 +394,16 @@ export interface Days {
   to_admission: number | null;
   to_death: number | null;
 }
+export interface Referral {
+  visit: string;
+  state: "arrived" | "not_arrived" | "heard_of" | "not_heard_of";
+  /**
+   * She had arrived by this many days after the visit. An undated arrival counts from when it was known.
+   */
+  within_days: number | null;
+}
 export interface Task {
-  kind: "arrival_check" | "revisit" | "outcome_call";
+  kind: "arrival_check" | "counter_referral" | "revisit" | "outcome_call";
   visit: string;
   due_on: string;
   late_on: string;
@@ -406,6 +415,10 @@ export interface Task {
    * The lowest is listed first.
    */
   rank: number;
+  /**
+   * The counter-referral to read and carry out. A `done` fact that names it ends the task.
+   */
+  fact: string | null;
 }
 export interface Conflict {
   kind: "death" | "death_date" | "visit_after_death" | "admission" | "admission_date" | "lab" | "dates";

@@ -71,7 +71,9 @@ function detailsInWords({ details }: Extract<Fact, { kind: "details" }>) {
 /** Undefined for the facts that are shown through their effect on others. */
 export function factInWords(fact: Fact): string | undefined {
   if (fact.kind === "call") return t(`call.${fact.result}`);
-  if (fact.kind === "arrival") return t(fact.arrived ? "arrival.yes" : "arrival.no");
+  if (fact.kind === "arrival") return dated(t(fact.arrived ? "arrival.yes" : "arrival.no"), fact.arrived_on);
+  if (fact.kind === "counter_referral") return joinWithDots(t("reply.title"), fact.result, fact.instructions);
+  if (fact.kind === "done") return t("reply.was_done");
   if (fact.kind === "news") return capitalise(newsInWords(fact.news) || t("story.no_news"));
   if (fact.kind === "lab") return labInWords(fact.test, fact.result);
   if (fact.kind === "move") return t("story.moved");

@@ -29,6 +29,8 @@ export interface VisitCard {
 
 export type TaskCard = Task & { calls: number; called_on: string | null };
 
+export const taskKey = ({ kind, visit, fact }: Task) => fact ?? kind + visit;
+
 /** Fields that are empty for most children are left out, since every card is parsed at each start. */
 export interface Card {
   child: Child;

@@ -135,6 +135,10 @@ export const saveCall = (register: Register, about: About, result: CallResult) =
 export const saveArrival = (register: Register, about: About, arrived: boolean) =>
   say(register, { kind: "call", ...about, result: "reached" }, { kind: "arrival", ...about, arrived });
 
+/** She has read the hospital's reply, and done what it asks. */
+export const saveDone = (register: Register, about: About, reply: string) =>
+  say(register, { kind: "done", ...about, of: reply });
+
 /** A laboratory result alone is not contact with the family. Nor is the correction of an earlier account. */
 export function saveOutcome(register: Register, about: About, news: News, labs: LabResults, corrects?: Fact) {
   const said = Object.entries(labs).flatMap(([test, result]): Statement[] =>

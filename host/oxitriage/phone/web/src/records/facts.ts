@@ -44,7 +44,9 @@ export type Statement = { child: string; visit?: string; replaces?: string[]; at
   | { kind: "details"; details: DetailChanges }
   | { kind: "visit"; visit: string; record: VisitRecord }
   | { kind: "call"; result: CallResult }
-  | { kind: "arrival"; arrived: boolean }
+  | { kind: "arrival"; arrived: boolean; arrived_on?: string }
+  | { kind: "counter_referral"; result?: string; instructions?: string; due_on?: string }
+  | { kind: "done"; of: string }
   | { kind: "news"; news: News }
   | { kind: "lab"; test: LabTest; result?: LabResult }
   | { kind: "move"; to: string }

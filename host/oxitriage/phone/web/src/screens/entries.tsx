@@ -12,7 +12,7 @@ import type { Register } from "../records/register";
 import { send } from "../session";
 
 /** A visit and the details are corrected on their own screens, and a moved visit is moved again. */
-const RETRACTABLE = ["call", "arrival", "news", "lab", "merge"];
+const RETRACTABLE = ["call", "arrival", "done", "news", "lab", "merge"];
 
 /** Without `visit`, the facts about the child herself. */
 export function Entries({ register, story, visit }: { register: Register; story?: Story; visit?: string }) {

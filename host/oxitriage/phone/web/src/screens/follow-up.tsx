@@ -12,7 +12,7 @@ import { Screen } from "../parts/screen";
 import { deathInWords, useStory } from "../parts/story";
 import { tasksDue } from "../records/card";
 import { trueToday } from "../records/clock";
-import { retract, saveArrival, saveCall } from "../records/edits";
+import { retract, saveArrival, saveCall, saveDone } from "../records/edits";
 import { telephonesIn } from "../records/telephones";
 import { send } from "../session";
 import { Entries } from "./entries";
@@ -37,6 +37,11 @@ export function FollowUp({ register, card, id, from }: VisitProps) {
   const due = tasksDue([card], trueToday(register.settings.value))
     .filter(({ task }) => task.visit === id)
     .map(({ task }) => task.kind);
+  const replies = (story?.entries ?? []).flatMap(({ fact }) =>
+    fact.kind === "counter_referral" && fact.visit === id && story?.tasks.some((task) => task.fact === fact.id)
+      ? fact
+      : [],
+  );
   const stops = story?.entries
     .filter((entry) => present?.stopped_by.includes(entry.id))
     .map(({ fact }) => fact);
@@ -66,6 +71,21 @@ export function FollowUp({ register, card, id, from }: VisitProps) {
   return (
     <Screen title={t("call.title")} subtitle={nameOf(child)} back={go(from)} footer={footer}>
       {card.died && <Notice tone="warning">{deathInWords(story?.died_on)}</Notice>}
+      {replies.map((reply) => (
+        <section key={reply.id} class="card padded reply">
+          <h2>{t("reply.title")}</h2>
+          <Facts
+            facts={[
+              [t("reply.result"), reply.result],
+              [t("reply.instructions"), reply.instructions],
+              [t("reply.due"), reply.due_on && showDay(reply.due_on)],
+            ]}
+          />
+          <Button look="primary" icon="check" onClick={save(() => saveDone(register, about, reply.id))}>
+            {t("reply.done")}
+          </Button>
+        </section>
+      ))}
       {numbers.length === 0 && <p>{t("call.no_number")}</p>}
       {numbers.map((number) => (
         <a key={number} class="button plain" href={`tel:${number}`}>

@@ -9,7 +9,7 @@ import { joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { unsentErasures } from "../programme/outbox";
 import { sending } from "../programme/sync";
-import { countDeliveries, lastSeen, tasksDue, unregisteredVisit } from "../records/card";
+import { countDeliveries, lastSeen, taskKey, tasksDue, unregisteredVisit } from "../records/card";
 import { trueToday } from "../records/clock";
 import type { Register } from "../records/register";
 import { betweenVisits, lock, startPractice } from "../session";
@@ -55,7 +55,7 @@ export function Home({ register }: { register: Register }) {
         <div class="card">
           {due.length === 0 && <p class="empty">{t("tasks.none")}</p>}
           {due.slice(0, TASKS_SHOWN).map((item) => (
-            <TaskRow key={item.task.kind + item.task.visit} {...item} register={register} day={day} />
+            <TaskRow key={taskKey(item.task)} {...item} register={register} day={day} />
           ))}
           {due.length > TASKS_SHOWN && (
             <Row icon="call" title={t("tasks.all")} onClick={go({ screen: "tasks" })} />

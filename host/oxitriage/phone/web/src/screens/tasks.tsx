@@ -7,7 +7,7 @@ import { go, goHome, route } from "../navigation";
 import { Button } from "../parts/controls";
 import { ActionMark, joinWithDots, nameOf, Row } from "../parts/rows";
 import { Screen } from "../parts/screen";
-import { type DueTask, tasksDue } from "../records/card";
+import { type DueTask, taskKey, tasksDue } from "../records/card";
 import { trueToday } from "../records/clock";
 import type { Register } from "../records/register";
 import { startRevisit } from "./visit/opening";
@@ -46,7 +46,7 @@ export function Tasks({ register }: { register: Register }) {
       <div class="card">
         {due.length === 0 && <p class="empty">{t("tasks.none")}</p>}
         {due.slice(0, count).map((item) => (
-          <TaskRow key={item.task.kind + item.task.visit} {...item} register={register} day={day} />
+          <TaskRow key={taskKey(item.task)} {...item} register={register} day={day} />
         ))}
       </div>
       {due.length > count && <Button onClick={() => setCount(count + PAGE)}>{t("tasks.more")}</Button>}
