@@ -2,8 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -12,11 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxitriage.commands.hub.options import Folder, opened
-from oxitriage.errors import BadInput, Cancelled, reporting_state
-from oxitriage.files.output import Output, write_together
+from oxitriage.errors import BadInput
 
 if TYPE_CHECKING:
-    from oxitriage.hub.exports.selection import Export
+    from oxitriage.hub.exports.selection import Selection, Summary
 
 app = typer.Typer(
     name="export", help="Export a hub's visits: cohort, FHIR, REDCap, waveforms.", no_args_is_help=True
@@ -35,24 +32,30 @@ class Form(StrEnum):
     WFDB = "wfdb"
 
 
-@contextmanager
-def _exporting(
-    folder: Path,
-    what: str,
+def _selection(
     since: datetime | None = None,
     until: datetime | None = None,
     site: str | None = None,
     identifiers: bool = False,
     dates: bool = False,
-) -> Iterator["Export"]:
-    from oxitriage.hub.exports.selection import Selection, exporting
+) -> "Selection":
+    from oxitriage.hub.exports.selection import Selection
 
     first, last = (moment.date() if moment else None for moment in (since, until))
-    selection = Selection(first, last, site, identifiers, dates)
-    with opened(folder) as (hub, by), exporting(hub, selection, what, by=by) as export:
-        yield export
-    for kind, count in (+export.left_out).items():
-        print(f"Left out {kind}: {count:,}.", file=sys.stderr)
+    return Selection(first, last, site, identifiers, dates)
+
+
+def _tell(summary: "Summary") -> None:
+    print(summary.result)
+    for note in summary.notes:
+        print(note, file=sys.stderr)
+    if summary.problem:
+        raise BadInput(summary.problem)
+
+
+def _token(variable: str) -> str:
+    """Never an option, which would be visible in the process list."""
+    return os.environ.get(variable, "").strip()
 
 
 @app.command()
@@ -68,13 +71,10 @@ def cohort(
     ] = False,
 ) -> None:
     """One row a visit, for `score` and `study`, with a data dictionary beside it."""
-    from oxitriage.hub.exports.cohort import cohort_csv, dictionary_csv
+    from oxitriage.hub.exports.cohort import export_cohort
 
-    table = Output(out, private=True)
-    dictionary = Output(out.parent / f"{out.stem}.dictionary.csv", private=True)
-    with _exporting(folder, "the cohort", since, until, site, identifiers, dates) as export:
-        write_together({table: cohort_csv(export), dictionary: dictionary_csv(export)})
-        print(f"Wrote {export.count:,} visits to {out}, and its dictionary to {dictionary.path}.")
+    with opened(folder) as (hub, by):
+        _tell(export_cohort(hub, _selection(since, until, site, identifiers, dates), out, by=by))
 
 
 @app.command()
@@ -88,26 +88,19 @@ def fhir(
     identifiers: Identifiers = False,
 ) -> None:
     """FHIR R4 transaction bundles, which are safe to send twice."""
-    from oxitriage.hub.exports.fhir import write_bundles
+    from oxitriage.hub.exports.fhir import export_bundles
 
-    with (
-        Output(out, private=True).draft() as draft,
-        _exporting(folder, "FHIR bundles", since, until, site, identifiers) as export,
-    ):
-        write_bundles(export, draft, base_url=base_url and base_url.rstrip("/"))
-    print(f"Wrote {export.count:,} visits to {out}.")
+    with opened(folder) as (hub, by):
+        _tell(export_bundles(hub, _selection(since, until, site, identifiers), out, base_url, by=by))
 
 
 @app.command()
 def redcap_dictionary(folder: Folder, out: NewFile, identifiers: Identifiers = False) -> None:
     """The data dictionary to upload to a new REDCap project."""
-    from oxitriage.hub.exports.redcap import dictionary_csv
+    from oxitriage.hub.exports.redcap import export_dictionary
 
-    dictionary = Output(out, private=True)
-    with _exporting(folder, "REDCap's dictionary", identifiers=identifiers) as export:
-        export.left_out.clear()
-        dictionary.write(dictionary_csv(export))
-    print(f"Wrote {out}.")
+    with opened(folder) as (hub, by):
+        _tell(export_dictionary(hub, _selection(identifiers=identifiers), out, by=by))
 
 
 @app.command()
@@ -129,34 +122,12 @@ def redcap(
     identifiers: Identifiers = False,
 ) -> None:
     """Import the cohort into a REDCap project. It is safe to run again."""
-    from oxitriage.files.formulas import as_text
-    from oxitriage.hub.exports.redcap import Project, Rejection
-    from oxitriage.hub.exports.spreadsheets import csv_text
+    from oxitriage.hub.exports.redcap import Project, export_records
 
-    project = Project(url, os.environ.get("REDCAP_TOKEN", "").strip(), event)
-    held_back = held_back or Path(f"held-back-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
-    rejections_file = Output(held_back, private=True)
-
-    def progress() -> str:
-        return f"REDCap confirmed {project.imported:,} visits, and it is safe to run this again"
-
-    rejections: list[Rejection] = []
-    try:
-        with _exporting(folder, f"to REDCap at {url}", since, until, site, identifiers) as export:
-            rejections.extend(project.send(export))
-    except KeyboardInterrupt:
-        raise Cancelled(f"Interrupted; {progress()}.") from None
-    finally:
-        if rejections:
-            with reporting_state(progress):
-                rejections_file.write(
-                    csv_text([Rejection._fields, *([*map(as_text, line)] for line in rejections)])
-                )
-    print(f"Imported {project.imported:,} of {export.count:,} visits.")
-    if rejections:
-        raise BadInput(
-            f"Held back {export.count - project.imported:,} that REDCap refused: {held_back} says why."
-        )
+    project = Project(url, _token("REDCAP_TOKEN"), event)
+    selection = _selection(since, until, site, identifiers)
+    with opened(folder) as (hub, by):
+        _tell(export_records(hub, selection, project, held_back, by=by))
 
 
 @app.command()
@@ -169,11 +140,7 @@ def waveforms(
     site: Site = None,
 ) -> None:
     """The raw signal of each try at oximetry, with an index."""
-    from oxitriage.hub.exports.waveforms import write_waveforms
+    from oxitriage.hub.exports.waveforms import export_waveforms
 
-    with (
-        Output(out, private=True).draft() as draft,
-        _exporting(folder, "waveforms", since, until, site) as export,
-    ):
-        write_waveforms(export, draft, form)
-    print(f"Wrote the waveforms of {export.count:,} visits to {out}.")
+    with opened(folder) as (hub, by):
+        _tell(export_waveforms(hub, _selection(since, until, site), out, form, by=by))

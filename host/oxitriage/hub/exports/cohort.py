@@ -1,11 +1,14 @@
 """The cohort CSV: one row per visit, with the models' field names, and its data dictionary."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from oxitriage.files.formulas import as_text
+from oxitriage.files.output import Output, write_together
 from oxitriage.hub.exports.columns import Column, columns_of, rows_of
-from oxitriage.hub.exports.selection import Export
+from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.exports.spreadsheets import csv_text
+from oxitriage.hub.storage.programme import Hub
 
 
 def cohort_csv(export: Export) -> Iterator[str]:
@@ -37,3 +40,11 @@ def dictionary_csv(export: Export) -> Iterator[str]:
     ]
     header = ["column", "meaning", "kind", "unit", "values", "blank", "identifier"]
     return csv_text([header, *([as_text(cell) for cell in row] for row in rows)])
+
+
+def export_cohort(hub: Hub, selection: Selection, out: Path, *, by: str) -> Summary:
+    table = Output(out, private=True)
+    dictionary = Output(out.parent / f"{out.stem}.dictionary.csv", private=True)
+    with exporting(hub, selection, "the cohort", by=by) as export:
+        write_together({table: cohort_csv(export), dictionary: dictionary_csv(export)})
+    return export.summary(f"Wrote {export.count:,} visits to {out}, and its dictionary to {dictionary.path}.")

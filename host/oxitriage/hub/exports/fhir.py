@@ -16,12 +16,14 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from oxitriage.errors import BadInput
+from oxitriage.files.output import Output
 from oxitriage.hub.exports.columns import reading_of
-from oxitriage.hub.exports.selection import Export
+from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.formats.records import Child, Treatment
 from oxitriage.hub.patients.care import classifications_of, medicines_of, result_of
 from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage.programme import Hub
 from oxitriage_models import Answer, Pack
 
 # Medplum rejects a transaction of over 50 updates, and a visit is 9. It also rejects one of over 8 entries if
@@ -379,3 +381,12 @@ def write_bundles(export: Export, folder: Path, *, base_url: str | None = None) 
     folder.mkdir()
     for number, bundle in enumerate(bundles(export, base_url=base_url), start=1):
         (folder / f"bundle-{number:06}.json").write_bytes(to_json(bundle))
+
+
+def export_bundles(hub: Hub, selection: Selection, out: Path, base_url: str | None, *, by: str) -> Summary:
+    with (
+        Output(out, private=True).draft() as draft,
+        exporting(hub, selection, "FHIR bundles", by=by) as export,
+    ):
+        write_bundles(export, draft, base_url=base_url and base_url.rstrip("/"))
+    return export.summary(f"Wrote {export.count:,} visits to {out}.")

@@ -5,27 +5,23 @@ import io
 import json
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import islice
-from time import sleep
+from pathlib import Path
 from typing import NamedTuple
 
-import httpx
-
-from oxitriage.errors import BadInput, Fault
+from oxitriage.errors import BadInput, Fault, reporting_state
 from oxitriage.files.formulas import as_text
+from oxitriage.files.output import Output
 from oxitriage.hub.exports.columns import Column, columns_of, rows_of
-from oxitriage.hub.exports.selection import Export
+from oxitriage.hub.exports.remote import Server, json_of
+from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.exports.spreadsheets import csv_text
-from oxitriage.hub.storage.programme import require_secure
+from oxitriage.hub.storage.programme import Hub
 from oxitriage_models import Field
 
-# The batch size and pause are REDCapR's defaults. REDCap's default rate limit bans an address at 600 requests
-# a minute (HTTP 429).
-BATCH = 100
-PAUSE_S = 0.5
-_RETRY_WAITS_S = (2, 10, 60)
-_TIMEOUT_S = 120
+BATCH = 100  # REDCapR's default.
 
 Record = dict[str, str]
 
@@ -101,11 +97,6 @@ class Rejection(NamedTuple):
     reason: str
 
 
-def _printable(text: str) -> str:
-    shown = "".join(letter if letter.isprintable() else " " for letter in text[:300])
-    return " ".join(shown.split()).rstrip(".")
-
-
 def _parse_rejections(error: str, ids: Container[str]) -> list[Rejection]:
     """Parse the per-record errors from REDCap's reply. Other errors are free text, and give an empty list."""
     try:
@@ -118,21 +109,20 @@ def _parse_rejections(error: str, ids: Container[str]) -> list[Rejection]:
 
 
 @dataclass
-class Project:
+class Project(Server):
     """A client for a REDCap project's API. Records carry our IDs, so every request is idempotent."""
 
-    url: str
-    token: str = field(repr=False)
+    name = "REDCap"
     event: str | None = None
     imported: int = 0
 
     def __post_init__(self) -> None:
-        try:
-            require_secure(self.url)
-        except ValueError as error:
-            raise BadInput(f"REDCap's address cannot be used: {error}.") from None
+        super().__post_init__()
         if not re.fullmatch(r"[0-9A-Fa-f]{32}", self.token):
             raise BadInput("A REDCap project's token is 32 letters and digits: set REDCAP_TOKEN to it.")
+
+    def progress(self) -> str:
+        return f"REDCap confirmed {self.imported:,} visits, and it is safe to run this again"
 
     def send(self, export: Export) -> Iterator[Rejection]:
         """Import every visit, and yield the reasons for those that REDCap rejected."""
@@ -140,40 +130,14 @@ class Project:
         names = [column.name for column in columns]
         event = {"redcap_event_name": self.event} if self.event else {}
         records = (dict(zip(names, row, strict=True)) | event for row in rows_of(export, columns))
-        # Redirects are not followed, so the token goes only to the given address.
-        with httpx.Client(timeout=_TIMEOUT_S) as client:
-            while batch := list(islice(records, BATCH)):
-                while batch and (rejections := self._import(client, batch)):
-                    yield from rejections
-                    rejected_ids = {rejection.visit for rejection in rejections}
-                    batch = [record for record in batch if record["visit"] not in rejected_ids]
+        while batch := list(islice(records, BATCH)):
+            while batch and (rejections := self._import(batch)):
+                yield from rejections
+                rejected_ids = {rejection.visit for rejection in rejections}
+                batch = [record for record in batch if record["visit"] not in rejected_ids]
 
-    def _import(self, client: httpx.Client, batch: Sequence[Record]) -> list[Rejection]:
+    def _import(self, batch: Sequence[Record]) -> list[Rejection]:
         """Import one batch. REDCap takes all of it, or rejects all of it and the result says why."""
-        response, ids = self._post(client, batch), {record["visit"] for record in batch}
-        try:
-            reply = response.json()
-        except ValueError:
-            reply = None
-        if response.status_code == 200 and isinstance(reply, list) and set(map(str, reply)) == ids:
-            self.imported += len(batch)
-            return []
-        error = str(reply["error"]) if isinstance(reply, dict) and "error" in reply else ""
-        if response.status_code == 400 and (rejections := _parse_rejections(error, ids)):
-            return rejections
-        if error and response.status_code in (400, 401, 403):
-            raise BadInput(
-                self._failure_message(f"REDCap refused: {_printable(error.replace(self.token, '(hidden)'))}")
-            )
-        if response.status_code == 200 and isinstance(reply, list):
-            raise Fault(self._failure_message("REDCap confirmed other records than were sent"))
-        raise Fault(
-            self._failure_message(
-                f"That address did not answer as REDCap's API does (HTTP {response.status_code})"
-            )
-        )
-
-    def _post(self, client: httpx.Client, batch: Sequence[Record]) -> httpx.Response:
         form = {
             "token": self.token,
             "content": "record",
@@ -187,24 +151,42 @@ class Project:
             "returnFormat": "json",
             "data": json.dumps(batch),
         }
-        for wait_s in (PAUSE_S, *_RETRY_WAITS_S):
-            sleep(wait_s)
-            try:
-                response = client.post(self.url, data=form)
-            except httpx.RequestError as error:
-                cause = _printable(str(error)) or type(error).__name__
-                continue
-            # A ban does not expire, so do not retry.
-            if response.status_code == 429 and "banned" in response.text:
-                raise Fault(
-                    self._failure_message(
-                        "REDCap has banned this address: ask its administrator to lift that"
-                    )
-                )
-            if response.status_code != 429 and response.status_code < 500:
-                return response
-            cause = f"HTTP {response.status_code}"
-        raise Fault(self._failure_message(f"REDCap cannot be reached ({cause})"))
+        response = self.request("POST", self.url, data=form)
+        reply, ids = json_of(response), {record["visit"] for record in batch}
+        if response.status_code == 200 and isinstance(reply, list):
+            if set(map(str, reply)) != ids:
+                raise Fault("REDCap confirmed other records than were sent.")
+            self.imported += len(batch)
+            return []
+        error = str(reply["error"]) if isinstance(reply, dict) and "error" in reply else ""
+        if response.status_code == 400 and (rejections := _parse_rejections(error, ids)):
+            return rejections
+        if error and response.status_code in (400, 401, 403):
+            raise BadInput(f"REDCap refused: {self.quoted(error)}. {self.progress()}.")
+        raise self.wrong_answer(response)
 
-    def _failure_message(self, cause: str) -> str:
-        return f"{cause}. {self.imported:,} visits were imported before this, and it is safe to run again."
+
+def export_dictionary(hub: Hub, selection: Selection, out: Path, *, by: str) -> Summary:
+    dictionary = Output(out, private=True)
+    with exporting(hub, selection, "REDCap's dictionary", by=by) as export:
+        dictionary.write(dictionary_csv(export))
+    return Summary(f"Wrote {out}.")
+
+
+def export_records(
+    hub: Hub, selection: Selection, project: Project, held_back: Path | None, *, by: str
+) -> Summary:
+    """The rejected rows are listed in `held_back`, even if the import stops part of the way."""
+    held_back = held_back or Path(f"held-back-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
+    rejections_file, rejections = Output(held_back, private=True), list[Rejection]()
+    with reporting_state(project.progress), project:
+        try:
+            with exporting(hub, selection, f"to REDCap at {project.url}", by=by) as export:
+                rejections.extend(project.send(export))
+        finally:
+            if rejections:
+                rows = ([*map(as_text, rejection)] for rejection in rejections)
+                rejections_file.write(csv_text([Rejection._fields, *rows]))
+    problem = f"Held back {export.count - project.imported:,} that REDCap refused: {held_back} says why."
+    result = f"Imported {project.imported:,} of {export.count:,} visits."
+    return export.summary(result, problem=problem if rejections else None)

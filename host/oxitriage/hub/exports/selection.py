@@ -1,7 +1,7 @@
 """Which visits an export holds, and what it had to leave out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -40,6 +40,16 @@ class Selection:
         return ", ".join([*parts, privacy])
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What to tell the user when an export has finished."""
+
+    result: str
+    notes: Sequence[str] = ()
+    problem: str | None = None
+    """Why it is incomplete, if it is."""
+
+
 @dataclass
 class Export:
     """An export in progress, reading one snapshot of the database."""
@@ -76,6 +86,10 @@ class Export:
             else:
                 usable[name] = answer
         return usable
+
+    def summary(self, result: str, *notes: str, problem: str | None = None) -> Summary:
+        left_out = (f"Left out {kind}: {count:,}." for kind, count in (+self.left_out).items())
+        return Summary(result, [*left_out, *notes], problem)
 
 
 def _conditions(connection: Connection, selection: Selection) -> list[ColumnElement[bool]]:

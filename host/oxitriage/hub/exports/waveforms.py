@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from oxitriage.files.formulas import as_text
+from oxitriage.files.output import Output
 from oxitriage.files.signal_csv import samples_csv
-from oxitriage.hub.exports.selection import Export
+from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.exports.spreadsheets import csv_text
 from oxitriage.hub.patients import recordings
 from oxitriage.hub.patients.visits import Case
+from oxitriage.hub.storage.programme import Hub
 from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import Waveform, waveform_of
 
@@ -63,3 +65,9 @@ def write_waveforms(export: Export, folder: Path, form: str) -> None:
         index.writelines(csv_text([_INDEX.split()]))
         for week in export.weeks():
             index.writelines(csv_text(sorted(_write_each(export, week, folder, form))))
+
+
+def export_waveforms(hub: Hub, selection: Selection, out: Path, form: str, *, by: str) -> Summary:
+    with Output(out, private=True).draft() as draft, exporting(hub, selection, "waveforms", by=by) as export:
+        write_waveforms(export, draft, form)
+    return export.summary(f"Wrote the waveforms of {export.count:,} visits to {out}.")

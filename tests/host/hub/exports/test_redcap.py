@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from oxitriage.hub.exports import redcap
+from oxitriage.hub.exports import redcap, remote
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import default_pack, load_pack
@@ -22,7 +22,7 @@ def project(hub, cli, tmp_path, monkeypatch):
     assert cli("export", "redcap-dictionary", hub.folder, "dictionary.csv").status == 0
     stand_in = FakeRedcap((tmp_path / "dictionary.csv").read_text())
     stand_in.waits = []
-    monkeypatch.setattr(redcap, "sleep", stand_in.waits.append)
+    monkeypatch.setattr(remote, "sleep", stand_in.waits.append)
     with stand_in.serving() as url:
         stand_in.send = lambda *args: cli("export", "redcap", hub.folder, url, *args)
         yield stand_in
