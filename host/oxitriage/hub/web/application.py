@@ -22,8 +22,9 @@ from oxitriage.errors import BadInput, Fault, OxitriageError, cause_of
 from oxitriage.hub.errors import NotEnrolled, NotFound, RateLimited, TooLarge
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.programme import Hub, open_hub
-from oxitriage.hub.web import api, login, submissions
+from oxitriage.hub.web import api, language_choice, login, submissions
 from oxitriage.hub.web.context import CurrentHub
+from oxitriage.hub.web.mistakes import FormAgain
 from oxitriage.hub.web.pages import calls as call_pages
 from oxitriage.hub.web.pages import charts as chart_pages
 from oxitriage.hub.web.pages import children as child_pages
@@ -80,6 +81,8 @@ def _error_response(request: Request, error: Exception) -> Response:
         status, message = next(s for kind, s in _STATUSES.items() if isinstance(error, kind)), str(error)
     if request.url.path.startswith(("/api/", "/healthz")):
         return JSONResponse({"detail": message}, status, headers)
+    if FormAgain.can_answer(request):
+        return FormAgain(request, message, status)
     response = render(request, "refusal.html", status=status, message=message)
     response.headers.update(headers)
     return response
@@ -124,6 +127,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
     app.get("/healthz", tags=["operators"], summary="Health")(_health)
     for pages in (
         login,
+        language_choice,
         chart_pages,
         visit_pages,
         child_pages,
@@ -154,6 +158,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
     app.exception_handler(submissions.AlreadyAnswered)(lambda _, repeat: repeat.response)
     app.add_middleware(submissions.StoreRepliesMiddleware)
     app.add_middleware(SecurityMiddleware, https=(hub.settings.url or "").startswith("https:"))
+    app.add_middleware(language_choice.LanguageMiddleware)
     app.add_middleware(_ApiCorsMiddleware)
     app.openapi = lambda: _openapi_schema(app)  # type: ignore[method-assign]
     return app

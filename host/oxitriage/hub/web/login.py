@@ -6,6 +6,7 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -16,6 +17,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from oxitriage.errors import BadInput
+from oxitriage.hub import languages
 from oxitriage.hub.access import accounts
 from oxitriage.hub.errors import RateLimited
 from oxitriage.hub.names import folded
@@ -78,6 +80,13 @@ class Form:
     def text(self, name: str) -> str:
         return self.raw(name).replace("\0", "").strip()
 
+    def number(self, name: str) -> Decimal:
+        """In Latin or Bengali digits, with a point or a comma. A mix is refused: 8 looks like Bengali 4."""
+        text = self.text(name).replace(",", ".")
+        if not any(re.fullmatch(rf"-?([{d}]+\.?[{d}]*|\.[{d}]+)", text) for d in ("0-9", "\u09e6-\u09ef")):
+            raise BadInput(languages._("“%(text)s” is not a number.", text=self.text(name)[:40]))
+        return Decimal(text)
+
     def has_changed(self, name: str) -> bool:
         """Whether the field differs from the value first shown, kept in a hidden `was_` field."""
         return self.text(name) != self.text(f"was_{name}")
@@ -104,6 +113,7 @@ async def _verified_form(request: Request) -> AsyncIterator[Form]:
             if await run_in_threadpool(_repeats_login, request, form):
                 raise AlreadyAnswered(RedirectResponse("/", 303))
             raise stale
+        request.state.form = data
         await require_first(request, data)
         yield form
 

@@ -2,15 +2,20 @@
 
 import secrets
 import time
-from datetime import date, datetime
+from contextvars import ContextVar
+from datetime import datetime
 from typing import Any
 
 import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
+from markupsafe import Markup
 
+from oxitriage.hub import languages
+from oxitriage.hub.languages import N_, _, digits, number, show_day
 from oxitriage.hub.names import digest
 from oxitriage.hub.patients.tallies import HYPOXAEMIA_PCT, call_state
+from oxitriage.hub.web.mistakes import address_of_page
 from oxitriage.measuring.display import show_spo2
 from oxitriage_models import ages
 
@@ -37,39 +42,48 @@ KIND_NAMES = {
 
 
 def span(seconds: float) -> str:
-    for unit, size, least in (("days", 86400, 2), ("h", 3600, 2), ("min", 60, 2)):
-        if abs(seconds) >= least * size:
-            return f"{abs(seconds) / size:,.0f} {unit}"
-    return f"{abs(seconds):.0f} s"
+    for text, size in ((N_("%(count)s days"), 86400), (N_("%(count)s h"), 3600), (N_("%(count)s min"), 60)):
+        if abs(seconds) >= 2 * size:
+            return _(text, count=number(abs(seconds) / size))
+    return _("%(count)s s", count=number(abs(seconds)))
 
 
 def _ago(at_s: int) -> str:
     elapsed_s = time.time() - at_s
-    return "just now" if elapsed_s < 120 else f"{span(elapsed_s)} ago"
-
-
-def show_day(day: date) -> str:
-    return f"{day.day} {day:%b} {day.year}"
+    return _("just now") if elapsed_s < 120 else _("%(span)s ago", span=span(elapsed_s))
 
 
 def _moment(when: int | datetime) -> str:
     """Format a phone's time in its own time zone, and a hub timestamp in the hub's."""
     local = when if isinstance(when, datetime) else datetime.fromtimestamp(when).astimezone()
-    return f"{show_day(local)}, {local:%H:%M}"
+    return f"{show_day(local)}, {digits(f'{local:%H:%M}')}"
 
 
 def _share(part: float, whole: float) -> str:
-    return f"{part / whole:.{1 if 0 < part / whole < 0.1 else 0}%}" if whole else "\N{EN DASH}"
+    return digits(f"{part / whole:.{1 if 0 < part / whole < 0.1 else 0}%}") if whole else "\N{EN DASH}"
 
 
 def _age(age_days: object) -> str:
     if not isinstance(age_days, float):
         return ""
     if (months := ages.completed(age_days, "month")) < 2:
-        return f"{age_days:.0f} d"
-    return f"{months} mo" if months < 24 else f"{months // 12} y {months % 12} mo"
+        return _("%(days)s d", days=number(age_days))
+    if months < 24:
+        return _("%(months)s mo", months=months)
+    return _("%(years)s y %(months)s mo", years=months // 12, months=months % 12)
 
 
+def _gettext(message: str, /, **values: object) -> Markup:
+    """A message may hold markup. Its values are escaped."""
+    return Markup(languages.translated(message)) % languages.local_values(values)
+
+
+def _ngettext(singular: str, plural: str, count: int, /, **values: object) -> Markup:
+    text = languages.translated_plural(singular, plural, count)
+    return Markup(text) % languages.local_values(values | {"num": number(count)})
+
+
+_page_address = ContextVar[str]("page_address")  # An imported macro cannot see the page's own values.
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -77,7 +91,10 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    extensions=["jinja2.ext.i18n"],
 )
+_templates.newstyle_gettext = True  # type: ignore[attr-defined]
+_templates.policies["ext.i18n.trimmed"] = True
 _templates.filters |= {
     "ago": _ago,
     "day": show_day,
@@ -85,10 +102,17 @@ _templates.filters |= {
     "share": _share,
     "span": span,
     "age": _age,
-    "n": "{:,}".format,
+    "n": number,
+    "digits": digits,
     "words": lambda name: str(name).replace("_", " "),
 }
 _templates.globals |= {
+    "_": _gettext,
+    "gettext": _gettext,
+    "ngettext": _ngettext,
+    "language": languages.language,
+    "language_names": languages.LANGUAGES,
+    "page_address": _page_address.get,
     "kind_names": KIND_NAMES,
     "hypoxaemia_pct": HYPOXAEMIA_PCT,
     "call_state": call_state,
@@ -113,4 +137,8 @@ def render(request: Request, template: str, *, status: int = 200, **values: Any)
         "login": getattr(request.state, "login", None),
         "token": form_token(request.cookies.get(COOKIE, "")),
     }
-    return HTMLResponse(_templates.get_template(template).render(common | values), status)
+    _page_address.set(address_of_page(request))
+    page = _templates.get_template(template).render(common | values)
+    if mistake := getattr(request.state, "mistake", None):
+        page, status = mistake.shown_in(page), mistake.status
+    return HTMLResponse(page, status)

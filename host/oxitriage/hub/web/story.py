@@ -12,7 +12,8 @@ from oxitriage.history.facts import DETAILS
 from oxitriage.history.outcomes import Account, Outcome
 from oxitriage.history.visits import trusted_day
 from oxitriage.hub.formats.records import higher_action
-from oxitriage.hub.web.rendering import KIND_NAMES, show_day
+from oxitriage.hub.languages import show_day
+from oxitriage.hub.web.rendering import KIND_NAMES
 
 CONFLICTS = {
     "death": "One account says that she died, and another that she was alive after that.",
