@@ -11,7 +11,7 @@ _LINE_DIGITS = 8
 _ACCENTS = re.compile("[\0\u0300-\u036f]")
 _REPEATS = re.compile(r"(\D)(?=\1)")
 # Latin and Bengali letters that sound alike, Bengali digits, and the marks that part words and numbers.
-_SOUNDS_ALIKE = str.maketrans("eyoqzীূঈঊণশষয০১২৩৪৫৬৭৮৯", "iiukjিুইউনসসজ0123456789", " -.()'+\u200c\u200d")  # noqa: RUF001
+_SOUNDS_ALIKE = str.maketrans("eyoqzীূঈঊণশষয০১২৩৪৫৬৭৮৯", "iiukjিুইউনসসজ0123456789", " -.()'+\u200c\u200d")
 
 
 def tidy_name(text: str, what: str) -> str:

@@ -117,7 +117,7 @@ def test_an_accent_far_down_a_file_is_read(tmp_path, encoding):
 
 
 def test_bengali_digits_are_numbers_answers_and_dates(tmp_path):
-    (path := tmp_path / "a.csv").write_text("temp;cough;date\n৩৭,৫;১;২০২৭-০৩-০১\n৩৮,১২৫;না;\n", "utf-8")  # noqa: RUF001
+    (path := tmp_path / "a.csv").write_text("temp;cough;date\n৩৭,৫;১;২০২৭-০৩-০১\n৩৮,১২৫;না;\n", "utf-8")
     found = cells(path)
     assert open_table(path).numbers(found["temp"]).to_list() == [37.5, 38.125]
     assert open_table(path).numbers(pl.Series(["9\u09ea"])).to_list() == [None]
