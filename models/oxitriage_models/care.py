@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from oxitriage_models.arithmetic import MISSING, Values, is_known
+from oxitriage_models.arithmetic import MISSING, Number, Values, is_known, is_missing
 from oxitriage_models.conditions import YES, names_in
 from oxitriage_models.formulary import Medicine
 from oxitriage_models.messages import Message
@@ -125,15 +125,19 @@ class Care(NamedTuple):
         }
 
 
+def obstacles(medicine: Medicine, values: Values) -> dict[str, Number]:
+    """Whether each reason to withhold a medicine that is due holds. For one child, or for columns."""
+    return {
+        **medicine.obstacles(values),
+        "swallowing": medicine.is_by_mouth and values[CANNOT_SWALLOW] != 0,
+        "no_age": is_missing(values.get("age_days", MISSING)),
+    }
+
+
 def _prescribe(
     treatment: Treatment, medicine: Medicine, values: Values, weight_kg: float, swallowing: Swallowing
 ) -> Dose | Withheld:
-    obstacles = {
-        **medicine.obstacles(values),
-        "swallowing": medicine.is_by_mouth and not swallowing.allows_by_mouth,
-        "no_age": "age_days" not in values,
-    }
-    if why := next((why for why, holds in obstacles.items() if holds), None):
+    if why := next((why for why, holds in obstacles(medicine, values).items() if holds), None):
         return Withheld(medicine, why)
     dose = up_to = None
     if treatment.dose_per_kg:

@@ -1,20 +1,37 @@
 """The decision for many children at once, from columns of numbers, by the same logic as `consult`."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oxitriage_models.answers import contradictions, only_advises, possible_answers
-from oxitriage_models.arithmetic import MISSING, Number, Values
+from oxitriage_models.arithmetic import MISSING, Number, Values, negate
+from oxitriage_models.care import obstacles
 from oxitriage_models.cohort import Column, Mask, score_columns
+from oxitriage_models.conditions import NO, YES
 from oxitriage_models.engine import Estimate
-from oxitriage_models.fields import Field
+from oxitriage_models.fields import Answer, Field
 from oxitriage_models.model import Model
-from oxitriage_models.pack import Pack
-from oxitriage_models.rules import Level
-from oxitriage_models.triage import Call, Risk, any_of, reached, triage, unusual
+from oxitriage_models.pack import RESULT, TEST_DUE, Pack
+from oxitriage_models.rules import Level, Result
+from oxitriage_models.triage import (
+    Call,
+    Risk,
+    Triage,
+    any_of,
+    may_go_without,
+    reached,
+    triage,
+    unusual,
+    with_result,
+)
+
+# Each result's position among the choices, by whether the visit is unfinished and then by level.
+_RESULTS = np.array(
+    [[RESULT.number(Result.of(level, is_finished=is_so)) for level in Level] for is_so in (True, False)]
+)
 
 
 class Decisions(NamedTuple):
@@ -29,6 +46,8 @@ class Decisions(NamedTuple):
     impossible: dict[str, Mask]
     contradicted: dict[str, Mask]
     """With `impossible`, the answers for which `consult` would refuse a row."""
+    prescribed: dict[str, Mask]
+    """By medicine that was asked about, the rows in which it is advised and not withheld."""
 
 
 def decision_fields(pack: Pack) -> dict[str, Field]:
@@ -59,7 +78,45 @@ def _risk(model: Model, pack: Pack, values: Values, rows: int) -> Risk:
     return Risk(model, model.applies_when.truth(values), is_outside, lacking, thresholds)
 
 
-def decide_columns(pack: Pack, columns: Mapping[str, Column], *, rows: int) -> Decisions:
+def _prescribed(
+    pack: Pack, values: Values, risks: list[Risk], triaged: Triage, medicines: Collection[str]
+) -> dict[str, Number]:
+    lacks_answer = any_of(rows for name, rows in triaged.missing.items() if not may_go_without(name, pack))
+    is_unfinished = np.asarray(lacks_answer | (values[TEST_DUE] == 1), dtype=np.intp)
+    known = with_result(pack, values, _RESULTS[is_unfinished, triaged.level], risks)
+    return {
+        name: any_of(t.when.truth(known) == YES for t in pack.protocol.treatments if t.medicine == name)
+        & negate(any_of(obstacles(medicine, known).values()))
+        for name, medicine in pack.protocol.medicines.items()
+        if name in medicines
+    }
+
+
+def usable_columns(pack: Pack, children: Sequence[Mapping[str, object]]) -> dict[str, Column]:
+    """Children's answers as a phone would use them under this pack.
+
+    An answer that the pack rejects, and the duration of a symptom that is denied, count as not assessed.
+    """
+    columns = {}
+    for name in pack.questions.keys() & set().union(*children):
+        field, answers = pack.questions[name], [child.get(name) for child in children]
+        # The type is in the key, since True equals 1.
+        numbers = {
+            (kind, answer): MISSING if field.error_for(answer) else field.number(cast(Answer, answer))
+            for kind, answer in set(zip(map(type, answers), answers, strict=True))
+        }
+        columns[name] = np.array([numbers[type(answer), answer] for answer in answers], dtype=float)
+    with np.errstate(invalid="ignore"):
+        values = pack.evaluate(columns)
+    for name, field in pack.questions.items():
+        if field.is_duration and name in columns:
+            columns[name] = np.where(field.ask_when.truth(values) == NO, MISSING, columns[name])
+    return columns
+
+
+def decide_columns(
+    pack: Pack, columns: Mapping[str, Column], *, rows: int, medicines: Collection[str] = ()
+) -> Decisions:
     """Columns are in the questions' units: NaN is "not assessed", yes is 1, and a choice is its position."""
 
     def found(tests: Mapping[str, Number]) -> dict[str, Mask]:
@@ -76,8 +133,11 @@ def decide_columns(pack: Pack, columns: Mapping[str, Column], *, rows: int) -> D
         )
         usable = {name: np.where(impossible.get(name, False), MISSING, columns[name]) for name in columns}
         values = pack.evaluate(usable)
-        risks = [_risk(model, pack, values, rows) for model in pack.models if model.raises_action]
+        # A score that only advises can still change the care.
+        acting = (model for model in pack.models if any(threshold.action for threshold in model.thresholds))
+        risks = [_risk(model, pack, values, rows) for model in acting if medicines or model.raises_action]
         triaged = triage(pack, values, risks, unusual(pack, values))
+        prescribed = _prescribed(pack, values, risks, triaged, medicines) if medicines else {}
     rules = [Call("rule", rule.name, rule.level, values[rule.outcome] == 1, rule) for rule in pack.rules]
     return Decisions(
         level=np.broadcast_to(np.asarray(triaged.level, dtype=np.int64), rows),
@@ -86,6 +146,7 @@ def decide_columns(pack: Pack, columns: Mapping[str, Column], *, rows: int) -> D
         missing=found(triaged.missing),
         impossible=impossible,
         contradicted=found(contradictions(pack, values)),
+        prescribed=found(prescribed),
     )
 
 

@@ -17,10 +17,19 @@ from oxitriage_models.formulary import WEIGHT
 from oxitriage_models.malaria import TEST_RESULT
 from oxitriage_models.messages import Message, labels
 from oxitriage_models.model import Model, Threshold
-from oxitriage_models.pack import REFER, RESULT, TEST_DUE, Pack, default_pack, score_value
+from oxitriage_models.pack import REFER, RESULT, TEST_DUE, Pack, default_pack
 from oxitriage_models.rules import Action, Level, Result, Rule
-from oxitriage_models.steps import work_out
-from oxitriage_models.triage import Call, Risk, exceptions, needs_confirming, reached, triage, unusual
+from oxitriage_models.triage import (
+    Call,
+    Risk,
+    exceptions,
+    may_go_without,
+    needs_confirming,
+    reached,
+    triage,
+    unusual,
+    with_result,
+)
 
 _OURS = "ours"
 
@@ -68,7 +77,7 @@ def _decide(
     unconfirmed = [name for name, is_so in unusual(pack, values).items() if is_so and name not in confirmed]
     triaged = triage(pack, values, risks, dict.fromkeys(unconfirmed, True))
     missing = [name for name, is_missing in triaged.missing.items() if is_missing]
-    unfinished = [name for name in missing if not _may_go_without(name, pack)]
+    unfinished = [name for name in missing if not may_go_without(name, pack)]
     incomplete = _incomplete(triaged.level, missing, unfinished)
     unfinished += [TEST_RESULT] * (values[TEST_DUE] == 1)
     reasons = [_reason(call, values, pack, scored, incomplete) for call in triaged.calls if call.holds]
@@ -123,12 +132,6 @@ def _score(
     return scored, risks
 
 
-def _may_go_without(name: str, pack: Pack) -> bool:
-    """Whether a visit can be finished without this answer. A model's own measurement never holds it up."""
-    field = pack.questions[name]
-    return field.needs_equipment or (field.kind == "number" and name not in pack.protocol.questions)
-
-
 def _incomplete(level: Level, missing: list[str], unfinished: list[str]) -> Message:
     if level is Level.NOW:
         key = "reason.not_assessed"
@@ -170,14 +173,10 @@ def _cautions(pack: Pack, model: Model, values: Values) -> list[Message]:
 
 
 def _care(pack: Pack, values: Values, result: Result, risks: list[Risk], unconfirmed: list[str]) -> Care:
-    known = {**values, **RESULT.encode(RESULT.number(result))}
-    for risk in risks:
-        for threshold, is_reached in () if risk.model.hide_score else risk.reached:
-            name = score_value(risk.model.name, threshold.level.action)
-            known[name] = max(known.get(name, 0.0), float(is_reached))
+    known = with_result(pack, values, RESULT.number(result), risks)
     # A doubtful weight may lower a dose, but never raises one until it is confirmed.
     weight_kg = values.get(WEIGHT, MISSING)
     is_doubtful = WEIGHT in unconfirmed and (
         values[growth.WEIGHT_FOR_AGE] > 0 or weight_kg > pack.questions[WEIGHT].usual[1]
     )
-    return plan_care(pack, work_out(pack.steps.after, known), weight_kg=MISSING if is_doubtful else weight_kg)
+    return plan_care(pack, known, weight_kg=MISSING if is_doubtful else weight_kg)

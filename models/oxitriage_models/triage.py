@@ -13,8 +13,9 @@ from oxitriage_models.engine import Estimate
 from oxitriage_models.fields import field_of
 from oxitriage_models.formulary import WEIGHT
 from oxitriage_models.model import Model, Threshold
-from oxitriage_models.pack import Pack
+from oxitriage_models.pack import RESULT, Pack, score_value
 from oxitriage_models.rules import Level, Rule
+from oxitriage_models.steps import work_out
 
 
 class Risk(NamedTuple):
@@ -91,6 +92,12 @@ def unusual(pack: Pack, values: Values) -> dict[str, Number]:
 def needs_confirming(name: str, pack: Pack) -> bool:
     """Whether an unusual answer to this question keeps a child from home care until it is confirmed."""
     return not (pack.questions[name].optional or only_advises(name, pack))
+
+
+def may_go_without(name: str, pack: Pack) -> bool:
+    """Whether a visit can be finished without this answer. A model's own measurement never holds it up."""
+    field = pack.questions[name]
+    return field.needs_equipment or (field.kind == "number" and name not in pack.protocol.questions)
 
 
 def exceptions(pack: Pack, model: Model, values: Values) -> dict[str, Number]:
@@ -172,3 +179,13 @@ def highest_level(calls: list[Call]) -> Number:
     for higher in (Level.REVIEW, Level.TODAY, Level.NOW):
         level = where(any_of(call.holds for call in calls if call.level is higher), higher, level)
     return level
+
+
+def with_result(pack: Pack, values: Values, result: Number, risks: Iterable[Risk]) -> dict[str, Number]:
+    """Add what the care depends on: the result, the shown scores, and the findings that need either."""
+    known = {**values, **RESULT.encode(result)}
+    for risk in risks:
+        for threshold, is_reached in () if risk.model.hide_score else risk.reached:
+            name = score_value(risk.model.name, threshold.level.action)
+            known[name] = where(risk.applies == YES, where(is_reached, 1.0, known.get(name, 0.0)), MISSING)
+    return work_out(pack.steps.after, known)

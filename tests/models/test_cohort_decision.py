@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from oxitriage.phone.engine.consulting import _usable
 from oxitriage_models import Refusal, consult, default_pack
-from oxitriage_models.cohort_decision import decide_columns, decision_fields
+from oxitriage_models.cohort_decision import decide_columns, decision_fields, usable_columns
 from tests.models.children import custom_model, pack
 from tests.models.cohorts import children_of, random_columns
 
@@ -49,3 +50,21 @@ def test_every_row_has_the_level_reasons_and_missing_answers_of_consult(name, ab
         for call, reason in zip(calls, reasons, strict=True):
             assert call.kind != "rule" or reason.message.key == f"rule.{call.name}"
     assert len(np.unique(decisions.level)) >= (3 if absent or name != "shipped" else 4)
+
+
+@pytest.mark.parametrize("absent", [(), ("age_days", "vomits_everything")])
+@pytest.mark.parametrize("name", PACKS)
+def test_stored_answers_give_the_level_and_medicines_that_the_phone_gives(name, absent):
+    """The answers come from another pack, so some are to questions that this one does not know."""
+    programme, asked_by = PACKS[name], PACKS["outbreak"]
+    columns = random_columns(decision_fields(asked_by), 200, seed=3, impossible=0.003)
+    children = list(children_of({k: column for k, column in columns.items() if k not in absent}, asked_by))
+    children[0] |= {"cough": 1.0, "temp_c": True, "sex": "other", "muac_mm": None}
+    medicines = programme.protocol.medicines
+    decisions = decide_columns(programme, usable_columns(programme, children), rows=200, medicines=medicines)
+    for row, answers in enumerate(children):
+        decision = consult(_usable(answers, programme), programme)
+        prescribed = {medicine for medicine, rows in decisions.prescribed.items() if rows[row]}
+        assert decisions.level[row] == decision.level, answers
+        assert prescribed == {dose.medicine.name for dose in decision.care.doses}, answers
+    assert len(decisions.prescribed) >= (0 if absent else 4)

@@ -37,10 +37,9 @@ export function FollowUp({ register, card, id, from }: VisitProps) {
   const due = tasksDue([card], trueToday(register.settings.value))
     .filter(({ task }) => task.visit === id)
     .map(({ task }) => task.kind);
+  const toDo = story?.tasks.filter((task) => task.visit === id).map((task) => task.fact);
   const replies = (story?.entries ?? []).flatMap(({ fact }) =>
-    fact.kind === "counter_referral" && fact.visit === id && story?.tasks.some((task) => task.fact === fact.id)
-      ? fact
-      : [],
+    fact.kind === "counter_referral" && toDo?.includes(fact.id) ? fact : [],
   );
   const stops = story?.entries
     .filter((entry) => present?.stopped_by.includes(entry.id))
