@@ -3,88 +3,106 @@
 import json
 import random
 import secrets
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from itertools import islice
+from string import ascii_uppercase
+from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import update
 
-from oxitriage import history
-from oxitriage.history.labels import CALL_DAY
 from oxitriage.hub.access import phones
 from oxitriage.hub.formats.keys import from_base64
 from oxitriage.hub.formats.messages import Message, MessageHeader, PhoneState
 from oxitriage.hub.patients import intake, recordings
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
-from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
+from oxitriage.hub.simulation import SimulatedWorker
+from oxitriage.hub.simulation.caseload import Caseload
+from oxitriage.hub.simulation.programme import PlantedFault, Programme, Site, simulate
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Hub
+from oxitriage_models import Pack
 
 _AUDIT_USER = "demo"
 _DAYS = 120
-_WAVEFORMS_EACH = 8
+_SEED = 0
+_WAVEFORMS_EACH = 2
+# The visits, with revisits, that the sites below make in `_DAYS`.
+_USUAL_COUNT = 2700
+
+_SITES = Site("North", 5, 7), Site("South", 4, 7), Site("Highland", 4, 7, altitude_m=2800)
+_ARRIVAL_RATES = 0.85, 0.75, 0.5
+_FAULTS = (
+    PlantedFault("miscounts", "North", 70, 0.72, worker=1),
+    PlantedFault("failures", "North", 70, 15, worker=2),
+    PlantedFault("stock_out", "South", 90, worker=0),
+    PlantedFault("diarrhoea", "South", 100, 4),
+    PlantedFault("probe_offset", "Highland", 65, 4, worker=0),
+    PlantedFault("hypoxaemia", "Highland", 100, 30),
+)
 
 
-class _DemoWorker(NamedTuple):
-    simulated: SimulatedWorker
-    share: float
+class _Habits(NamedTuple):
+    loss_rate: float = 0.12
     silent_days: int = 0
     clock_error_h: float = 0
 
 
-# Some workers have a problem for the supervisor to find: a bad probe, children lost to follow-up, a silent
-# phone or a wrong clock.
-_WORKERS = (
-    _DemoWorker(SimulatedWorker("SIM-0001", 0.08, 0.08), 0.18),
-    _DemoWorker(SimulatedWorker("SIM-0002", 0.12, 0.12), 0.16),
-    _DemoWorker(SimulatedWorker("SIM-0003", 0.48, 0.15), 0.14),
-    _DemoWorker(SimulatedWorker("SIM-0004", 0.10, 0.40), 0.13, silent_days=2),
-    _DemoWorker(SimulatedWorker("SIM-0005", 0.15, 0.15), 0.12, clock_error_h=-7),
-    _DemoWorker(SimulatedWorker("SIM-0006", 0.10, 0.18), 0.11, silent_days=1),
-    _DemoWorker(SimulatedWorker("SIM-0007", 0.22, 0.20), 0.09, silent_days=23),
-    _DemoWorker(SimulatedWorker("SIM-0008", 0.11, 0.10), 0.07),
-)
+# By worker's letter, further problems: children lost to follow-up, a wrong clock and a silent phone.
+_HABITS = {"D": _Habits(0.4, silent_days=2), "E": _Habits(clock_error_h=-7), "G": _Habits(silent_days=23)}
 
 
-def _visits(
-    clinic: SimulatedClinic, worker: _DemoWorker, count: int, now: datetime, rng: random.Random
-) -> list[dict[str, Any]]:
-    last_contact = now - timedelta(worker.silent_days)
-    days_ago = sorted(rng.randrange(_DAYS - worker.silent_days) for _ in range(count))
-    documents = []
-    for number, ago in enumerate(days_ago):
-        started = (last_contact - timedelta(ago)).replace(hour=rng.randint(8, 15), minute=rng.randrange(60))
-        started -= timedelta(started > last_contact)
-        documents.append(clinic.visit(started, worker.simulated, with_signal=number < _WAVEFORMS_EACH))
-        if ago >= CALL_DAY and rng.random() < (0.97 if ago > 7 else 0.4):
-            documents.append(clinic.followed_up(documents[-1], worker.simulated))
-    return documents
+def _programme(count: int) -> Programme:
+    sites = [replace(site, visits_a_week=site.visits_a_week * count / _USUAL_COUNT) for site in _SITES]
+    return simulate(sites, _DAYS, _FAULTS, seed=_SEED)
+
+
+def _caseload(
+    programme: Programme, number: int, habits: _Habits, pack: Pack, arrival_rate: float
+) -> Caseload:
+    """Day `_DAYS` is today, so that the programme is the same whenever it is made."""
+    midnight = datetime.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+    worker, rng = SimulatedWorker(f"SIM-{number + 1:04}", loss_rate=habits.loss_rate), random.Random(number)
+    until = midnight - timedelta(habits.silent_days)
+    caseload = Caseload(worker, pack, until=until, arrival_rate=arrival_rate, seed=number)
+    rows = np.flatnonzero(
+        (programme.worker == number) & (programme.day < _DAYS - habits.silent_days)
+    ).tolist()
+    for row in rows:
+        started = midnight + timedelta(
+            int(programme.day[row]) - _DAYS, minutes=rng.randrange(8 * 60, 16 * 60)
+        )
+        caseload.see(programme.patient(row), started, with_signal=row in rows[-_WAVEFORMS_EACH:])
+    return caseload
+
+
+def _sync(hub: Hub, name: str, site: str, habits: _Habits, caseload: Caseload, pack_version: int) -> None:
+    credential, link = secrets.token_urlsafe(32), phones.invite(hub, name, site=site, by=_AUDIT_USER)
+    code = json.loads(from_base64(link.partition("#enrol=")[2]))["code"]
+    state = PhoneState(
+        clock=datetime.now().astimezone() + timedelta(hours=habits.clock_error_h),
+        app_version="0.1.0",
+        pack_version=pack_version if habits.silent_days < 7 else 0,
+        unsent=0,
+    )
+    header = MessageHeader(format="oxitriage-sync", format_version=2, code=code, phone=state)
+    intake.receive(hub, credential, Message(header, caseload.facts))
+    recordings.save(hub.database, credential, [recordings.Recording(*pair) for pair in caseload.recordings])
+    with hub.database.writing() as connection:
+        earlier = {"contact_s": schema.phones.c.contact_s - habits.silent_days * 86400}
+        connection.execute(update(schema.phones).where(schema.phones.c.worker == name).values(earlier))
 
 
 def fill(hub: Hub, count: int) -> None:
-    now, rng = datetime.now().astimezone().replace(microsecond=0), random.Random(0)
     change = PackChange(settings={"malaria.positivity": 0.3})
-    version = packs.publish(hub, change, note=change.describe(), by=_AUDIT_USER)
-    for number, worker in enumerate(_WORKERS):
-        name, credential, clinic = (
-            f"Worker {'ABCDEFGH'[number]}",
-            secrets.token_urlsafe(32),
-            SimulatedClinic(number),
-        )
-        link = phones.invite(hub, name, site=("North", "South")[number % 2], by=_AUDIT_USER)
-        code = json.loads(from_base64(link.partition("#enrol=")[2]))["code"]
-        documents = _visits(clinic, worker, round(count * worker.share), now, rng)
-        state = PhoneState(
-            clock=datetime.now().astimezone() + timedelta(hours=worker.clock_error_h),
-            app_version="0.1.0",
-            pack_version=version if worker.silent_days < 7 else 0,
-            unsent=0,
-        )
-        header = MessageHeader(format="oxitriage-sync", format_version=2, code=code, phone=state)
-        intake.receive(hub, credential, Message(header, history.from_revisions(documents)))
-        recordings.save(
-            hub.database, credential, [recordings.Recording(*recording) for recording in clinic.recordings]
-        )
-        with hub.database.writing() as connection:
-            earlier = {"contact_s": schema.phones.c.contact_s - worker.silent_days * 86400}
-            connection.execute(update(schema.phones).where(schema.phones.c.worker == name).values(earlier))
+    packs.publish(hub, change, note=change.describe(), by=_AUDIT_USER)
+    programme, letters = _programme(count), enumerate(ascii_uppercase)
+    for site, arrival_rate in zip(_SITES, _ARRIVAL_RATES, strict=True):
+        with hub.database.reading() as connection:
+            pack = packs.newest(connection)
+        for number, letter in islice(letters, site.workers):
+            habits = _HABITS.get(letter, _Habits())
+            caseload = _caseload(programme, number, habits, pack, arrival_rate)
+            _sync(hub, f"Worker {letter}", site.name, habits, caseload, pack.version)

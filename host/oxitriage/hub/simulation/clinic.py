@@ -6,9 +6,10 @@ The children are drawn from invented distributions. Their decisions and readings
 import hashlib
 import random
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,16 @@ from oxitriage_sim.child import FINGER_IR, State, VirtualChild
 
 _COUNTS_PER_UNIT = 125_000 / FINGER_IR
 _FAILURES = ("motion", "motion", "motion", "weak_pulse", "no_finger", "too_bright")
+MAX_ATTEMPTS = 3
+
+
+class Patient(NamedTuple):
+    """What is already settled about a visit. The clinic draws the rest."""
+
+    illness: float
+    """From 0 to 1."""
+    findings: Mapping[str, Any]
+    failed_attempts: int = 0
 
 
 @dataclass(frozen=True)
@@ -71,10 +82,10 @@ class SimulatedClinic:
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
 
-    def _findings(self) -> dict[str, Any]:
+    def _findings(self, patient: Patient | None, pack: Pack) -> dict[str, Any]:
         rng, chance = self._random, self._chance
-        illness = rng.betavariate(0.7, 4)
-        age_days = round(rng.triangular(50, 1800, 200))
+        illness, known, _ = patient or Patient(rng.betavariate(0.7, 4), {})
+        age_days = known.get("age_days") or round(rng.triangular(50, 1800, 200))
         findings: dict[str, Any] = {
             "age_days": age_days,
             "sex": rng.choice(("female", "male")),
@@ -88,25 +99,30 @@ class SimulatedClinic:
             "difficult_breathing": chance(illness / 2),
             "lethargic": chance(illness**3),
             "irritable": chance(illness / 3),
+            **known,
         }
         for symptom, share in (
             ("cough", 0.5),
             ("diarrhoea", 0.14),
             ("fever", float(findings["temp_c"] >= 37.5)),
         ):
-            findings[symptom] = chance(share)
+            findings.setdefault(symptom, chance(share))
             findings |= {f"{symptom}_days": rng.randint(1, 5)} if findings[symptom] else {}
-        if findings["fever"]:
+        if findings["fever"] and pack.malaria.is_area:
             findings["malaria_test"] = "positive" if chance(0.3) else "negative"
         if findings["diarrhoea"]:
             findings |= {"breastfed": age_days < 600, "vomiting_3_a_day": chance(0.4)}
         return findings
 
-    def _oximetry(self, worker: SimulatedWorker, findings: dict[str, Any]) -> list[dict[str, Any]]:
+    def _oximetry(
+        self, worker: SimulatedWorker, findings: dict[str, Any], patient: Patient | None
+    ) -> list[dict[str, Any]]:
         attempts: list[Oximetry] = []
-        while len(attempts) < 3 and self._chance(worker.failure_rate):
+        while len(attempts) < MAX_ATTEMPTS and (
+            len(attempts) < patient.failed_attempts if patient else self._chance(worker.failure_rate)
+        ):
             attempts.append(Oximetry(worker.device, reason=self._random.choice(_FAILURES)))
-        if len(attempts) < 3:
+        if len(attempts) < MAX_ATTEMPTS:
             attempts.append(Oximetry(worker.device, findings["pulse_bpm"], findings["spo2_pct"], sqi=90))
         return [attempt.as_json() for attempt in attempts]
 
@@ -117,10 +133,11 @@ class SimulatedClinic:
         *,
         pack: Pack | None = None,
         with_signal: bool = False,
+        patient: Patient | None = None,
     ) -> dict[str, Any]:
         worker, pack = worker or SimulatedWorker(), pack or default_pack()
-        visit_id, child_id, findings = self.new_id(), self.new_id(), self._findings()
-        oximetry = self._oximetry(worker, findings)
+        visit_id, child_id, findings = self.new_id(), self.new_id(), self._findings(patient, pack)
+        oximetry = self._oximetry(worker, findings, patient)
         if with_signal and oximetry[-1]["spo2_pct"]:
             state = State(
                 findings["spo2_pct"], findings["pulse_bpm"], breaths_per_min=findings["breaths_per_min"]
