@@ -123,6 +123,6 @@ def test_the_demo_is_marked_as_simulated_and_leaves_nothing_behind(tmp_path, mon
         supervisor = Supervisor(http)
         supervisor.log_in("demo", process.stdout.readline().split()[-1])
         assert "every visit here is simulated" in supervisor.words("/")
-        assert "by 8 workers" in supervisor.words("/?days=0")
+        assert {"North", "South", "Highland"} <= set(supervisor.words("/?days=0").split())
         assert sum(path.is_dir() for path in tmp_path.iterdir()) == 1  # Its lock file lies beside it.
     assert list(tmp_path.iterdir()) == []
