@@ -35,7 +35,15 @@ class Beats:
         last = (self.position * chosen).max(axis=1)
         return np.where(chosen, self.position, last[:, None]).min(axis=1), last
 
-    def rate_bpm(self, least_chance: float = LIKELY) -> Floats:
+    @cached_property
+    def likely_span(self) -> tuple[Floats, Floats]:
+        return self.span(self.likely)
+
+    @cached_property
+    def rate_bpm(self) -> Floats:
+        return self.rate_above_bpm(LIKELY)
+
+    def rate_above_bpm(self, least_chance: float) -> Floats:
         """60 over the mean gap between the beats above a chance; 0 with fewer than two."""
         chosen = self.chance > least_chance
         first, last = self.span(chosen)
@@ -44,7 +52,7 @@ class Beats:
 
     def expected_rate_bpm(self) -> Floats:
         """The same between the first and last likely beat, with each doubtful beat counted as a fraction."""
-        first, last = self.span(self.likely)
+        first, last = self.likely_span
         slot = np.arange(WINDOW, dtype=np.float32)
         between = (slot > first[:, None] + _REACH + 1) & (slot < last[:, None] - _REACH - 1)
         gaps = ((self.density * between).sum(axis=1) + 1) * (last > first)

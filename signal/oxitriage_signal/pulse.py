@@ -56,7 +56,7 @@ class PulseTracker:
         near_best = beliefs * _CLOSE[best]
         believed = np.vecdot(near_best, RATES_BPM) / (near_best.sum(axis=1) + TINY)
         # Counted beats are more exact than the steps of the belief, so their rate is given if it is as safe.
-        counted = beats.rate_bpm()
+        counted = beats.rate_bpm
         chances = np.vecdot(closeness(np.stack([counted, believed], axis=1)), beliefs[:, None])
         is_counted = chances[:, 0] > chances[:, 1] - 0.02
         rate_bpm = np.where(is_counted, counted, believed)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oxitriage_signal.colours import LONGEST_VIEW, VIEWS
-from oxitriage_signal.networks import Tensor, Weights, dense
+from oxitriage_signal.networks import Tensor, Weights, dense, relu
 from oxitriage_signal.spectra import BANDS_HZ, BANDS_PER_OCTAVE
 
 CANDIDATES = 4
@@ -50,7 +50,7 @@ def weigh_rhythms(
     """The arguments are the fields of `Colours`."""
 
     def layer(name: str, *inputs: Tensor) -> Tensor:
-        return xp.maximum(dense(weights, name, xp.concatenate(inputs, axis=-1)), 0)
+        return relu(dense(weights, name, xp.concatenate(inputs, axis=-1)), xp)
 
     def beside(values: Tensor, other: Tensor) -> Tensor:
         return values[:, None].repeat(other.shape[1], axis=1)
@@ -68,9 +68,7 @@ def weigh_rhythms(
     combs = xp.concatenate(
         [padded[:, BANDS_PER_OCTAVE + shift :][:, : len(LOG_RATES)] for shift in SCORED_SHIFTS], 2
     )
-    rates = xp.maximum(
-        combs @ weights["combs"] + dense(weights, "context", context) + weights["rate_bias"], 0
-    )
+    rates = relu(combs @ weights["combs"] + dense(weights, "context", context) + weights["rate_bias"], xp)
     rates = layer("rates", rates)
     scores = dense(weights, "scores", rates)[..., 0]
 

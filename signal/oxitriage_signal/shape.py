@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oxitriage_signal.arrays import TINY, Floats
+from oxitriage_signal.arrays import TINY, Floats, rfft
 from oxitriage_signal.beats import Beats
 from oxitriage_signal.slopes import RATE_HZ
 from oxitriage_signal.windows import RECENT, WINDOW
@@ -31,13 +31,12 @@ def average_beat(wave: Floats, known: Floats, beats: Beats, rate_bpm: Floats) ->
     kicks = np.zeros((len(wave), _FFT), np.float32)
     kicks[row, whole], kicks[row, whole + 1] = 1 - part, part
 
-    train = np.fft.rfft(kicks)
-    summed = np.fft.irfft(np.fft.rfft(wave, _FFT) * train.conj())
+    train = rfft(kicks, _FFT)
+    summed = np.fft.irfft(rfft(wave, _FFT) * train.conj())
     # Tapers one beat wide each way add up to 1, so a steady pulse is rebuilt without change of shape.
     period = 60 * RATE_HZ / np.maximum(rate_bpm, 30)[:, None]
-    repeating = (
-        np.fft.irfft(np.fft.rfft(summed * np.maximum(1 - _LAG / period, 0)) * train)[:, :WINDOW] * known
-    )
+    tapered = summed * np.maximum(1 - _LAG / period, 0)
+    repeating = np.fft.irfft(rfft(tapered, _FFT) * train)[:, :WINDOW] * known
     length = np.sqrt(np.vecdot(repeating, repeating)) + TINY
     repeating /= length[:, None]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oxitriage_signal.arrays import TINY, Floats
+from oxitriage_signal.arrays import TINY, Floats, rfft
 from oxitriage_signal.slopes import RATE_HZ
 from oxitriage_signal.windows import RECENT, WINDOW, WINDOW_S, Windows
 
@@ -58,9 +58,7 @@ def cross_spectra(windows: Windows) -> Spectra:
     square -= windows.known * (square.sum(axis=1) / (windows.known.sum(axis=1) + 1))[:, None]
     waves = np.concatenate([slope, square[:, None]], axis=1)
 
-    transform = np.fft.rfft(waves[:, None] * _tapers(windows.filled_s)[:, :, None], _FFT)[
-        ..., : len(_BINS_HZ)
-    ]
+    transform = rfft(waves[:, None] * _tapers(windows.filled_s)[:, :, None], _FFT)[..., : len(_BINS_HZ)]
     real, imag = transform.real, transform.imag
     left, right = [0, 1, 1, 2, 0], [0, 0, 1, 2, 2]
     in_phase = real[:, :, left] * real[:, :, right] + imag[:, :, left] * imag[:, :, right]
