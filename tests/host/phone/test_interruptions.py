@@ -202,6 +202,7 @@ def test_a_full_phone_goes_on_in_its_reserve_and_then_says_that_it_cannot_save(n
     phone.answer(convulsions=True)
     phone.page.locator(".refer-now").click()
     phone.tap("result.finish")
+    expect(phone.button("result.finish")).to_be_enabled()  # The attempt has ended.
     phone.sees("trouble.full")
     phone.is_at("step.result")
     assert not phone.records("visit")

@@ -151,7 +151,7 @@ function Finish({ visit, verdict, isPending }: ResultProps) {
       <Button
         look={isUnfinished ? "quiet" : "primary"}
         icon={isUnfinished ? undefined : "check"}
-        disabled={isPending}
+        disabled={isPending || task.busy}
         onClick={() => task.run(finish)}
       >
         {t("result.finish")}
