@@ -28,7 +28,7 @@ HARMONICS = 5  # The first of BY_RATE: the spectrum at 1, 2, 3, a half and one-a
 
 
 def _bins(multiples: tuple[float, ...]) -> Indices:
-    return np.rint(np.outer(multiples, RATES_BPM) / 60 / _HZ[1]).astype(np.intp)
+    return np.asarray(np.rint(np.outer(multiples, RATES_BPM) / 60 / _HZ[1]), np.intp)
 
 
 _WAVE_BINS, _BEAT_BINS = _bins(_IN_SPECTRUM), _bins(_IN_BEAT_SPECTRUM)
