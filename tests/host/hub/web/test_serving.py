@@ -117,7 +117,7 @@ def test_it_says_why_it_cannot_serve(hub, cli, tmp_path):
 def test_the_demo_is_marked_as_simulated_and_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with (
-        serving("demo", "--visits", 20, stdout=subprocess.PIPE) as (process, url),
+        serving("demo", "--visits", 80, stdout=subprocess.PIPE) as (process, url),
         httpx.Client(base_url=url, trust_env=False) as http,
     ):
         supervisor = Supervisor(http)
