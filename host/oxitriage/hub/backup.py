@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Integer, Table, delete, func, insert, select, update
+from sqlalchemy import Connection, Integer, Table, Text, cast, delete, func, insert, select, update
 from sqlalchemy.dialects import sqlite
 
 from oxitriage.errors import BadInput, Fault
 from oxitriage.files.output import Output
 from oxitriage.files.scratch import scratch_folder
 from oxitriage.hub import upgrading
-from oxitriage.hub.access import accounts
+from oxitriage.hub.access import accounts, sites
 from oxitriage.hub.patients.histories import refresh_all
 from oxitriage.hub.storage import audit, backup_file, schema
 from oxitriage.hub.storage.database import Database
@@ -91,14 +91,19 @@ def _merge(old: Connection, copy: Connection, table: Table, *, newer: Iterable[s
 
 
 def _carry_over_control(old: Connection, copy: Connection) -> None:
-    """Take what must not be undone: erasures, revocations, hand-overs, logins and packs."""
+    """Take what must not be undone: erasures, revocations, hand-overs, sites, logins and packs."""
     log = schema.audit
     last_entry = copy.execute(select(log).order_by(log.c.id.desc()).limit(1)).one()
     if old.execute(select(log).where(log.c.id == last_entry.id)).first() != last_entry:
         raise BadInput(
             "That hub knows less than this backup: name one that came after it, or else use --hub-lost."
         )
-    replaced = schema.programme, schema.users, schema.packs, schema.audit, schema.notices
+    present_names = {site.id: site.name for site in sites.listed(old)}
+    sites.respell(copy, {site.name: present_names.get(site.id, site.name) for site in sites.listed(copy)})
+    # A worker may since have taken the name that another had.
+    copy.execute(update(schema.phones).values(worker_key=" " + cast(schema.phones.c.id, Text)))
+    replaced = [schema.programme, schema.users, schema.packs, schema.audit, schema.notices]
+    replaced += schema.sites, schema.postings
     for table in replaced:
         copy.execute(delete(table))
     for table in (schema.phones, schema.recovery_codes, schema.children, schema.erased_visits):
@@ -126,7 +131,7 @@ def _carry_over(old: Database, copy: Connection) -> CarriedOver:
         _carry_over_control(connection, copy)
     for table, newer in (
         (schema.facts, ("phone_id", "number")),
-        (schema.visits, ("child_id",)),
+        (schema.visits, ("child_id", "site")),
         (schema.revisions, ()),
         (schema.recordings, ()),
     ):

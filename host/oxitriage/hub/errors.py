@@ -13,6 +13,10 @@ class NotFound(BadInput):
     """It does not exist, or belongs to another phone. The two cases must be indistinguishable."""
 
 
+class Forbidden(BadInput):
+    """The login is limited to its sites, and this reaches beyond them."""
+
+
 class TooLarge(BadInput):
     pass
 

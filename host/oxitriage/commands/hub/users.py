@@ -27,7 +27,7 @@ def user(
 
     with opened(folder) as (hub, by):
         with hub.database.reading() as connection:
-            is_known = folded(name or "") in dict(accounts.logins(connection))
+            is_known = folded(name or "") in {login.name for login in accounts.logins(connection)}
         needs_password = name and not remove and not (is_known and role)
         password = read_secret(PASSWORD, f"A password for {name}") if needs_password else None
         with hub.database.writing() as connection:

@@ -1,20 +1,23 @@
 """The dashboard's logins and their sessions."""
 
+import json
 import secrets
 import threading
 import time
+from collections.abc import Collection
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import argon2
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Delete, Row, Update, delete, insert, select, update
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.access import lockout
+from oxitriage.hub.access import lockout, sites
 from oxitriage.hub.errors import NotFound
 from oxitriage.hub.names import digest, folded, tidy_name
-from oxitriage.hub.storage import audit
+from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.row_security import require_every_site
 from oxitriage.hub.storage.schema import sessions, users
 
 SESSION_S = 8 * 3600
@@ -32,10 +35,19 @@ class Login(NamedTuple):
     name: str
     role: Role
     """A caller finds children and records their follow-up, and can do nothing else."""
+    sites: frozenset[str] | None = None
+    """The sites that it is limited to. None stands for all."""
+
+
+def _login(connection: Connection, user: Row[Any]) -> Login:
+    if user.site_ids is None:
+        return Login(user.name, user.role)
+    names = select(schema.sites.c.name).where(schema.sites.c.id.in_(json.loads(user.site_ids)))
+    return Login(user.name, user.role, frozenset(connection.scalars(names)))
 
 
 def logins(connection: Connection) -> list[Login]:
-    return [Login(*row) for row in connection.execute(select(users.c.name, users.c.role).order_by("name"))]
+    return [_login(connection, user) for user in connection.execute(select(users).order_by("name")).all()]
 
 
 def set_password(connection: Connection, user: str, password: str, *, by: str) -> None:
@@ -51,14 +63,27 @@ def set_password(connection: Connection, user: str, password: str, *, by: str) -
     audit.log(connection, by, "set a password", name)
 
 
-def set_role(connection: Connection, user: str, role: Role | None, *, by: str) -> None:
-    """Change a login's role. A role of None removes the login."""
-    change = update(users).values(role=role) if role else delete(users)
+def _change_login(connection: Connection, user: str, change: Update | Delete) -> None:
     if not connection.execute(change.where(users.c.name == folded(user))).rowcount:
         raise NotFound("There is no such user.")
-    if not any(login.role == "supervisor" for login in logins(connection)):
-        raise BadInput("That is the only supervisor: add another first.")
+    if not any(login.role == "supervisor" and login.sites is None for login in logins(connection)):
+        raise BadInput("That is the only supervisor of every site: add another first.")
+
+
+def set_role(connection: Connection, user: str, role: Role | None, *, by: str) -> None:
+    """Change a login's role. A role of None removes the login."""
+    _change_login(connection, user, update(users).values(role=role) if role else delete(users))
     audit.log(connection, by, f"made a {role}" if role else "removed a login", folded(user))
+
+
+def set_sites(connection: Connection, user: str, names: Collection[str] | None, *, by: str) -> None:
+    """Limit a login to these sites, from its next request. None lifts the limit."""
+    require_every_site(connection)
+    chosen = {site.id: site.name for site in (sites.by_name(connection, name) for name in names or ())}
+    site_ids = None if names is None else json.dumps(sorted(chosen))
+    _change_login(connection, user, update(users).values(site_ids=site_ids))
+    shown = "all" if names is None else ", ".join(chosen.values())
+    audit.log(connection, by, "set a login's sites", f"{folded(user)}: {shown}")
 
 
 def add_supervisor(connection: Connection, user: str, password: str, *, by: str) -> None:
@@ -109,8 +134,8 @@ def log_in(database: Database, user: str, password: str, *, address: str) -> str
 
 def login_of(connection: Connection, token: str) -> Login | None:
     is_live = sessions.c.digest == digest(token), sessions.c.expires_s > int(time.time())
-    row = connection.execute(select(users.c.name, users.c.role).join(sessions).where(*is_live)).first()
-    return Login(*row) if row else None
+    row = connection.execute(select(users).join(sessions).where(*is_live)).first()
+    return _login(connection, row) if row else None
 
 
 def log_out(connection: Connection, token: str) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 
 from oxitriage.errors import BadInput
 from oxitriage.history.placing import DAY_S, Contact
+from oxitriage.hub.access import sites
 from oxitriage.hub.errors import NotEnrolled, NotFound
 from oxitriage.hub.formats.keys import from_base64, to_base64
 from oxitriage.hub.formats.messages import PhoneState
@@ -45,11 +46,14 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
     if not (app_url := settings.app_url or (settings.url and f"{settings.url}/app/")):
         raise BadInput('Phones need an address for the app: set "url" or "app_url" in hub.json.')
     code = secrets.token_urlsafe(16)
-    values = {"code_digest": digest(code), "code_expires_s": int(time.time()) + CODE_DAYS * 86400}
-    if site.strip():
-        values["site"] = tidy_name(site, "The site's name")
+    values: dict[str, Any] = {
+        "code_digest": digest(code),
+        "code_expires_s": int(time.time()) + CODE_DAYS * 86400,
+    }
     worker = tidy_name(worker, "The worker's name")
     with hub.database.writing() as connection:
+        if site.strip() or not again:
+            values["site"] = sites.named(connection, site, by=by)
         if again:
             phone = by_worker(connection, worker)
             worker = phone.worker
@@ -64,7 +68,6 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
                 {
                     "worker": worker,
                     "worker_key": folded(worker),
-                    "site": "",
                     "invited_s": int(time.time()),
                     **values,
                 },

@@ -74,7 +74,7 @@ _LEADING_COLUMNS = (
     Column("visit", "text", "The visit's random ID", attrgetter("visit.id")),
     Column("child", "text", "The child's random ID, the same at each visit", attrgetter("visit.child.id")),
     Column("worker", "text", "The worker's number in this hub", lambda case: f"W{case.summary.phone_id}"),
-    Column("site", "text", "The worker's site", attrgetter("summary.site")),
+    Column("site", "text", "The worker's site at the time", attrgetter("summary.site")),
     Column("week", "date", f"The Monday of the visit's week{_UNDATED}", lambda c: c.day and monday(c.day)),
     _DAY,
     Column(

@@ -10,7 +10,7 @@ from itertools import groupby
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from oxitriage.errors import BadInput
-from oxitriage.hub.names import folded
+from oxitriage.hub.access import sites
 from oxitriage.hub.patients import visits
 from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.publishing import packs
@@ -99,11 +99,7 @@ def _conditions(connection: Connection, selection: Selection) -> list[ColumnElem
     conditions += [day >= selection.since] if selection.since else []
     conditions += [day <= selection.until] if selection.until else []
     if selection.site:
-        sites = connection.execute(select(schema.phones.c.id, schema.phones.c.site)).all()
-        if not (phone_ids := [number for number, site in sites if folded(site) == folded(selection.site)]):
-            known = ", ".join(sorted({site for _, site in sites if site})) or "none"
-            raise BadInput(f"No site is called {selection.site!r}; the sites are: {known}.")
-        conditions.append(schema.visits.c.phone_id.in_(phone_ids))
+        conditions.append(schema.visits.c.site == sites.by_name(connection, selection.site).name)
     return conditions
 
 

@@ -77,7 +77,7 @@ def _receipt(
     common: dict[str, Any] = {
         "time": datetime.now(UTC),
         "epoch": epoch,
-        "pack_version": packs.newest_version(connection),
+        "pack_version": packs.newest_version(connection, phone.site),
         "recordings": [StoredRecording(visit=id_, sha256=sha) for id_, sha in sorted(delivery.recordings)],
         "refused": delivery.refused,
     }
@@ -157,7 +157,7 @@ def receive_file(hub: Hub, encrypted: bytes, *, by: str) -> Reply:
         worker = phones.lock_sender(connection, credential or header.credential).worker
         audit.log(connection, by, "imported a file", worker)
         if receipt.pack_version > header.phone.pack_version:
-            payload["pack"] = json.loads(packs.envelope(connection))
+            payload["pack"] = json.loads(packs.envelope(connection, receipt.pack_version))
     signed = json.dumps(hub.keys.sign(json.dumps(payload, separators=(",", ":")))).encode()
     if is_v1:
         return Reply(worker, receipt, signed, ".receipt.json")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from oxitriage import history
 from oxitriage.history import Fact
+from oxitriage.hub.access import sites
 from oxitriage.hub.formats.records import higher_action
 from oxitriage.hub.names import sound_key, telephone_key
 from oxitriage.hub.storage.schema import attempts, visits
@@ -102,6 +103,9 @@ def save(
                 new.append({"id": visit.id, "phone_id": phone_id, **row})
             tries += _attempts(visit.id, record, visit.day, phone_id)
     if new:
+        site_of = sites.site_finder(connection, {row["phone_id"] for row in new})
+        for row in new:
+            row["site"] = site_of(row["phone_id"], row["started_s"])
         connection.execute(insert(visits), new)
     if changed:
         connection.execute(update(visits).where(visits.c.id == bindparam("visit")), changed)

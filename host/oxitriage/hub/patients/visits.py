@@ -26,7 +26,7 @@ class Case:
     """One visit of one child, as it stands."""
 
     summary: Row[Any]
-    """Its row of `visits`, and its phone's worker and site."""
+    """Its row of `visits`, and its phone's worker."""
     child: history.Child
     state: history.Visit
     facts: Mapping[str, Fact]
@@ -88,7 +88,7 @@ def cases(
         column.desc() if newest_first else column
         for column in (visits.c.day, visits.c.started_s, visits.c.id)
     ]
-    chosen = select(visits, phones.c.worker, phones.c.site).join(phones)
+    chosen = select(visits, phones.c.worker).join(phones)
     if count is None:
         chosen = chosen.where(*conditions)
     else:  # Page through the index alone, so that skipped rows are never read.

@@ -11,7 +11,7 @@ from oxitriage_models.documents import parse
 
 WEATHER_MODEL = "diarrhoea-viral"
 _WEATHER_DAYS = 4000  # The pack schema's limit.
-_TIED_TO_COEFFICIENTS = ("recalibration", "thresholds")
+TIED_TO_COEFFICIENTS = ("recalibration", "thresholds")
 
 
 def read_pack_or_model(text: bytes) -> Pack | Model:
@@ -44,7 +44,7 @@ class PackChange:
         # setting.
         hide_score = (is_silent(newest) or None) if self.hide_score is None else self.hide_score
         for model in (file for file in self.files if isinstance(file, Model)):
-            kept = {k: v for k, v in entries.get(model.name, {}).items() if k not in _TIED_TO_COEFFICIENTS}
+            kept = {k: v for k, v in entries.get(model.name, {}).items() if k not in TIED_TO_COEFFICIENTS}
             entries[model.name] = kept | {"model": model.document, "on": True}
         for path, value in self.settings.items():
             _set(entries, path, value)

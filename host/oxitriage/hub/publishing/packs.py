@@ -1,24 +1,32 @@
-"""The programme's signed model packs.
+"""The signed model packs of the programme and its sites.
 
-Versions only increase, so a rollback is a new pack with old content.
+All share one series of versions, and a phone refuses a lower one than it has. The pack in force at a site is
+the newest of its own and the programme's. So a change to the programme's is signed again for each site that
+has changes of its own, and a rollback is a new pack with old content.
 """
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.access import sites
 from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Visit
-from oxitriage.hub.publishing import pack_checks
+from oxitriage.hub.publishing import pack_checks, site_changes
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.storage.row_security import EVERY_SITE, require_every_site
 from oxitriage.hub.storage.schema import packs, programme
-from oxitriage_models import SHIPPED, Field, Pack, default_pack, load_pack
+from oxitriage_models import SHIPPED, Field, ModelError, Pack, default_pack, load_pack
 from oxitriage_models.outcomes import describe_outcome
+
+Change = Callable[[Pack], Pack]
 
 _MAX_REASON_CHARS = 200
 
@@ -26,18 +34,22 @@ _MAX_REASON_CHARS = 200
 class NeedsConfirmation(BadInput):
     """The pack has a limit far from the shipped one, and was not published."""
 
-    def __init__(self, effects: list[str], pack: Pack, *, replaces: Pack, note: str) -> None:
+    def __init__(
+        self, effects: list[str], pack: Pack, *, replaces: Pack, note: str, site: str | None = None
+    ) -> None:
         super().__init__(f"Nothing was published. {' '.join(effects)}")
-        self.effects, self.pack, self.replaces, self.note = effects, pack, replaces, note
+        self.effects, self.pack, self.replaces, self.note, self.site = effects, pack, replaces, note, site
 
 
-def newest_version(connection: Connection) -> int:
-    return connection.scalar(select(func.max(packs.c.version))) or 0
+def newest_version(connection: Connection, site: str | None = None) -> int:
+    """The version in force at a site or, with none, the programme's own."""
+    applies = packs.c.site.is_(None) | (packs.c.site == site)
+    return connection.scalar(select(func.max(packs.c.version)).where(applies)) or 0
 
 
-def envelope(connection: Connection, version: int | None = None) -> str:
-    """The signed file of this version, or of the newest."""
-    wanted = newest_version(connection) if version is None else version
+def envelope(connection: Connection, version: int | None = None, *, site: str | None = None) -> str:
+    """The signed file of this version, or of the one in force."""
+    wanted = newest_version(connection, site) if version is None else version
     text: str | None = connection.scalar(select(packs.c.envelope).where(packs.c.version == wanted))
     if text is None:
         raise NotFound("No pack has been published." if version is None else f"There is no pack {version}.")
@@ -49,8 +61,21 @@ def published(connection: Connection, version: int) -> Pack:
     return load_pack(json.loads(envelope(connection, version))["payload"]) if version else default_pack()
 
 
-def newest(connection: Connection) -> Pack:
-    return published(connection, newest_version(connection))
+def newest(connection: Connection, site: str | None = None) -> Pack:
+    return published(connection, newest_version(connection, site))
+
+
+def site_of(connection: Connection, version: int) -> str | None:
+    """The site that a pack was signed for. None for the programme's, and for a version that is not known."""
+    site: str | None = connection.scalar(select(packs.c.site).where(packs.c.version == version))
+    return site
+
+
+def own_changes(connection: Connection, version: int) -> site_changes.Settings:
+    """What a site's pack held over the programme's."""
+    return site_changes.from_text(
+        connection.scalar(select(packs.c.site_changes).where(packs.c.version == version))
+    )
 
 
 def every_question(connection: Connection) -> dict[str, tuple[Field, str]]:
@@ -58,8 +83,8 @@ def every_question(connection: Connection) -> dict[str, tuple[Field, str]]:
     found: dict[str, tuple[Field, str]] = {}
 
     def add(pack: Pack) -> None:
-        for name, field in pack.questions.items():
-            found[name] = field, pack.english.get(f"label.{name}", name)
+        for name, question in pack.questions.items():
+            found[name] = question, pack.english.get(f"label.{name}", name)
 
     add(default_pack().switched(on=SHIPPED))
     earlier = None
@@ -100,47 +125,168 @@ def outcome_of(pack: Pack, model: str) -> str:
     return outcomes.get(model, f"The outcome of the model {model}")
 
 
-def roll_back(hub: Hub, version: int, *, note: str = "", confirmed: bool = False, by: str) -> int:
-    """Roll back: publish an old pack's content as a new version.
+def going_back(connection: Connection, version: int, site: str | None = None) -> Change:
+    """The change that brings back an old pack. Scores stay hidden or shown as they are now.
 
-    Scores stay hidden or shown as they are now.
+    For a site it brings back the changes that it then had, over today's programme pack. Version 0 had none.
     """
+    old, signed_for = published(connection, version), site_of(connection, version)
+    if signed_for not in (None, site):
+        raise BadInput(f"Pack {version} was for {signed_for or 'workers with no site'}, and only for there.")
+    if site is not None:
+        then = published(connection, _programme_version_before(connection, version))
+        now = newest(connection)
+        old = site_changes.applied(
+            site_changes.carried_over(own_changes(connection, version), then, now), now
+        )
 
     def change(now: Pack) -> Pack:
         return old if is_silent(old) == is_silent(now) else PackChange(hide_score=is_silent(now))(old)
 
+    return change
+
+
+def _programme_version_before(connection: Connection, version: int) -> int:
+    earlier = packs.c.site.is_(None), packs.c.version <= version
+    return connection.scalar(select(func.max(packs.c.version)).where(*earlier)) or 0
+
+
+def roll_back(
+    hub: Hub, version: int, *, site: str | None = None, note: str = "", confirmed: bool = False, by: str
+) -> int:
+    """Publish an old pack's content as a new version."""
     with hub.database.reading() as connection:
-        old = published(connection, version)
-    back = f"back to pack {version}" if version else "back to the shipped pack"
-    return publish(hub, change, note=change_note(back, note), confirmed=confirmed, by=by)
+        change = going_back(connection, version, site)
+    first = "the shipped pack" if site is None else "the programme's pack"
+    back = f"back to pack {version}" if version else f"back to {first}"
+    return publish(hub, change, site=site, note=change_note(back, note), confirmed=confirmed, by=by)
 
 
 def change_note(change: str, reason: str) -> str:
     return f"{change}: {reason[:_MAX_REASON_CHARS]}" if reason else change
 
 
-def publish(hub: Hub, change: Callable[[Pack], Pack], *, note: str, confirmed: bool = False, by: str) -> int:
-    """Apply `change` to the newest pack, validate the result as the hub and a phone would, and sign it."""
-    with hub.database.writing() as connection:
-        # Incrementing the version locks its row, so concurrent publishes are serialised.
-        increment = update(programme).values(last_pack_number=programme.c.last_pack_number + 1)
-        version: int = connection.execute(increment.returning(programme.c.last_pack_number)).scalar_one()
-        in_force = newest(connection)
-        pack = change(in_force)
-        # Numbers are skipped after a hub was lost. Phones may then hold a pack that is not known here.
-        is_known = version == newest_version(connection) + 1
-        if is_known and pack_checks.behaviour(pack) == pack_checks.behaviour(in_force):
-            raise BadInput("Nothing was published, since this is the same as the pack in force.")
-        pack_checks.require_consistent(pack)
-        if not confirmed and (effects := pack_checks.large_changes(pack, in_force)):
-            raise NeedsConfirmation(effects, pack, replaces=in_force, note=note)
-        document = {**pack.document, "version": version}
-        # Rename it, so that a visit's pack name tells it from the shipped pack.
-        if document["name"] == default_pack().name:
-            document["name"] = "programme"
-        payload = json.dumps(document, separators=(",", ":"))
-        load_pack(payload)
-        row = {"version": version, "user_name": by, "at_s": int(time.time()), "note": note}
-        connection.execute(insert(packs), row | {"envelope": json.dumps(hub.keys.sign(payload))})
-        audit.log(connection, by, "published a pack", version)
+@dataclass(frozen=True)
+class Planned:
+    """A pack that a publish would sign."""
+
+    site: str | None
+    """None for the programme's own, which is in force at every site that is not planned beside it."""
+    old: Pack
+    new: Pack
+    own_changes: site_changes.Settings = field(default_factory=dict)
+    dropped: Sequence[site_changes.Path] = ()
+    """The site's thresholds and recalibrations for a model that the programme replaces."""
+
+    def effects(self) -> list[str]:
+        """The changes that need confirming."""
+        return pack_checks.large_changes(self.new, self.old) + [
+            f"The site's own {'.'.join(path[1:])} will be dropped, since it was chosen for the old model."
+            for path in self.dropped
+        ]
+
+
+def _checked(planned: Planned) -> Planned:
+    pack_checks.require_consistent(planned.new)
+    return planned
+
+
+def _plan_site(connection: Connection, change: Change, site: str) -> Planned:
+    version, base = newest_version(connection, site), newest(connection)
+    own = own_changes(connection, version)
+    wanted = change(site_changes.to_edit(own, base))
+    if is_silent(base) and not is_silent(wanted):
+        raise BadInput("Nothing was published, since the programme's silent study holds at every site.")
+    own = site_changes.needed_for(wanted, base, own)
+    return _checked(Planned(site, published(connection, version), site_changes.applied(own, base), own))
+
+
+def _plan_followers(connection: Connection, base: Planned) -> Iterator[Planned]:
+    """The packs of the sites that have changes of their own, over the programme's new one."""
+    for site in sites.listed(connection):
+        version = newest_version(connection, site.name)
+        if own := own_changes(connection, version):
+            kept = site_changes.carried_over(own, base.old, base.new)
+            dropped = [path for path in own if path not in kept]
+            try:
+                new = site_changes.applied(kept, base.new)
+                yield _checked(Planned(site.name, published(connection, version), new, kept, dropped))
+            except (BadInput, ModelError) as error:
+                raise BadInput(f"This does not fit the changes that {site.name} has made. {error}") from None
+
+
+def _may_hold_unknown_packs(connection: Connection, version: int) -> bool:
+    """Numbers are skipped after a hub was lost. Phones may then hold a later pack that is not known here."""
+    later = select(func.count()).where(packs.c.version > version).execution_options(**EVERY_SITE)
+    last: int = connection.execute(select(programme.c.last_pack_number)).scalar_one()
+    return connection.execute(later).scalar_one() < last - version
+
+
+def plan(connection: Connection, change: Change, site: str | None = None) -> list[Planned]:
+    """What a publish would sign, checked as the hub and a phone would. The pack that was named is first."""
+    if site is None:
+        require_every_site(connection)
+        old = newest(connection)
+        named = _checked(Planned(None, old, change(old)))
+    else:
+        named = _plan_site(connection, change, sites.by_name(connection, site).name)
+    is_same = pack_checks.behaviour(named.new) == pack_checks.behaviour(named.old)
+    if is_same and not _may_hold_unknown_packs(connection, newest_version(connection, named.site)):
+        raise BadInput("Nothing was published, since this is the same as the pack in force.")
+    return [named, *(_plan_followers(connection, named) if site is None else ())]
+
+
+def large_changes(planned: Sequence[Planned]) -> list[str]:
+    """What needs confirming. An effect is given once, with its site unless it is the named pack's."""
+    named = planned[0].effects()
+    return named + [
+        f"At {other.site}: {effect}"
+        for other in planned[1:]
+        for effect in other.effects()
+        if effect not in named
+    ]
+
+
+def _lock(connection: Connection) -> None:
+    """Serialise publishes."""
+    connection.execute(select(programme).with_for_update().execution_options(**EVERY_SITE))
+
+
+def _sign(hub: Hub, connection: Connection, document: Mapping[str, Any], *, by: str, **row: Any) -> int:
+    increment = update(programme).values(last_pack_number=programme.c.last_pack_number + 1)
+    version: int = connection.execute(increment.returning(programme.c.last_pack_number)).scalar_one()
+    # Rename it, so that a visit's pack name tells it from the shipped pack.
+    name = "programme" if document["name"] == default_pack().name else document["name"]
+    payload = json.dumps({**document, "name": name, "version": version}, separators=(",", ":"))
+    load_pack(payload)
+    row |= {"version": version, "user_name": by, "at_s": int(time.time())}
+    connection.execute(insert(packs), row | {"envelope": json.dumps(hub.keys.sign(payload))})
+    audit.log(connection, by, "published a pack", version)
     return version
+
+
+def publish(
+    hub: Hub, change: Change, *, site: str | None = None, note: str, confirmed: bool = False, by: str
+) -> int:
+    """Apply `change` to a site's pack or the programme's, and sign what `plan` gives. Returns its version."""
+    with hub.database.writing() as connection:
+        _lock(connection)
+        planned = plan(connection, change, site)
+        if not confirmed and (effects := large_changes(planned)):
+            named = planned[0]
+            raise NeedsConfirmation(effects, named.new, replaces=named.old, note=note, site=named.site)
+        versions = []
+        for pack in planned:
+            row = {"site": pack.site, "site_changes": site_changes.to_text(pack.own_changes), "note": note}
+            versions.append(_sign(hub, connection, pack.new.document, by=by, **row))
+    return versions[0]
+
+
+def outrank(hub: Hub, connection: Connection, site: str, held: int, *, note: str, by: str) -> None:
+    """Sign a site's pack again, unchanged, if a phone that holds version `held` would refuse it."""
+    _lock(connection)
+    if (version := newest_version(connection, site)) < held:
+        payload = version and json.loads(envelope(connection, version))["payload"]
+        document = json.loads(payload) if payload else default_pack().document
+        own = site_changes.to_text(own_changes(connection, version))
+        _sign(hub, connection, document, by=by, site=site, site_changes=own, note=note)

@@ -1,5 +1,6 @@
 """Transactions that behave alike on SQLite and PostgreSQL: durable commits and snapshot reads."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -10,6 +11,7 @@ import sqlalchemy
 from sqlalchemy import URL, Connection, CursorResult, ExceptionContext, event, exc
 
 from oxitriage.errors import BadInput, Fault
+from oxitriage.hub.storage import row_security
 
 _NAME = "The hub's database"
 _TIMEOUT_S = 60
@@ -35,6 +37,7 @@ def _prepare_postgresql(connection: Any, _record: object) -> None:
 class Database:
     def __init__(self, url: URL, name: str = _NAME) -> None:
         self._name = name
+        self._limit: row_security.Limit | None = None
         self.sweep_copies: Callable[[], None] = lambda: None
         """Removes abandoned copies of the data, in which deleted rows would live on."""
         self.is_sqlite = url.drivername == "sqlite"
@@ -65,6 +68,12 @@ class Database:
         if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
             raise BadInput("The database's URL must look like postgresql://user@host/name.")
         return cls(url.set(drivername="postgresql+psycopg"))
+
+    def limited(self, limit: row_security.Limit | None) -> Self:
+        """The same database and pool, as a login sees it. With no limit, it shows every site."""
+        view = copy.copy(self)
+        view._limit = limit
+        return view
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -118,6 +127,8 @@ class Database:
     def _connected(self) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
+                if self._limit:
+                    row_security.enforce(connection, self._limit)
                 yield connection
         except exc.TimeoutError:
             raise Fault(f"{self._name} is busy: try again.") from None

@@ -4,7 +4,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -22,6 +22,7 @@ from oxitriage.hub.formats.keys import Keys
 from oxitriage.hub.names import tidy_name
 from oxitriage.hub.storage import migrations, schema
 from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.row_security import Limit
 
 SETTINGS, KEYS, SQLITE = "hub.json", "keys.json", "hub.sqlite3"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -77,6 +78,9 @@ class Hub:
     settings: Settings
     keys: Keys
     database: Database
+
+    def limited(self, limit: Limit | None) -> Self:
+        return replace(self, database=self.database.limited(limit))
 
 
 def sweep_copies(folder: Path) -> None:

@@ -20,7 +20,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData(
     naming_convention={
@@ -54,6 +54,7 @@ users = Table(
     Column("name", Text, primary_key=True),
     _required("password_hash", Text),
     _required("role", Text, server_default="caller"),
+    Column("site_ids", Text),  # A JSON list of the sites that the login is limited to; null for all.
 )
 
 sessions = Table(
@@ -87,6 +88,15 @@ audit = Table(
     _required("subject", Text),
 )
 
+# `key` is the folded name. Each column called `site` holds `name`, and follows when it is changed.
+sites = Table(
+    "sites",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("name", Text),
+    _required("key", Text, unique=True),
+)
+
 phones = Table(
     "phones",
     metadata,
@@ -109,6 +119,16 @@ phones = Table(
     Column("recovery", Text),
     _required("last_number", BigInteger, server_default="0"),  # Of her facts and notices.
     Column("invited_s", BigInteger),
+)
+
+# The sites that workers have left, so that a visit which arrives late counts where it was made.
+postings = Table(
+    "postings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("phone_id", ForeignKey("phones.id")),
+    _required("site", Text),
+    _required("until_s", BigInteger),
 )
 
 # The codes that `phones.recovery` held before. Each still opens the backups that were made in its time.
@@ -180,6 +200,7 @@ visits = Table(
     _required("search_text", Text),
     Column("due_on", Date),  # Of the outcome call, while there is one to make.
     Column("late_on", Date),
+    _required("site", Text, server_default=""),  # The worker's, when she made the visit.
     Index(None, "day", "started_s", "id"),
 )
 
@@ -223,6 +244,9 @@ packs = Table(
     _required("at_s", BigInteger),
     _required("note", Text),
     _required("envelope", Text),
+    Column("site", Text),  # Null for the programme's own pack.
+    Column("site_changes", Text),  # See `publishing/site_changes.py`.
+    Index(None, "site", "version"),
 )
 
 # The cells of the technician's list, as `files/probe_list.py` checked them.

@@ -187,7 +187,8 @@ def send_recording(
 
 
 @router.get("/pack", dependencies=[Depends(_enrolled)], responses=_problems(404), response_model=Signed)
-def get_pack(hub: CurrentHub) -> Response:
-    """The newest model pack, signed by the programme."""
+def get_pack(hub: CurrentHub, credential: Credential) -> Response:
+    """The model pack in force at this phone's site, signed by the programme."""
     with hub.database.reading() as connection:
-        return Response(packs.envelope(connection), media_type="application/json")
+        site = phones.by_credential(connection, credential).site
+        return Response(packs.envelope(connection, site=site), media_type="application/json")

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from oxitriage.errors import BadInput, Fault, OxitriageError, cause_of
-from oxitriage.hub.errors import NotEnrolled, NotFound, RateLimited, TooLarge
+from oxitriage.hub.errors import Forbidden, NotEnrolled, NotFound, RateLimited, TooLarge
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.programme import Hub, open_hub
 from oxitriage.hub.web import api, language_choice, login, submissions
@@ -44,7 +44,15 @@ _MEDIA_TYPES = dict.fromkeys((".js", ".mjs"), "text/javascript") | {
     ".svg": "image/svg+xml",
     ".wasm": "application/wasm",
 }
-_STATUSES = {NotEnrolled: 401, NotFound: 404, TooLarge: 413, RateLimited: 429, BadInput: 422, ModelError: 422}
+_STATUSES = {
+    NotEnrolled: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    TooLarge: 413,
+    RateLimited: 429,
+    BadInput: 422,
+    ModelError: 422,
+}
 
 
 class _ApiCorsMiddleware:
