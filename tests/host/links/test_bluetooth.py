@@ -72,13 +72,13 @@ def test_a_reconnection_with_another_handle_and_a_smaller_mtu_cuts_no_packet():
     assert timeline.worst_lateness_s < SAMPLE_S
 
 
-@pytest.mark.parametrize("away_s", [0.2, 3, 256 / 25, 25])
+@pytest.mark.parametrize("away_s", [0.1, 3, 256 / 25, 25])
 def test_it_reconnects_by_itself_with_the_gap_placed_exactly(away_s):
     with rig(link="ble") as (virtual, timeline):
         virtual.air.drop_link(away_s)
         timeline.run(away_s + 4)
     assert away_s < timeline.lost["link"] * SAMPLE_S < away_s + 2
-    assert (away_s > 1) <= len(timeline.only(Interrupted)) <= 1
+    assert len(timeline.only(Interrupted)) == (away_s > 1)  # Reconnecting takes 1.3 s of the 1.5 s allowed.
     assert timeline.worst_lateness_s < SAMPLE_S
 
 
