@@ -16,6 +16,15 @@ from tests.toolchain import TOOLS
 
 CACHE = TOOLS / "phone"
 SMALL_PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+# Chromium reads only the last such list, so this repeats those of Playwright's that matter here.
+_DISABLED_FEATURES = {
+    "costs a second of processor time for each page": "WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    "calls out": "AimEnabled,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+    "changes how a page loads": "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,LensOverlay",
+    "upsets Playwright": "AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect,"
+    "DestroyProfileOnBrowserClose,ThirdPartyStoragePartitioning",
+}
+_FLAGS = ["--disable-gpu", "--disable-quic", f"--disable-features={','.join(_DISABLED_FEATURES.values())}"]
 
 
 def built_site():
@@ -47,9 +56,7 @@ def chromium():
 @contextmanager
 def launched(*flags):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium(), args=["--disable-gpu", "--disable-quic", *flags]
-        )
+        browser = playwright.chromium.launch(executable_path=chromium(), args=[*_FLAGS, *flags])
         yield browser
         browser.close()
 
