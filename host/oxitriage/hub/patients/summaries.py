@@ -35,6 +35,18 @@ def _is_simulated(record: Mapping[str, Any]) -> bool:
     return bool(record.get("simulated")) or any(device.get("simulated") for device in devices)
 
 
+def _referral(child: history.Child, visit: history.Visit, record: Mapping[str, Any]) -> dict[str, Any]:
+    """A referral that the worker chose, or that has no urgency, is for now."""
+    referral = next((referral for referral in child.referrals if referral.visit == visit.id), None)
+    urgency = "now" if record.get("raised_to") == "refer" else record["decision"].get("urgency") or "now"
+    return {
+        "urgency": referral and urgency,
+        "referral": referral and referral.state,
+        "arrival_days": referral and referral.within_days,
+        "reply_to_do": any((task.kind, task.visit) == ("counter_referral", visit.id) for task in child.tasks),
+    }
+
+
 def _of_visit(child: history.Child, visit: history.Visit, record: Mapping[str, Any]) -> dict[str, Any]:
     details, spo2_pct = child.details, record["answers"].get("spo2_pct")
     searchable = filter(None, (details.name, details.caregiver, details.village, details.telephone))
@@ -55,6 +67,9 @@ def _of_visit(child: history.Child, visit: history.Visit, record: Mapping[str, A
         "late_on": call and call.late_on,
         "admission": visit.labels.admission,
         "died": visit.labels.died,
+        "admitted": visit.outcome.was_admitted or visit.labels.admission,
+        "fact_id": visit.fact,
+        **_referral(child, visit, record),
     }
 
 

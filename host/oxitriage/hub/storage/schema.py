@@ -200,6 +200,12 @@ visits = Table(
     _required("search_text", Text),
     Column("due_on", Date),  # Of the outcome call, while there is one to make.
     Column("late_on", Date),
+    Column("fact_id", Text),  # Of the version that stands.
+    Column("urgency", Text),  # Of a referral.
+    Column("referral", Text),  # A `history.referrals.State`, where "arrived" is a completed referral.
+    Column("arrival_days", Integer),
+    Column("reply_to_do", Boolean),  # The worker has yet to act on the hospital's reply.
+    Column("admitted", Boolean),  # By any account. `admission` is the stricter label.
     _required("site", Text, server_default=""),  # The worker's, when she made the visit.
     Index(None, "day", "started_s", "id"),
 )

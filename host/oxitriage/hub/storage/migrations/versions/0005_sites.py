@@ -32,6 +32,15 @@ def upgrade() -> None:
     op.add_column("packs", sa.Column("site_changes", sa.Text()))
     op.create_index(op.f("ix_packs_site_version"), "packs", ["site", "version"])
     op.add_column("visits", sa.Column("site", sa.Text(), nullable=False, server_default=""))
+    for name, kind in (
+        ("fact_id", sa.Text()),
+        ("urgency", sa.Text()),
+        ("referral", sa.Text()),
+        ("arrival_days", sa.Integer()),
+        ("reply_to_do", sa.Boolean()),
+        ("admitted", sa.Boolean()),
+    ):
+        op.add_column("visits", sa.Column(name, kind))
     _fill_sites(op.get_bind(), sites)
 
 
