@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import update
 
-from oxitriage.hub.access import phones
+from oxitriage.hub.access import phones, sites
 from oxitriage.hub.formats.keys import from_base64
 from oxitriage.hub.formats.messages import Message, MessageHeader, PhoneState
 from oxitriage.hub.patients import intake, recordings
@@ -34,6 +34,14 @@ _USUAL_COUNT = 2700
 
 _SITES = Site("North", 5, 7), Site("South", 4, 7), Site("Highland", 4, 7, altitude_m=2800)
 _ARRIVAL_RATES = 0.85, 0.75, 0.5
+# The programme's pack, and then each site's own changes.
+_CHANGES = {
+    None: PackChange(settings={"malaria.positivity": 0.3}),
+    "South": PackChange(settings={"malaria.positivity": 0.15}),
+    "Highland": PackChange(
+        limits={"hypoxaemia": 87, "low_oxygen": 91}, settings={"malaria.malaria_area": False}
+    ),
+}
 _FAULTS = (
     PlantedFault("miscounts", "North", 70, 0.72, worker=1),
     PlantedFault("failures", "North", 70, 15, worker=2),
@@ -55,8 +63,8 @@ _HABITS = {"D": _Habits(0.4, silent_days=2), "E": _Habits(clock_error_h=-7), "G"
 
 
 def _programme(count: int) -> Programme:
-    sites = [replace(site, visits_a_week=site.visits_a_week * count / _USUAL_COUNT) for site in _SITES]
-    return simulate(sites, _DAYS, _FAULTS, seed=_SEED)
+    scaled = [replace(site, visits_a_week=site.visits_a_week * count / _USUAL_COUNT) for site in _SITES]
+    return simulate(scaled, _DAYS, _FAULTS, seed=_SEED)
 
 
 def _caseload(
@@ -96,12 +104,15 @@ def _sync(hub: Hub, name: str, site: str, habits: _Habits, caseload: Caseload, p
 
 
 def fill(hub: Hub, count: int) -> None:
-    change = PackChange(settings={"malaria.positivity": 0.3})
-    packs.publish(hub, change, note=change.describe(), by=_AUDIT_USER)
+    with hub.database.writing() as connection:
+        for site in _SITES:
+            sites.named(connection, site.name, by=_AUDIT_USER)
+    for name, change in _CHANGES.items():
+        packs.publish(hub, change, site=name, note=change.describe(), confirmed=True, by=_AUDIT_USER)
     programme, letters = _programme(count), enumerate(ascii_uppercase)
     for site, arrival_rate in zip(_SITES, _ARRIVAL_RATES, strict=True):
         with hub.database.reading() as connection:
-            pack = packs.newest(connection)
+            pack = packs.newest(connection, site.name)
         for number, letter in islice(letters, site.workers):
             habits = _HABITS.get(letter, _Habits())
             caseload = _caseload(programme, number, habits, pack, arrival_rate)
