@@ -7,6 +7,7 @@ A message is a %-format: `%(name)s` for a value, and `%%` for a percent sign.
 import gettext
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from functools import cache
 from importlib.resources import files
 
 from oxitriage_models import Pack
+from oxitriage_models.messages import Message
 
 LANGUAGES = {"en": "English", "fr": "Français", "bn": "বাংলা"}
 
@@ -76,6 +78,22 @@ def N_(message: str) -> str:
     return message
 
 
+class Labels(Mapping[str, str]):
+    """A table of messages, each translated as it is looked up."""
+
+    def __init__(self, **messages: str) -> None:
+        self._messages = messages
+
+    def __getitem__(self, key: str) -> str:
+        return _(self._messages[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._messages)
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+
 def digits(value: object) -> str:
     """A number that is already rounded, as the phone writes it. Among Bengali words, 8 is read as 4."""
     match language():
@@ -121,4 +139,16 @@ def _phone_wording(code: str) -> dict[str, str]:
 def wording(pack: Pack) -> Mapping[str, str]:
     """The clinical words as the phone has them: the pack's own, and else the app's translation."""
     own = pack.document.get("wording", {}).get("en", {})
-    return pack.wording(language(), _phone_wording(language()) | own)
+    return pack.english if language() == "en" else pack.wording(language(), _phone_wording(language()) | own)
+
+
+def say(message: Message, words: Mapping[str, str]) -> str:
+    """A clinical message. A pack's own may be in English alone, and then keeps Latin digits."""
+    is_english = language() == "bn" and words[message.key].isascii()
+
+    def local(value: str | tuple[Message, ...]) -> str:
+        if not isinstance(value, str):
+            return words["list.separator"].join(say(item, words) for item in value)
+        return digits(value) if re.fullmatch(r"-?[\d.]+", value) and not is_english else value
+
+    return Message(message.key, **{name: local(value) for name, value in message.values.items()}).text(words)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.languages import _
 
 _MAX_NAME_LENGTH = 60  # An enrolment code holds two names, and must stay easy to scan.
 _LINE_DIGITS = 8
@@ -20,7 +21,9 @@ def tidy_name(text: str, what: str) -> str:
     if not 0 < len(name) <= _MAX_NAME_LENGTH or any(
         unicodedata.category(letter) in ("Cc", "Cs") for letter in name
     ):
-        raise BadInput(f"{what} must be 1 to {_MAX_NAME_LENGTH} characters of plain text.")
+        raise BadInput(
+            _("%(what)s must be 1 to %(most)s characters of plain text.", what=_(what), most=_MAX_NAME_LENGTH)
+        )
     return name
 
 

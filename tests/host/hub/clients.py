@@ -193,9 +193,9 @@ class Supervisor:
         return re.search(r'name="token" value="(\w+)"', self.http.get("/login").text)[1]
 
     def post(self, address, files=None, **fields):
-        return self.http.post(
-            address, data={"token": self.token(), **fields}, files=files, follow_redirects=False
-        )
+        """A search is followed to its results."""
+        data = {"token": self.token(), **fields}
+        return self.http.post(address, data=data, files=files, follow_redirects="words" in fields)
 
     def log_in(self, user="admin", password=PASSWORD):
         return self.post("/login", user=user, password=password)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, delete, insert, select
 
 from oxitriage.hub.errors import RateLimited
+from oxitriage.hub.languages import _
 from oxitriage.hub.names import digest
 from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.schema import failures
@@ -28,7 +29,8 @@ def require_not_locked_out(database: Database, limits: FailureLimits, *, counted
             )
             if at_s is not None:
                 wait_s = at_s + WINDOW_S - now_s
-                raise RateLimited(f"Too many wrong tries: wait {-(-wait_s // 60)} min.", wait_s=wait_s)
+                message = _("Too many wrong tries: wait %(minutes)s min.", minutes=-(-wait_s // 60))
+                raise RateLimited(message, wait_s=wait_s)
 
 
 def count_failure(database: Database, limits: FailureLimits) -> None:

@@ -12,6 +12,7 @@ from oxitriage import history
 from oxitriage.errors import BadInput
 from oxitriage.history.facts import ID
 from oxitriage.hub.formats.documents import StrictModel, canonical, compact, require_format, validated
+from oxitriage.hub.languages import say
 from oxitriage_models import Message
 
 MAX_VISIT_BYTES = 256_000
@@ -92,7 +93,7 @@ class StoredMessage(StrictModel):
 
     def text(self, wording: Mapping[str, str]) -> str:
         """Translate the message. An unknown key, from a newer app, is shown as it is."""
-        return self._message().text(_KeyFallback(wording))
+        return say(self._message(), _KeyFallback(wording))
 
     def _message(self) -> Message:
         values = {

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from oxitriage.hub.formats.records import Treatment, Visit
+from oxitriage.hub.languages import wording
 from oxitriage_models import Pack
 
 
@@ -19,11 +20,13 @@ class MedicineLine(NamedTuple):
 def result_of(visit: Visit, pack: Pack) -> str | None:
     """What the worker was told. None for a visit from before there were five results."""
     result = f"refer_{visit.urgency}" if visit.decision.result and visit.urgency else visit.decision.result
-    return result and pack.english.get(f"result.{result}", result)
+    return result and wording(pack).get(f"result.{result}", result)
 
 
 def classifications_of(visit: Visit, pack: Pack) -> list[str]:
-    return [pack.english.get(f"classification.{name}", name) for name in visit.decision.classifications or ()]
+    return [
+        wording(pack).get(f"classification.{name}", name) for name in visit.decision.classifications or ()
+    ]
 
 
 def medicines_of(visit: Visit, pack: Pack) -> list[MedicineLine]:
@@ -31,13 +34,13 @@ def medicines_of(visit: Visit, pack: Pack) -> list[MedicineLine]:
     cards = {card.medicine: card for card in visit.given or ()}
     treatments = {treatment.medicine: treatment for treatment in visit.decision.treatments or ()}
     treatments |= {name: card.treatment for name, card in cards.items() if card.given and card.treatment}
-    lines = []
+    lines, words = [], wording(pack)
     for name, treatment in treatments.items():
-        label = treatment.label.text(pack.english) if treatment.label else name
-        instruction = treatment.text.text(pack.english) if treatment.text else label
+        label = treatment.label.text(words) if treatment.label else name
+        instruction = treatment.text.text(words) if treatment.text else label
         was_given, why_not = (card.given, card.why_not) if (card := cards.get(name)) else (None, None)
         lines.append(MedicineLine(label, instruction, treatment, was_given, why_not))
     return lines + [
-        MedicineLine(entry.medicine.replace("_", " "), entry.text.text(pack.english), None, False)
+        MedicineLine(entry.medicine.replace("_", " "), entry.text.text(words), None, False)
         for entry in visit.decision.withheld
     ]

@@ -16,6 +16,7 @@ from oxitriage.history.outcomes import Problem
 from oxitriage.history.visits import trusted_day
 from oxitriage.hub.access import phones
 from oxitriage.hub.errors import NotFound
+from oxitriage.hub.languages import N_, _
 from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.storage import audit, schema
@@ -24,14 +25,14 @@ FailedCall = Literal["no_answer", "unreachable"]
 
 RETRACTABLE = ("call", "news", "lab", "details", "merge")
 _PROBLEMS: dict[Problem, str] = {
-    "no_follow_up_date": "Give the date of the follow-up: the labels depend on it.",
-    "death_date_without_death": "There is a date of death, but the child is not marked as having died.",
-    "admission_details_without_admission": (
+    "no_follow_up_date": N_("Give the date of the follow-up: the labels depend on it."),
+    "death_date_without_death": N_("There is a date of death, but the child is not marked as having died."),
+    "admission_details_without_admission": N_(
         "There is a date or length of admission, but the child is not marked as admitted."
     ),
-    "date_outside_follow_up": "Each date must lie between the visit and today.",
-    "event_after_follow_up": "The admission or death is dated after the follow-up that told of it.",
-    "admitted_after_death": "The admission is dated after the death.",
+    "date_outside_follow_up": N_("Each date must lie between the visit and today."),
+    "event_after_follow_up": N_("The admission or death is dated after the follow-up that told of it."),
+    "admitted_after_death": N_("The admission is dated after the death."),
 }
 
 
@@ -56,7 +57,7 @@ class Entry:
 
     def standing(self, fact_id: str) -> Fact:
         if not any(entry.id == fact_id and not entry.replaced for entry in self.child.story):
-            raise BadInput("That entry has already been corrected or withdrawn: look at the story again.")
+            raise BadInput(_("That entry has already been corrected or withdrawn: look at the story again."))
         return self.histories.facts[fact_id]
 
 
@@ -64,7 +65,7 @@ def find_child(facts: Mapping[str, Fact], child_or_visit: str) -> history.Child:
     for child in history.read(facts.values()):
         if child_or_visit in (*child.records, *(visit.id for visit in child.visits)):
             return child
-    raise NotFound("There is no such child or visit. It may have been erased.")
+    raise NotFound(_("There is no such child or visit. It may have been erased."))
 
 
 @contextmanager
@@ -84,7 +85,9 @@ def note_call(connection: Connection, visit_id: str, result: FailedCall, *, by: 
 
 def _require_own(fact: Fact, user: str, *, is_supervisor: bool) -> None:
     if not (is_supervisor or fact["kind"] == "call" or fact["author"] == {"role": "office", "name": user}):
-        raise BadInput("Only a supervisor can change somebody else's entry. Add your own account beside it.")
+        raise BadInput(
+            _("Only a supervisor can change somebody else's entry. Add your own account beside it.")
+        )
 
 
 def enter_outcome(
@@ -101,14 +104,14 @@ def enter_outcome(
     results = {test: fields[test] for test in LAB_RESULTS if test in fields}
     has_news = bool(news.keys() - {"known_on"})
     if not has_news and (replaces or not results):
-        raise BadInput("Nothing was saved: say whether the child was admitted or died, or give a result.")
+        raise BadInput(_("Nothing was saved: say whether the child was admitted or died, or give a result."))
     with entering(connection, visit_id, "entered an outcome", by=by) as entry:
         if has_news:
             content: dict[str, Any] = {"visit": visit_id, "news": news}
             if replaces:
                 earlier = entry.standing(replaces)
                 if (earlier["kind"], earlier.get("visit")) != ("news", visit_id):
-                    raise BadInput("That entry is not news of this visit.")
+                    raise BadInput(_("That entry is not news of this visit."))
                 _require_own(earlier, by, is_supervisor=is_supervisor)
                 content["replaces"] = [replaces]
             else:
@@ -116,7 +119,7 @@ def enter_outcome(
             entry.write("news", **content)
             visit = next((visit for visit in entry.child.visits if visit.id == visit_id), None)
             if problem := history.news_problem(news, trusted_day(visit), today()):
-                raise BadInput(_PROBLEMS[problem])
+                raise BadInput(_(_PROBLEMS[problem]))
         for test, result in results.items():
             entry.write("lab", visit=visit_id, test=test, result=result)
 
@@ -128,7 +131,7 @@ def retract(
     with entering(connection, child_id, "withdrew an entry", by=by) as entry:
         fact = entry.standing(fact_id)
         if fact["kind"] not in RETRACTABLE:
-            raise BadInput("That entry cannot be withdrawn. A visit can be moved to another child.")
+            raise BadInput(_("That entry cannot be withdrawn. A visit can be moved to another child."))
         _require_own(fact, by, is_supervisor=is_supervisor)
         subject = {name: fact[name] for name in ("child", "visit") if fact.get(name)}
         entry.write("retraction", **subject, replaces=[fact_id])
@@ -153,9 +156,9 @@ def move_visit(connection: Connection, visit_id: str, to: str | Mapping[str, Any
     with entering(connection, visit_id, "moved a visit", by=by, other=other) as entry:
         child_id = find_child(entry.histories.facts, other).id if other else str(uuid.uuid4())
         if child_id == entry.child.id:
-            raise BadInput("The visit is already this child's.")
+            raise BadInput(_("The visit is already this child's."))
         if other and entry.histories.owners[child_id] != entry.phone_id:
-            raise BadInput("That child is another worker's: hand one of the two over first.")
+            raise BadInput(_("That child is another worker's: hand one of the two over first."))
         entry.write("move", visit=visit_id, to=child_id)
         if not isinstance(to, str):
             entry.write("details", child=child_id, visit=visit_id, details=dict(to))
@@ -167,7 +170,7 @@ def merge(connection: Connection, child_id: str, into: str, *, by: str) -> None:
     with entering(connection, child_id, "merged two records", by=by, other=into) as entry:
         kept = find_child(entry.histories.facts, into)
         if kept.id == entry.child.id:
-            raise BadInput("These are already one child's records.")
+            raise BadInput(_("These are already one child's records."))
         entry.histories.hand_over(entry.child.id, entry.histories.owners[kept.id] or 0)
         entry.write("merge", into=kept.id)
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -36,6 +36,7 @@ def kinds() -> dict[str, ColumnElement[bool]]:
         "admission_not_referred": visits.c.admission.is_(True) & (visits.c.action != "refer"),
         "died": visits.c.died.is_(True),
         "clock_doubtful": visits.c.clock_doubtful.is_(True),
+        "simulated": visits.c.simulated.is_(True),
     }
 
 
@@ -89,6 +90,14 @@ def by_worker(connection: Connection, scope: Scope, *names: str) -> list[tuple[R
     tallies = _tallies(connection, scope, visits.c.phone_id, names)
     seen = [(phone, tallies[phone.id]) for phone in fleet(connection) if phone.id in tallies]
     return sorted(seen, key=lambda pair: -pair[1]["visits"])
+
+
+def open_calls(connection: Connection, scope: Scope) -> dict[int, Tally]:
+    """Each phone's due and overdue calls. They ignore the period, as a call is owed however old it is."""
+    counts = [func.count().filter(kinds()[name]) for name in ("due", "overdue")]
+    owed = *replace(scope, days=0).on(visits), visits.c.due_on <= today()
+    rows = connection.execute(select(visits.c.phone_id, *counts).where(*owed).group_by(visits.c.phone_id))
+    return {phone_id: Counter(due=due, overdue=overdue) for phone_id, due, overdue in rows}
 
 
 def fleet(connection: Connection) -> Sequence[Row[Any]]:

@@ -15,6 +15,7 @@ from oxitriage.history.labels import Labels
 from oxitriage.history.outcomes import Outcome
 from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Call, Visit
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients.histories import facts_of
 from oxitriage.hub.storage.schema import phones, visits
 
@@ -105,4 +106,4 @@ def cases(
 def case(connection: Connection, visit_id: str) -> Case:
     if found := list(cases(connection, visits.c.id == visit_id)):
         return found[0]
-    raise NotFound("There is no such visit. It may have been erased.")
+    raise NotFound(_("There is no such visit. It may have been erased."))

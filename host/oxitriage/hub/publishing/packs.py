@@ -17,6 +17,7 @@ from oxitriage.errors import BadInput
 from oxitriage.hub.access import sites
 from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Visit
+from oxitriage.hub.languages import say, wording
 from oxitriage.hub.publishing import pack_checks, site_changes
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
 from oxitriage.hub.storage import audit
@@ -116,7 +117,7 @@ def title_of(pack: Pack, name: str) -> str:
     """A model's title as the phone shows it. A model refitted to another outcome gets a different title."""
     model = next((model for model in pack.models if model.name == name), None)
     key = f"model.{name}.title"
-    return model.engine.message("title").text(pack.english) if model else pack.english.get(key, name)
+    return say(model.engine.message("title"), wording(pack)) if model else wording(pack).get(key, name)
 
 
 def outcome_of(pack: Pack, model: str) -> str:

@@ -20,6 +20,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from oxitriage.errors import BadInput, Fault, OxitriageError, cause_of
 from oxitriage.hub.errors import Forbidden, NotEnrolled, NotFound, RateLimited, TooLarge
+from oxitriage.hub.languages import _
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.programme import Hub, open_hub
 from oxitriage.hub.web import api, language_choice, login, submissions
@@ -72,22 +73,25 @@ def _fault_message(request: Request, error: Fault | OSError) -> str:
     """Log a server fault. Its cause can name files or the database, so only logged-in users see it."""
     cause = f"The hub's disk failed: {cause_of(error)}." if isinstance(error, OSError) else str(error)
     logging.getLogger("uvicorn.error").error("%s", cause)
-    return cause if hasattr(request.state, "login") else "The hub could not do this just now: try again."
+    return cause if hasattr(request.state, "login") else _("The hub could not do this just now: try again.")
 
 
 def _error_response(request: Request, error: Exception) -> Response:
+    is_api = request.url.path.startswith(("/api/", "/healthz"))
     headers = {"Retry-After": str(error.wait_s)} if isinstance(error, RateLimited) else {}
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
+        message = _("There is no such page.") if status in (404, 405) and not is_api else message
     elif isinstance(error, RequestValidationError):
-        status, message = 422, f"The address has a {error.errors()[0]['loc'][-1]} that cannot be right."
+        name = error.errors()[0]["loc"][-1]
+        status, message = 422, _("The address has a %(name)s that cannot be right.", name=name)
     elif isinstance(error, ClientDisconnect):
-        status, message = 400, "The upload broke off."
+        status, message = 400, _("The upload broke off.")
     elif isinstance(error, Fault | OSError):
         status, message = 503, _fault_message(request, error)
     else:
         status, message = next(s for kind, s in _STATUSES.items() if isinstance(error, kind)), str(error)
-    if request.url.path.startswith(("/api/", "/healthz")):
+    if is_api:
         return JSONResponse({"detail": message}, status, headers)
     if FormAgain.can_answer(request):
         return FormAgain(request, message, status)
@@ -104,7 +108,7 @@ def _health(hub: CurrentHub) -> dict[str, str]:
 
 
 def _no_app() -> None:
-    raise NotFound("This hub was started without the phone app.")
+    raise NotFound(_("This hub was started without the phone app."))
 
 
 def _openapi_schema(app: FastAPI) -> dict[str, Any]:

@@ -9,13 +9,14 @@ from itertools import groupby
 
 import numpy as np
 
+from oxitriage.hub.languages import show_day
 from oxitriage.hub.patients.tallies import Tally
 from oxitriage.measuring.display import grades
 from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import detrended
 
-_MAX_LABELS = 8
+_MAX_LABELS = 6
 _STRIP_S = 15
 _MAX_STRIPS = 8
 
@@ -52,9 +53,7 @@ class Timeline:
         return cls(
             period,
             [
-                Column(
-                    f"{key:%b %Y}" if period == "month" else f"{key.day} {key:%b}", index % every == 0, tally
-                )
+                Column(show_day(key, "MMM y" if period == "month" else "d MMM"), index % every == 0, tally)
                 for index, (key, tally) in enumerate(bins)
             ],
         )

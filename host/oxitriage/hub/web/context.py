@@ -31,3 +31,11 @@ async def _scope(hub: CurrentHub, days: Days = 90, phone: PhoneNumber = 0) -> Sc
 
 
 SelectedScope = Annotated[Scope, Depends(_scope)]
+
+
+async def _all_time_scope(hub: CurrentHub, days: Days = 0, phone: PhoneNumber = 0) -> Scope:
+    return await _scope(hub, days, phone)
+
+
+AllTimeScope = Annotated[Scope, Depends(_all_time_scope)]
+"""For lists of children, where a default period would hide the one who has waited longest."""

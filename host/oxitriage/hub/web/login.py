@@ -17,9 +17,9 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from oxitriage.errors import BadInput
-from oxitriage.hub import languages
 from oxitriage.hub.access import accounts
 from oxitriage.hub.errors import RateLimited
+from oxitriage.hub.languages import _
 from oxitriage.hub.names import folded
 from oxitriage.hub.web.context import CurrentHub, address_of
 from oxitriage.hub.web.rendering import COOKIE, form_token, is_form_token, render
@@ -61,7 +61,7 @@ def is_supervisor(request: Request) -> bool:
 
 async def _supervisor(request: Request, name: AnyUser) -> str:
     if not is_supervisor(request):
-        raise HTTPException(403, "Only a supervisor can do this, and your login is a caller's.")
+        raise HTTPException(403, _("Only a supervisor can do this, and your login is a caller's."))
     return name
 
 
@@ -84,7 +84,7 @@ class Form:
         """In Latin or Bengali digits, with a point or a comma. A mix is refused: 8 looks like Bengali 4."""
         text = self.text(name).replace(",", ".")
         if not any(re.fullmatch(rf"-?([{d}]+\.?[{d}]*|\.[{d}]+)", text) for d in ("0-9", "\u09e6-\u09ef")):
-            raise BadInput(languages._("“%(text)s” is not a number.", text=self.text(name)[:40]))
+            raise BadInput(_("“%(text)s” is not a number.", text=self.text(name)[:40]))
         return Decimal(text)
 
     def has_changed(self, name: str) -> bool:
@@ -103,7 +103,7 @@ def _repeats_login(request: Request, form: Form) -> bool:
 
 async def _verified_form(request: Request) -> AsyncIterator[Form]:
     stale = HTTPException(
-        403, "This form is too old, or came from another site: go back, reload it and try again."
+        403, _("This form is too old, or came from another site: go back, reload it and try again.")
     )
     if request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
         raise stale
@@ -122,11 +122,11 @@ VerifiedForm = Annotated[Form, Depends(_verified_form)]
 
 
 # The login dependency comes first in these, so that an unauthenticated upload is never read.
-async def _supervisor_form(_: Supervisor, form: VerifiedForm) -> Form:
+async def _supervisor_form(_user: Supervisor, form: VerifiedForm) -> Form:
     return form
 
 
-async def _any_user_form(_: AnyUser, form: VerifiedForm) -> Form:
+async def _any_user_form(_user: AnyUser, form: VerifiedForm) -> Form:
     return form
 
 
@@ -148,7 +148,7 @@ def login_page(request: Request) -> Response:
     return _with_cookie(render(request, "login.html", token=form_token(cookie)), request, cookie)
 
 
-async def ask_to_log_in(request: Request, _: Exception) -> Response:
+async def ask_to_log_in(request: Request, _error: Exception) -> Response:
     """The login page carries what she had typed, so that the hub stores nothing for a stranger."""
     action = request.url.path + (f"?{request.url.query}" if request.url.query else "")
     if request.method == "POST" and re.fullmatch(_KEPT_FORMS, action):
@@ -159,7 +159,7 @@ async def ask_to_log_in(request: Request, _: Exception) -> Response:
                 is_form_token(fields.pop("token", ""), request.cookies.get(COOKIE, ""))
                 and COOKIE in request.cookies
             ):
-                message = "Your login had expired, so that was not saved. Log in, and you can save it."
+                message = _("Your login had expired, so that was not saved. Log in, and you can save it.")
                 return render(
                     request, "login.html", status=401, message=message, unsaved=json.dumps([action, fields])
                 )
@@ -190,7 +190,7 @@ def log_in(request: Request, hub: CurrentHub, form: VerifiedForm) -> Response:
 
 
 @router.post("/logout")
-def log_out(request: Request, hub: CurrentHub, _: AnyUserForm) -> Response:
+def log_out(request: Request, hub: CurrentHub, _form: AnyUserForm) -> Response:
     with hub.database.writing() as connection:
         accounts.log_out(connection, request.cookies[COOKIE])
     response = RedirectResponse("/login", 303)

@@ -11,9 +11,14 @@ from html import escape
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from fastapi import Request, Response
+from pydantic import ValidationError
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from starlette.datastructures import FormData
 from starlette.types import Receive, Scope, Send
+
+from oxitriage.errors import BadInput
+from oxitriage.hub.languages import _
+from oxitriage.hub.web.terms import FIELD_NAMES
 
 OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 """A path on this hub. A browser takes `//host` and `/\\host` for another site."""
@@ -94,6 +99,11 @@ def _unfold(node: LexborNode | None) -> None:
         if node.tag == "details":
             _switch(node, "open", on=True)
         node = node.parent
+
+
+def wrong_field(error: ValidationError) -> BadInput:
+    name = str(error.errors()[0]["loc"][0])
+    return BadInput(_("Nothing was saved: check “%(field)s”.", field=FIELD_NAMES.get(name, name)))
 
 
 class FormAgain(Response):

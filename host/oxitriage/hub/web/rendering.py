@@ -16,29 +16,12 @@ from oxitriage.hub.languages import N_, _, digits, number, show_day
 from oxitriage.hub.names import digest
 from oxitriage.hub.patients.tallies import HYPOXAEMIA_PCT, call_state
 from oxitriage.hub.web.mistakes import address_of_page
-from oxitriage.measuring.display import show_spo2
-from oxitriage_models import ages
+from oxitriage.hub.web.tables import labelled
+from oxitriage.hub.web.terms import FIELD_NAMES, KIND_NAMES, words
+from oxitriage.measuring.display import LOWEST_SHOWN_PCT, show_spo2
+from oxitriage_models import ages, default_pack
 
 COOKIE = "oxitriage_session"
-
-KIND_NAMES = {
-    "refer": "Referred",
-    "review": "For review",
-    "home": "Home care",
-    "hypoxaemia": "SpO₂ under 90%",
-    "low_oxygen": "SpO₂ 90 to 93%",
-    "no_spo2": "No SpO₂",
-    "hypoxaemia_not_referred": "SpO₂ under 90%, not referred",
-    "waiting": "Not yet due",
-    "due": "Call due",
-    "overdue": "Overdue",
-    "lost": "Lost",
-    "done": "Followed up",
-    "admission": "Needed admission",
-    "admission_not_referred": "Needed admission, not referred",
-    "died": "Died",
-    "clock_doubtful": "Doubtful clock",
-}
 
 
 def span(seconds: float) -> str:
@@ -73,6 +56,12 @@ def _age(age_days: object) -> str:
     return _("%(years)s y %(months)s mo", years=months // 12, months=months % 12)
 
 
+def _spo2(spo2_pct: float | None) -> str:
+    if spo2_pct is not None and spo2_pct < LOWEST_SHOWN_PCT:
+        return _("below %(limit)s%%", limit=LOWEST_SHOWN_PCT)
+    return digits(show_spo2(spo2_pct))
+
+
 def _gettext(message: str, /, **values: object) -> Markup:
     """A message may hold markup. Its values are escaped."""
     return Markup(languages.translated(message)) % languages.local_values(values)
@@ -104,7 +93,8 @@ _templates.filters |= {
     "age": _age,
     "n": number,
     "digits": digits,
-    "words": lambda name: str(name).replace("_", " "),
+    "words": words,
+    "labelled": labelled,
 }
 _templates.globals |= {
     "_": _gettext,
@@ -114,9 +104,11 @@ _templates.globals |= {
     "language_names": languages.LANGUAGES,
     "page_address": _page_address.get,
     "kind_names": KIND_NAMES,
+    "field_names": FIELD_NAMES,
+    "clinical": lambda key: languages.wording(default_pack())[key],
     "hypoxaemia_pct": HYPOXAEMIA_PCT,
     "call_state": call_state,
-    "show_spo2": show_spo2,
+    "show_spo2": _spo2,
 }
 
 

@@ -5,6 +5,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oxitriage.hub.formats.messages import MAX_FILE_BYTES, MAX_MESSAGE_BYTES
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients.recordings import MAX_RECORDING_BYTES
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 
@@ -43,7 +44,9 @@ class SecurityMiddleware:
         def require_within(size: int) -> None:
             if size > limit:
                 limit_text = f"{limit // 10**6} MB" if limit >= 10**6 else f"{limit // 1000} kB"
-                raise HTTPException(413, f"The upload is larger than the limit of {limit_text}.")
+                raise HTTPException(
+                    413, _("The upload is larger than the limit of %(size)s.", size=limit_text)
+                )
 
         async def limited() -> Message:
             nonlocal received

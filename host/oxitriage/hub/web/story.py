@@ -12,30 +12,31 @@ from oxitriage.history.facts import DETAILS
 from oxitriage.history.outcomes import Account, Outcome
 from oxitriage.history.visits import trusted_day
 from oxitriage.hub.formats.records import higher_action
-from oxitriage.hub.languages import show_day
-from oxitriage.hub.web.rendering import KIND_NAMES
+from oxitriage.hub.languages import N_, Labels, _, digits, show_day, wording
+from oxitriage.hub.web.terms import FIELD_NAMES, KIND_NAMES, words
+from oxitriage_models import default_pack
 
-CONFLICTS = {
-    "death": "One account says that she died, and another that she was alive after that.",
-    "death_date": "Two accounts give different days for her death.",
-    "visit_after_death": "A visit is dated after her death. One of the two may be another child's.",
-    "admission": "Two accounts disagree on whether she needed admission.",
-    "admission_date": "Two accounts give different days for her admission.",
-    "lab": "One test has two results.",
-    "dates": "These dates cannot all be right.",
-}
-_CALLS = {"reached": "Called: reached", "no_answer": "Called: no answer", "unreachable": "Gave up calling"}
-_TESTS = {"malaria_lab": "Malaria", "stool_lab": "Stool", "ebola_lab": "Ebola"}
-_RESULTS = {"viral": "a virus alone", "other": "another cause", None: "not known"}
-_ADMITTED = {
-    "no": "Not admitted",
-    "at_once": "Admitted from this visit",
-    "later": "Went home, and was admitted",
-}
+CONFLICTS = Labels(
+    death=N_("One account says that she died, and another that she was alive after that."),
+    death_date=N_("Two accounts give different days for her death."),
+    visit_after_death=N_("A visit is dated after her death. One of the two may be another child's."),
+    admission=N_("Two accounts disagree on whether she needed admission."),
+    admission_date=N_("Two accounts give different days for her admission."),
+    lab=N_("One test has two results."),
+    dates=N_("These dates cannot all be right."),
+)
+_CALLS = Labels(
+    reached=N_("Called: reached"), no_answer=N_("Called: no answer"), unreachable=N_("Gave up calling")
+)
+_TESTS = Labels(malaria_lab=N_("Malaria"), stool_lab=N_("Stool"), ebola_lab=N_("Ebola"))
+_RESULTS = {"viral": N_("a virus alone"), "other": N_("another cause"), None: N_("not known")}
+_ADMITTED = Labels(
+    no=N_("Not admitted"), at_once=N_("Admitted from this visit"), later=N_("Went home, and was admitted")
+)
 _SIGNS = {
-    "stayed_over_24h": ("Did not stay over 24 hours", "Stayed over 24 hours"),
-    "admission_refused": ("Did not refuse admission", "Admission refused"),
-    "transferred": ("Not transferred", "Transferred"),
+    "stayed_over_24h": (N_("Did not stay over 24 hours"), N_("Stayed over 24 hours")),
+    "admission_refused": (N_("Did not refuse admission"), N_("Admission refused")),
+    "transferred": (N_("Not transferred"), N_("Transferred")),
 }
 
 
@@ -55,17 +56,25 @@ class Line:
 
 def outcome_parts(says: Outcome) -> list[str]:
     def dated(text: str, day: date | None) -> str:
-        return f"{text} on {show_day(day)}" if day else text
+        return _("%(event)s on %(day)s", event=text, day=show_day(day)) if day else text
 
-    parts = [dated("Died", says.died_on) if says.died else "Alive"] if says.died is not None else []
+    parts = [dated(_("Died"), says.died_on) if says.died else _("Alive")] if says.died is not None else []
     parts += [dated(_ADMITTED[says.admitted], says.admitted_on)] if says.admitted else []
     return parts + [
-        texts[sign] for name, texts in _SIGNS.items() if (sign := getattr(says, name)) is not None
+        _(texts[sign]) for name, texts in _SIGNS.items() if (sign := getattr(says, name)) is not None
     ]
 
 
 def _shown(value: object) -> str:
-    return "nothing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    if isinstance(value, bool):
+        return _("yes") if value else _("no")
+    if isinstance(value, int | float):
+        return digits(f"{value:g}")
+    return _("nothing") if value is None else words(value)
+
+
+def labelled(label: str, value: str) -> str:
+    return _("%(label)s: %(value)s", label=label, value=value)
 
 
 def _action(record: Mapping[str, Any]) -> str:
@@ -74,39 +83,48 @@ def _action(record: Mapping[str, Any]) -> str:
 
 def _visit_words(record: Mapping[str, Any], before: Mapping[str, Any] | None) -> tuple[str, list[str]]:
     if before is None:
-        return "Visit", [_action(record)]
+        return _("Visit"), [_action(record)]
     was, now = ({**version["answers"], "action": _action(version)} for version in (before, record))
+    labels = wording(default_pack())
     changes = [
-        f"{name.replace('_', ' ')}: {_shown(was.get(name))} → {_shown(now.get(name))}"
+        labelled(
+            labels.get(f"label.{name}", words(name)), f"{_shown(was.get(name))} → {_shown(now.get(name))}"
+        )
         for name in was | now
         if was.get(name) != now.get(name)
     ]
-    return "Visit corrected", changes + ([f"“{record['correction']}”"] if record.get("correction") else [])
+    return _("Visit corrected"), changes + ([f"“{record['correction']}”"] if record.get("correction") else [])
+
+
+def _detail(name: str, value: str | None) -> str:
+    if value and name == "born_on":
+        return show_day(date.fromisoformat(value))
+    return value if value and name != "sex" else _shown(value)
 
 
 def _details_parts(details: Mapping[str, Any]) -> list[str]:
     names = (name for name in DETAILS if name in details and name != "born_on_estimated")
-    return [f"{name.replace('_', ' ')}: {_shown(details[name])}" for name in names]
+    return [labelled(FIELD_NAMES[name].lower(), _detail(name, details[name])) for name in names]
 
 
 def _words(fact: Fact) -> tuple[str, list[str]]:
     match fact["kind"]:
         case "details":
-            return "Details", _details_parts(fact["details"])
+            return _("Details"), _details_parts(fact["details"])
         case "call":
             return _CALLS[fact["result"]], []
         case "arrival":
-            return "Reached the hospital" if fact["arrived"] else "Had not reached the hospital", []
+            return _("Reached the hospital") if fact["arrived"] else _("Had not reached the hospital"), []
         case "lab":
             result = _RESULTS.get(fact.get("result"), fact.get("result"))
-            return "Laboratory", [f"{_TESTS[fact['test']]}: {result}"]
+            return _("Laboratory"), [labelled(_TESTS[fact["test"]], words(result))]
         case "move":
-            return "Visit moved here from another child", []
+            return _("Visit moved here from another child"), []
         case "merge":
-            return "Two records merged", []
+            return _("Two records merged"), []
         case "retraction":
-            return "An entry withdrawn", [f"“{fact['note']}”"] if fact.get("note") else []
-    return f"An entry that this hub cannot read ({fact['kind']})", []
+            return _("An entry withdrawn"), [f"“{fact['note']}”"] if fact.get("note") else []
+    return _("An entry that this hub cannot read (%(kind)s)", kind=fact["kind"]), []
 
 
 def lines(child: history.Child, facts: Mapping[str, Fact]) -> Iterator[Line]:
@@ -124,14 +142,14 @@ def lines(child: history.Child, facts: Mapping[str, Fact]) -> Iterator[Line]:
         elif fact["kind"] == "news":
             says = Account.of(fact, clocks.place(fact), trusted_day(visit)).says
             title, parts = (
-                f"News as of {show_day(says.known_on)}" if says.known_on else "News",
+                _("News as of %(day)s", day=show_day(says.known_on)) if says.known_on else _("News"),
                 outcome_parts(says),
             )
         else:
             title, parts = _words(fact)
         is_anothers = fact["kind"] == "details" and fact["child"] not in child.records
         role, name = fact["author"]["role"], fact["author"]["name"]
-        author = f"{name} ({role})" if name else f"the {role}"
+        author = f"{name} ({words(role)})" if name else _("the %(role)s", role=words(role))
         day = visit.day if visit else None
         yield Line(
             fact, entry.at, entry.timing, entry.replaced or is_anothers, title, parts, author, day, says

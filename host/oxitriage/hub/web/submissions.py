@@ -22,6 +22,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oxitriage.errors import Fault
 from oxitriage.hub.access.accounts import SESSION_S
+from oxitriage.hub.languages import _
 from oxitriage.hub.names import digest
 from oxitriage.hub.storage.database import Database
 from oxitriage.hub.storage.schema import submissions
@@ -107,7 +108,8 @@ async def require_first(request: Request, form: FormData) -> None:
             raise AlreadyAnswered(reply)
         if time.monotonic() > deadline_s:
             raise HTTPException(
-                409, "This form was sent before, and may have been acted on: look before you send it again."
+                409,
+                _("This form was sent before, and may have been acted on: look before you send it again."),
             )
         await anyio.sleep(_POLL_S)
     request.state.submission = submission

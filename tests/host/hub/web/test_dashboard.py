@@ -3,6 +3,7 @@ from collections import Counter
 from datetime import date, datetime, timedelta
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import update
 
 from oxitriage.hub.storage import audit, schema
@@ -20,6 +21,7 @@ from tests.host.hub.clients import (
     revised,
     simulated_recording,
     text_of,
+    unb64,
 )
 from tests.host.hub.conftest import on_one_database
 
@@ -67,7 +69,7 @@ def test_the_figures_are_those_of_the_visits(supervisor):
         "Visits 7 by 2 workers",
         "Referred 2 29% of visits",
         "SpO₂ under 90% 1 17% of those measured",
-        "Calls due 2 and 1 overdue",
+        "Calls due 2 and 2 overdue",
         "Lost to follow-up 1 50%",
         "Worker A North 6 2 33% 1 20% 1 17%",
     ):
@@ -86,7 +88,7 @@ def test_visits_are_listed_by_kind_and_found_by_name(supervisor):
     def found(words):
         return listed(supervisor.post("/visits", words=words).text)
 
-    assert listed(supervisor.page("/visits?kind=due")) == ["100% Due", "Simulated", "Also due"]
+    assert listed(supervisor.page("/visits?kind=due")) == ["100% Due", "Also due"]
     assert listed(supervisor.page("/visits?kind=admission_not_referred")) == ["Missed"]
     assert "89%" in supervisor.words("/visits?kind=hypoxaemia")
     assert (found(" nour  AICHA"), found("%"), found("' OR 1=1 --\0")) == (["Aïcha Nour"], ["100% Due"], [])
@@ -106,7 +108,7 @@ def test_visits_are_listed_by_kind_and_found_by_name(supervisor):
 def test_the_call_list_counts_tries_and_a_child_who_is_given_up_is_lost(phone, supervisor):
     def calls(kind):
         return re.findall(
-            r'<tr id="([\w-]+)">.*?<td><a[^>]*>([^<]*)', supervisor.page(f"/calls?kind={kind}"), re.DOTALL
+            r'<tr id="([\w-]+)"><td[^>]*><a[^>]*>([^<]*)', supervisor.page(f"/calls?kind={kind}"), re.DOTALL
         )
 
     visit = make_visit(ago=5, name="Tried", calls=[{"at": days_ago(1).isoformat(), "result": "no_answer"}])
@@ -122,6 +124,34 @@ def test_the_call_list_counts_tries_and_a_child_who_is_given_up_is_lost(phone, s
     assert supervisor.words(f"/visits/{visit['id']}").count("Call on") == 3
     supervisor.post(f"/visits/{visit['id']}/outcome", admitted="no", known_on=str(date.today()))
     assert [name for _, name in calls("lost")] == ["Lost"]
+
+
+@pytest.mark.usefixtures("programme")
+def test_each_tile_opens_a_list_of_as_many_visits(supervisor):
+    for page in ("/", "/follow-up", "/?days=30&phone=1"):
+        for tile in LexborHTMLParser(supervisor.page(page)).css(".tile[href*='kind=']"):
+            rows = LexborHTMLParser(supervisor.page(tile.attrs["href"])).css("tbody tr")
+            assert len(rows) == int(tile.css_first("strong").text()), tile.text()
+    assert "1 simulated visit is left out" in supervisor.words("/visits")
+    assert listed(supervisor.page("/visits?kind=simulated")) == ["Simulated"]
+    assert listed(supervisor.post("/visits", words="simul").text) == ["Simulated"]
+
+
+@pytest.mark.usefixtures("programme")
+def test_a_call_stays_on_the_list_however_old_it_is_with_its_urgency(supervisor):
+    assert re.search("Overdue 14 mo 8 .* Refer now .* Old 14 mo 90 ", supervisor.words("/calls?kind=overdue"))
+    assert re.search("Worker A 2 2 ", supervisor.words("/follow-up?days=1"))
+
+
+@on_one_database
+def test_a_search_has_an_address_that_names_nobody_and_that_only_this_login_can_read(phone, supervisor):
+    phone.sync(make_visit(name="Zzprivate"), make_visit(name="Other"))
+    address = str(supervisor.post("/visits", words="Zzprivate").url)
+    assert b"Zzprivate" not in address.encode() + unb64(address.partition("search=")[2])
+    assert listed(supervisor.page(address)) == ["Zzprivate"]
+    supervisor.post("/logout")
+    supervisor.log_in()
+    assert "search again" in supervisor.http.get(address).text
 
 
 def test_the_list_is_paged_with_no_visit_missed(phone, supervisor):
@@ -177,7 +207,7 @@ def test_a_visit_shows_its_reasons_waveform_and_corrections_and_its_viewing_is_l
     phone.put(visit, data)
     page = supervisor.page(f"/visits/{visit['id']}")
     assert "very low oxygen: SpO2 85% (under 90%)" in text_of(page)
-    assert "muac mm: 145 → 154 · “Digits swapped”" in supervisor.words(f"/children/{visit['child']['id']}")
+    assert "MUAC: 145 → 154 · “Digits swapped”" in supervisor.words(f"/children/{visit['child']['id']}")
     assert "36%" not in page  # the model's background rate of malaria, which a test has outdated
     assert sum(path.count("L") + 1 for path in re.findall(r'<path d="(M[^"]*)"', page)) == 20 * 75 + 1
 

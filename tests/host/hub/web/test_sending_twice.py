@@ -100,7 +100,7 @@ def test_a_search_an_export_and_a_logout_are_simply_answered_again(hub, http, ph
     phone.sync(visit := make_visit(name="Zzprivate"))
     form, kept = {"token": supervisor.token(), "words": "zzp", "identifiers": "on"}, count(hub, "submissions")
     for address in ["/visits", "/files/export"] * 2:
-        assert visit["id"] in http.post(address, data=form).text
+        assert visit["id"] in http.post(address, data=form, follow_redirects=True).text
     assert count(hub, "submissions") == kept
     assert [http.post("/logout", data=form).headers["location"] for _ in range(2)] == ["/login"] * 2
 

@@ -207,12 +207,12 @@ def test_an_outcome_that_cannot_be_right_is_shown_again_with_its_cause_and_can_b
     for fields, cause in [
         ({"known_on": ago(0)}, "Nothing was saved"),
         ({"admitted": "no"}, "date of the follow-up"),
-        ({"admitted": "perhaps"}, "admitted"),
+        ({"admitted": "perhaps"}, "check “Admitted”"),
         ({"known_on": "2001-01-01", "died": "true"}, "between the visit and today"),
         ({"known_on": ago(0), "died_on": ago(0)}, "not marked as having died"),
         ({"known_on": ago(3), "died": "true", "died_on": ago(1)}, "dated after the follow-up"),
     ]:
-        response = enter(supervisor, visit, **fields)
+        response = enter(supervisor, visit, from_page=f"/visits/{visit['visit']}/outcome", **fields)
         assert (response.status_code, cause in response.text) == (422, True), cause
     assert (f'value="{ago(1)}"' in response.text, len(facts_in(hub))) == (True, 2)
     enter(supervisor, visit, known_on=ago(0), died="true", died_on=ago(1))

@@ -6,16 +6,16 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
-from oxitriage.errors import BadInput
-from oxitriage.hub.errors import NotFound, first_validation_error
+from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Id, Outcome
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients import office, tallies, visits
 from oxitriage.hub.patients.office import FailedCall
 from oxitriage.hub.storage import audit, schema
-from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web import story
-from oxitriage.hub.web.context import PAGE_ROWS, CurrentHub, PageNumber, SelectedScope
+from oxitriage.hub.web.context import PAGE_ROWS, AllTimeScope, CurrentHub, PageNumber
 from oxitriage.hub.web.login import AnyUser, AnyUserForm, is_supervisor
+from oxitriage.hub.web.mistakes import wrong_field
 from oxitriage.hub.web.rendering import render
 
 router = APIRouter()
@@ -28,7 +28,7 @@ def call_list(
     request: Request,
     hub: CurrentHub,
     user: AnyUser,
-    scope: SelectedScope,
+    scope: AllTimeScope,
     kind: Kind = "due",
     page: PageNumber = 0,
 ) -> Response:
@@ -62,7 +62,7 @@ def note_call(
     user: AnyUser,
     form: AnyUserForm,
     visit_id: Id,
-    scope: SelectedScope,
+    scope: AllTimeScope,
     kind: Kind = "due",
     page: PageNumber = 0,
 ) -> Response:
@@ -75,23 +75,10 @@ def note_call(
 
 
 @router.post("/visits/{visit_id}/resume")
-def resume_calls(hub: CurrentHub, user: AnyUser, _: AnyUserForm, visit_id: Id) -> Response:
+def resume_calls(hub: CurrentHub, user: AnyUser, _form: AnyUserForm, visit_id: Id) -> Response:
     with hub.database.writing() as connection:
         office.resume_calls(connection, visit_id, by=user)
         return RedirectResponse(f"/children/{visits.case(connection, visit_id).child.id}", 303)
-
-
-def _case(hub: Hub, user: str, visit_id: str) -> visits.Case:
-    audit.log_reading(hub.database, user, "viewed a visit", visit_id)
-    with hub.database.reading() as connection:
-        return visits.case(connection, visit_id)
-
-
-def _outcome_form(request: Request, case: visits.Case, typed: dict[str, str], problem: str = "") -> Response:
-    known, status = story.outcome_parts(case.outcome), 422 if problem else 200
-    return render(
-        request, "outcome.html", status=status, case=case, typed=typed, problem=problem, known=known
-    )
 
 
 @router.get("/visits/{visit_id}/outcome")
@@ -99,31 +86,33 @@ def outcome_page(
     request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id, correct: Id | None = None
 ) -> Response:
     """An empty form for a new account, or a filled one to correct an account."""
-    case = _case(hub, user, visit_id)
-    if correct is None:
-        return _outcome_form(request, case, {"known_on": str(visits.today())})
+    audit.log_reading(hub.database, user, "viewed a visit", visit_id)
+    with hub.database.reading() as connection:
+        case = visits.case(connection, visit_id)
+    typed = _account(case, correct) if correct else {"known_on": str(visits.today())}
+    return render(request, "outcome.html", case=case, typed=typed, known=story.outcome_parts(case.outcome))
+
+
+def _account(case: visits.Case, fact_id: str) -> dict[str, str]:
     for line in story.lines(case.child, case.facts):
-        if line.fact["id"] == correct and line.says:
-            typed = {name: str(value).lower() for name, value in vars(line.says).items() if value is not None}
-            return _outcome_form(request, case, typed | {"replaces": correct})
-    raise NotFound("There is no such account of this child.")
+        if line.fact["id"] == fact_id and line.says:
+            said = {name: str(value).lower() for name, value in vars(line.says).items() if value is not None}
+            return said | {"replaces": fact_id}
+    raise NotFound(_("There is no such account of this child."))
 
 
 @router.post("/visits/{visit_id}/outcome")
 def enter_outcome(
     request: Request, hub: CurrentHub, user: AnyUser, form: AnyUserForm, visit_id: Id
 ) -> Response:
-    typed = {name: text for name in (*Outcome.model_fields, "replaces") if (text := form.text(name))}
+    typed = {name: text for name in Outcome.model_fields if (text := form.text(name))}
     try:
         fields = Outcome.model_validate(typed, strict=False).model_dump(mode="json", exclude_unset=True)
-        with hub.database.writing() as connection:
-            replaces, may_replace_any = form.text("replaces"), is_supervisor(request)
-            office.enter_outcome(
-                connection, visit_id, fields, replaces=replaces, by=user, is_supervisor=may_replace_any
-            )
-            return RedirectResponse(f"/children/{visits.case(connection, visit_id).child.id}", 303)
     except ValidationError as error:
-        problem = f"The outcome cannot be saved ({first_validation_error(error)})."
-    except BadInput as error:
-        problem = str(error)
-    return _outcome_form(request, _case(hub, user, visit_id), typed, problem)
+        raise wrong_field(error) from None
+    with hub.database.writing() as connection:
+        replaces, may_replace_any = form.text("replaces"), is_supervisor(request)
+        office.enter_outcome(
+            connection, visit_id, fields, replaces=replaces, by=user, is_supervisor=may_replace_any
+        )
+        return RedirectResponse(f"/children/{visits.case(connection, visit_id).child.id}", 303)

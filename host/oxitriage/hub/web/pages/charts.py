@@ -27,12 +27,14 @@ _FOLLOW_UP = ("done", "lost", "overdue", "due", "waiting")
 
 def _counts(hub: Hub, scope: Scope, *kinds: str) -> dict[str, Any]:
     with hub.database.reading() as connection:
-        by_day = tallies.by_day(connection, scope, *kinds)
+        by_day, calls = tallies.by_day(connection, scope, *kinds), tallies.open_calls(connection, scope)
         return {
             "scope": scope,
             "fleet": tallies.fleet(connection),
             "newest_pack": packs.newest_version(connection),
             "total": sum(by_day.values(), Counter[str]()),
+            "calls": calls,
+            "all_calls": sum(calls.values(), Counter[str]()),
             "timeline": Timeline.of(by_day, scope.first_day, today()),
             "workers": tallies.by_worker(connection, scope, *kinds),
         }
@@ -43,9 +45,7 @@ def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedSc
     if not is_supervisor(request):
         return RedirectResponse("/calls", 303)
     audit.log_reading(hub.database, user, "viewed the overview")
-    counts = _counts(
-        hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "due", "overdue", "lost", "done"
-    )
+    counts = _counts(hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "lost", "done")
     alert_count = sum(bool(alerts_for(phone, counts["newest_pack"])) for phone in counts["fleet"])
     with hub.database.reading() as connection:
         conflict_count = finding.conflict_count(connection)
@@ -56,6 +56,8 @@ def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedSc
 def follow_up(request: Request, hub: CurrentHub, user: Supervisor, scope: SelectedScope) -> Response:
     audit.log_reading(hub.database, user, "viewed follow-up")
     counts = _counts(hub, scope, *_FOLLOW_UP, "admission", "admission_not_referred", "died")
+    busy = {phone.id for phone, _tally in counts["workers"]}
+    counts["workers"] += [(p, Counter()) for p in counts["fleet"] if p.id in counts["calls"].keys() - busy]
     return render(request, "follow_up.html", **counts)
 
 

@@ -10,15 +10,18 @@ from sqlalchemy import Connection
 
 from oxitriage.errors import BadInput
 from oxitriage.history.facts import ID
-from oxitriage.hub.errors import NotFound, first_validation_error
+from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Child, Id
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients import erasure, finding, office, tallies, visits
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web import story
 from oxitriage.hub.web.context import CurrentHub, PageNumber
 from oxitriage.hub.web.login import AnyUser, AnyUserForm, Form, Supervisor, SupervisorForm, is_supervisor
+from oxitriage.hub.web.mistakes import wrong_field
 from oxitriage.hub.web.rendering import render
+from oxitriage.hub.web.searches import Searched, sealed
 
 router = APIRouter()
 
@@ -29,7 +32,7 @@ _EDITABLE = ("name", "sex", "born_on", "caregiver", "telephone", "village")
 def _found(connection: Connection, child_id: str) -> finding.Found:
     if found := finding.by_ids(connection, [child_id]):
         return found[0]
-    raise NotFound("There is no such child. She may have been erased.")
+    raise NotFound(_("There is no such child. She may have been erased."))
 
 
 def _to_story(child_id: str) -> Response:
@@ -38,7 +41,7 @@ def _to_story(child_id: str) -> Response:
 
 def _id_in(form: Form, name: str) -> str:
     if not re.fullmatch(ID, form.text(name)):
-        raise BadInput("The form names no child: go back and choose one.")
+        raise BadInput(_("The form names no child: go back and choose one."))
     return form.text(name)
 
 
@@ -48,9 +51,9 @@ def _details_in(form: Form, child_id: str) -> dict[str, Any]:
     try:
         child = Child.model_validate({**changed, "id": child_id, "name": form.text("name")}, strict=False)
     except ValidationError as error:
-        raise BadInput(f"The details cannot be saved ({first_validation_error(error)}).") from None
+        raise wrong_field(error) from None
     if child.born_on and child.born_on > visits.today():
-        raise BadInput("The date of birth is in the future.")
+        raise BadInput(_("The date of birth is in the future."))
     return child.model_dump(mode="json", include=set(changed)) | (
         {"born_on_estimated": None} if "born_on" in changed else {}
     )
@@ -88,7 +91,7 @@ def withdraw(
     request: Request, hub: CurrentHub, user: AnyUser, form: AnyUserForm, child_id: Id, fact_id: Id
 ) -> Response:
     if not form.text("sure"):
-        raise BadInput("Nothing was withdrawn: tick the box to say that you mean it.")
+        raise BadInput(_("Nothing was withdrawn: tick the box to say that you mean it."))
     with hub.database.writing() as connection:
         office.retract(connection, child_id, fact_id, by=user, is_supervisor=is_supervisor(request))
     return _to_story(child_id)
@@ -107,24 +110,30 @@ def _choosing(request: Request, hub: Hub, user: str, child_id: str, visit_id: st
     )
     visit = next((visit for visit in found.child.visits if visit.id == visit_id), None)
     if visit_id and visit is None:
-        raise NotFound("That visit is no longer this child's.")
+        raise NotFound(_("That visit is no longer this child's."))
     others = [other for other in others if other.child.id != found.child.id]
     return render(request, "choose_child.html", found=found, visit=visit, others=others, words=words)
 
 
 @router.get("/children/{child_id}/merge")
-def merge_page(request: Request, hub: CurrentHub, user: Supervisor, child_id: Id) -> Response:
-    return _choosing(request, hub, user, child_id, "", "")
+def merge_page(
+    request: Request, hub: CurrentHub, user: Supervisor, child_id: Id, words: Searched
+) -> Response:
+    return _choosing(request, hub, user, child_id, "", words)
 
 
 @router.get("/children/{child_id}/move/{visit_id}")
-def move_page(request: Request, hub: CurrentHub, user: Supervisor, child_id: Id, visit_id: Id) -> Response:
-    return _choosing(request, hub, user, child_id, visit_id, "")
+def move_page(
+    request: Request, hub: CurrentHub, user: Supervisor, child_id: Id, visit_id: Id, words: Searched
+) -> Response:
+    return _choosing(request, hub, user, child_id, visit_id, words)
 
 
 @router.post("/children/find")
-def find(request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
-    return _choosing(request, hub, user, _id_in(form, "child"), form.text("visit"), form.text("words"))
+def find(request: Request, form: SupervisorForm) -> Response:
+    page = f"move/{_id_in(form, 'visit')}" if form.text("visit") else "merge"
+    search = sealed(request, form.text("words"))
+    return RedirectResponse(f"/children/{_id_in(form, 'child')}/{page}?search={search}", 303)
 
 
 @router.post("/children/{child_id}/merge")
@@ -138,7 +147,7 @@ def merge(hub: CurrentHub, user: Supervisor, form: SupervisorForm, child_id: Id)
 @router.post("/visits/{visit_id}/move")
 def move(hub: CurrentHub, user: Supervisor, form: SupervisorForm, visit_id: Id) -> Response:
     if not (form.text("other") or form.text("name")):
-        raise BadInput("Give the child's name.")
+        raise BadInput(_("Give the child's name."))
     to = _id_in(form, "other") if form.text("other") else _details_in(form, visit_id)
     with hub.database.writing() as connection:
         return _to_story(office.move_visit(connection, visit_id, to, by=user))
@@ -147,7 +156,7 @@ def move(hub: CurrentHub, user: Supervisor, form: SupervisorForm, visit_id: Id) 
 @router.post("/children/{child_id}/hand-over")
 def hand_over(hub: CurrentHub, user: Supervisor, form: SupervisorForm, child_id: Id) -> Response:
     if not re.fullmatch(r"[0-9]{1,9}", form.text("phone")):
-        raise BadInput("Choose the worker.")
+        raise BadInput(_("Choose the worker."))
     with hub.database.writing() as connection:
         office.hand_over(connection, child_id, int(form.text("phone")), by=user)
     return _to_story(child_id)
@@ -158,7 +167,7 @@ def erase(
     request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm, child_id: Id
 ) -> Response:
     if not form.text("sure"):
-        raise BadInput("Nothing was erased: tick the box to say that you mean it.")
+        raise BadInput(_("Nothing was erased: tick the box to say that you mean it."))
     gone = erasure.erase_child(hub.database, child_id, by=user)
     return render(request, "erased.html", child_id=child_id, gone=gone)
 

@@ -13,6 +13,7 @@ from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones
 from oxitriage.hub.exports import cohort
 from oxitriage.hub.exports.selection import Selection, exporting
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients import intake
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
@@ -26,7 +27,7 @@ _AUDIT_PAGE_ROWS = 100
 
 
 @router.get("/files")
-def files_page(request: Request, _: Supervisor) -> Response:
+def files_page(request: Request, _user: Supervisor) -> Response:
     return render(request, "files.html")
 
 
@@ -49,7 +50,7 @@ def _imported(hub: Hub, name: str, encrypted: bytes, user: str) -> dict[str, Any
 @router.post("/files/import")
 def import_files(request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     if not (uploads := form.files("files")):
-        raise BadInput("Choose the files that the phones saved.")
+        raise BadInput(_("Choose the files that the phones saved."))
     results = [_imported(hub, upload.filename or "", upload.file.read(), user) for upload in uploads]
     return render(request, "files.html", results=results)
 
@@ -57,7 +58,7 @@ def import_files(request: Request, hub: CurrentHub, user: Supervisor, form: Supe
 @router.post("/files/recover")
 def recover(request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     if not (uploads := form.files("file")):
-        raise BadInput("Choose the file that the phone's lock screen saved.")
+        raise BadInput(_("Choose the file that the phone's lock screen saved."))
     return render(
         request, "files.html", recovery_code=phones.recovery_code(hub, uploads[0].file.read(), by=user)
     )
@@ -85,7 +86,7 @@ def export_cohort(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Re
 
 @router.get("/audit")
 def audit_page(
-    request: Request, hub: CurrentHub, _: Supervisor, before: Annotated[int, Query(ge=0, lt=2**31)] = 0
+    request: Request, hub: CurrentHub, _user: Supervisor, before: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> Response:
     with hub.database.reading() as connection:
         entries = list(audit.entries(connection, before=before, count=_AUDIT_PAGE_ROWS))
