@@ -1,11 +1,13 @@
-"""The hub on both databases: 200 phones at once, then each page and export at 10,000 and 100,000 visits.
+"""The hub on both databases: 200 phones at once, then each page and export, at 10,000 and 100,000 visits.
 
 The phones send 10,000 visits to an empty hub, and as many again once those have been copied to 90,000.
-HUB_VISITS=5000 halves that, and HUB_DATABASES=SQLite runs one database. Clients, hub and database
-share this machine. Memory is read from Linux's /proc.
+HUB_VISITS=5000 halves that, and HUB_DATABASES=SQLite runs one database. The exports that write every visit
+run at the first size only, unless HUB_EXPORTS=all; HUB_EXPORTS=none skips them all. Clients, hub and database
+share this machine. Processor time and memory are read from Linux's /proc, and leave out PostgreSQL's own.
 """
 
 import hashlib
+import html
 import itertools
 import json
 import os
@@ -17,11 +19,10 @@ import sys
 import tempfile
 import threading
 import time
-import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -31,18 +32,31 @@ from oxitriage.hub.creation import create_hub
 from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Settings, open_hub
+from oxitriage.hub.web.application import create_app
 from tests.benchmarks.report import print_table
+from tests.benchmarks.targets import at_least, at_most
 from tests.host.hub import postgres
-from tests.host.hub.clients import PASSWORD, Supervisor, count, days_ago, serving, simulated_recording
+from tests.host.hub.access.test_access import routes_of
+from tests.host.hub.clients import (
+    PASSWORD,
+    Supervisor,
+    count,
+    days_ago,
+    publish_a_pack,
+    serving,
+    simulated_recording,
+)
 from tests.host.hub.exports.redcap_stand_in import TOKEN, FakeRedcap
-from tests.host.hub.history_phone import HistoryPhone
+from tests.host.hub.history_phone import HistoryPhone, new_id
 
-MILLISECOND = timedelta(milliseconds=1)
 PHONES = 200
 BATCH = 25
 VISITS = int(os.environ.get("HUB_VISITS", "10000"))
 DATABASES = os.environ.get("HUB_DATABASES", "SQLite,PostgreSQL").split(",")
+EXPORTS = os.environ.get("HUB_EXPORTS")
 WORKERS = {"SQLite": 1, "PostgreSQL": 2}
+VIEWS = 3
+NOT_PAGES = re.compile("/(api|app|docs|healthz|login|openapi)")
 
 # The command line, with REDCap's pause taken out, which then prints its processor time and peak memory.
 MEASURED = """
@@ -65,6 +79,13 @@ def new_hub(database):
             yield hub
 
 
+def processor_s(pid):
+    """What a process and its children have used so far."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(map(processor_s, children))
+
+
 def visit_templates():
     """A year of followed-up visits, as JSON templates with placeholder IDs. Each batch has one waveform."""
     clinic = SimulatedClinic()
@@ -75,64 +96,77 @@ def visit_templates():
     for number, visit in enumerate(visits):
         visit["id"], visit["child"]["id"] = "VISIT", "CHILD"
         visit["oximetry"][-1] = visit["oximetry"][-1] if number % BATCH else simulated_recording()[1]
-        facts = [
-            fact | {"id": f"FACT{place:02x}"} for place, fact in enumerate(history.from_revisions([visit]))
-        ]
-        texts.append(json.dumps(facts)[1:-1])
+        texts.append(json.dumps([fact | {"id": "FACT"} for fact in history.from_revisions([visit])])[1:-1])
     return [texts[start : start + BATCH] for start in range(0, len(texts), BATCH)]
+
+
+def filled(templates, probe):
+    """The first visit's ID, and all the facts. A fact's ID ends as its visit's does, for `multiply`."""
+    ids, texts = [new_id() for _ in templates], []
+    for visit_id, template in zip(ids, templates, strict=True):
+        first, *rest = template.replace("VISIT", visit_id).replace("CHILD", new_id()).split("FACT")
+        texts.append(first + "".join(new_id()[:8] + visit_id[8:] + part for part in rest))
+    return ids[0], ",".join(texts).replace("PROBE", probe)
+
+
+def send_facts(http, phone, facts):
+    body = json.dumps(phone.message(facts=["FACTS"])).replace('"FACTS"', facts)
+    response = http.post("/api/v1/sync", content=body, headers=phone.headers)
+    if response.is_success:
+        phone.code, phone.cursor = None, response.json()["cursor"]
+    return response
+
+
+def client(url):
+    return httpx.Client(base_url=url, verify=False, trust_env=False, timeout=300)
 
 
 def sync_at_once(url, fleet, batches, visits_each):
     """Every phone sends its visits on a connection of its own, and then their waveforms."""
-    start, data = threading.Barrier(len(fleet)), simulated_recording()[0]
+    began, waits_s, errors, data = [], [], [], simulated_recording()[0]
+    start = threading.Barrier(len(fleet), lambda: began.append(time.perf_counter()))
+    outboxes = [
+        [filled(next(batches)[: visits_each - sent], f"SIM-{n:04}") for sent in range(0, visits_each, BATCH)]
+        for n in range(len(fleet))
+    ]
 
-    def run(number):
-        phone, waits_s, errors, with_signal = fleet[number], [], [], []
+    def timed(send, *args, **options):
+        try:
+            response = send(*args, **options)
+        except httpx.TransportError as error:
+            errors.append(type(error).__name__)
+            return
+        waits_s.append(response.elapsed.total_seconds())
+        if not response.is_success or (response.content and response.json()["refused"]):
+            errors.append(f"HTTP {response.status_code}")
 
-        def send(method, address, content):
-            began = time.perf_counter()
-            try:
-                response = http.request(method, address, content=content)
-                receipt = response.json() if response.content else {}
-                if not response.is_success or receipt.get("refused"):
-                    errors.append(f"HTTP {response.status_code}")
-                phone.cursor = receipt.get("cursor", phone.cursor)
-            except httpx.TransportError as error:
-                errors.append(type(error).__name__)
-            waits_s.append(time.perf_counter() - began)
-
-        with httpx.Client(
-            base_url=url, headers=phone.headers, verify=False, trust_env=False, timeout=300
-        ) as http:
+    def run(phone, outbox):
+        with client(url) as http:
             start.wait()
-            for sent in range(0, visits_each, BATCH):
-                texts = next(batches)[: visits_each - sent]
-                ids = [str(uuid.uuid4()) for _ in texts]
-                filled = (
-                    text.replace("VISIT", id_).replace("FACT", id_[:-2]).replace("CHILD", str(uuid.uuid4()))
-                    for text, id_ in zip(texts, ids, strict=True)
-                )
-                visits = ",".join(filled).replace("PROBE", f"SIM-{number:04}")
-                send(
-                    "POST",
-                    "/api/v1/sync",
-                    json.dumps(phone.message(facts=["FACTS"])).replace('"FACTS"', visits),
-                )
-                phone.code = None
-                with_signal.append(ids[0])
-            for visit_id in with_signal:
-                send("PUT", f"/api/v1/visits/{visit_id}/recordings/{hashlib.sha256(data).hexdigest()}", data)
-        return waits_s, errors, with_signal[0]
+            for _, facts in outbox:
+                timed(send_facts, http, phone, facts)
+            for visit_id, _ in outbox:
+                address = f"/api/v1/visits/{visit_id}/recordings/{hashlib.sha256(data).hexdigest()}"
+                timed(http.put, address, content=data, headers=phone.headers)
 
-    began = time.perf_counter()
     with ThreadPoolExecutor(len(fleet)) as pool:
-        waits_s, errors, ids = zip(*pool.map(run, range(len(fleet))), strict=True)
-    return (
-        time.perf_counter() - began,
-        [*itertools.chain(*waits_s)],
-        Counter(itertools.chain(*errors)),
-        ids[0],
-    )
+        list(pool.map(run, fleet, outboxes))
+    return time.perf_counter() - began[0], waits_s, Counter(errors), outboxes[0][0][0]
+
+
+def sync_alone(url, phone, batches):
+    """The median time and the reply's size, with nothing new and with one new visit."""
+    costs = []
+    with client(url) as http:
+        for visits in (0, 1):
+            sent = (filled(next(batches)[:1], "SIM-0000")[1] * visits for _ in range(15))
+            replies = [send_facts(http, phone, facts).raise_for_status() for facts in sent]
+            costs.append(f"{median_ms(replies)} ms, {len(replies[-1].content)} B")
+    return costs
+
+
+def median_ms(responses):
+    return round(1000 * statistics.median(response.elapsed.total_seconds() for response in responses))
 
 
 def multiply(hub):
@@ -147,8 +181,7 @@ def multiply(hub):
                 return f"substr({column}, 1, 14) || '{digit}' || substr({column}, 16)"
 
             changed = {name: renamed(name) for name in ("id", "visit_id", "child_id")}
-            # A fact's ID starts as its visit's does.
-            copied = f"replace(document, substr(id, 1, 15), substr(id, 1, 14) || '{digit}')"
+            copied = f"replace(document, substr(id, 9), substr({changed['id']}, 9))"
             changed["document"] = f"replace({copied}, child_id, {changed['child_id']})"
             changed |= dict.fromkeys(("telephone_key", "home_key"), f"{changed['id']}")
             for table in (
@@ -166,32 +199,40 @@ def multiply(hub):
                 )
 
 
-def page_times(url, visit_id, size):
-    """The median of five views of each page, over all time, in milliseconds."""
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
-        supervisor = Supervisor(http)
-        supervisor.log_in()
-        addresses = {
-            "overview": "/?days=0",
-            "follow-up": "/follow-up?days=0",
-            "failed readings": "/readings?days=0",
-            "calls": "/calls?days=0&kind=lost",
-            "visits": "/visits",
-            "visits, last page": f"/visits?page={size // 50 - 1}",
+def pages_of(hub, supervisor, visit_id):
+    """An address for each of the dashboard's GET routes, over all time. Links give the routes' parameters."""
+    routes = [path for method, path in routes_of(create_app(hub).routes) if method == "GET"]
+    wanted = [route for route in routes if not NOT_PAGES.match(route)]
+    links, found = [f"/visits/{visit_id}", *(route for route in wanted if "{" not in route)], {}
+    for link in links:  # It grows meanwhile.
+        path = link.partition("?")[0]
+        matching = [route for route in wanted if re.fullmatch(re.sub("{.*?}", "[^/]+", route), path)]
+        if (route := min(matching, key=lambda route: route.count("{"), default=None)) and route not in found:
+            address = f"{link}{'&' if '?' in link else '?'}days=0"
+            if (response := supervisor.http.get(address)).is_success:
+                found[route] = address
+                links += map(html.unescape, re.findall(r'href="(/[^"#]*)', response.text))
+    return {route: found.get(route) for route in wanted}
+
+
+def page_times(hub, server, url, visit_id):
+    """For each page, the median view's milliseconds and the hub's processor time in it."""
+    with client(url) as http:
+        (supervisor := Supervisor(http)).log_in()
+        addresses = pages_of(hub, supervisor, visit_id) | {
+            "calls given up": "/calls?days=0&kind=lost",
+            "visits, last page": f"/visits?page={count(hub, 'visits') // 50 - 1}",
             "one worker's lost children": "/visits?phone=7&kind=lost",
-            "one visit, with its waveform": f"/visits/{visit_id}",
-            "a child's story": re.search(r"/children/[\w-]+", supervisor.page(f"/visits/{visit_id}"))[0],
-            "conflicts and duplicates": "/settle",
-            "phones": "/phones",
-            "packs": "/packs",
-            "log": "/audit",
         }
-        views = {name: lambda address=address: http.get(address) for name, address in addresses.items()}
-        views["search by name"] = lambda: supervisor.post("/visits", words="child 0a")
-        return {
-            name: round(statistics.median(view().raise_for_status().elapsed for _ in range(5)) / MILLISECOND)
-            for name, view in views.items()
-        }
+        views = {name: partial(http.get, address) for name, address in addresses.items() if address}
+        views["search by name"] = partial(supervisor.post, "/visits", words="child 0a")
+        views["search that finds nobody"] = partial(supervisor.post, "/visits", words="nobody")
+        times = dict.fromkeys(addresses)
+        for name, view in views.items():
+            before_s = processor_s(server.pid)
+            wall_ms = median_ms(view().raise_for_status() for _ in range(VIEWS))
+            times[name] = wall_ms, round(1000 * (processor_s(server.pid) - before_s) / VIEWS)
+        return times
 
 
 class DiscardingRedcap(FakeRedcap):
@@ -199,7 +240,7 @@ class DiscardingRedcap(FakeRedcap):
         return 200, [record["visit"] for record in json.loads(form["data"])]
 
 
-def export_costs(hub):
+def export_costs(hub, *, every_visit):
     out, costs = hub.folder.parent / "out", {}
     environment = os.environ | {
         "REDCAP_TOKEN": TOKEN,
@@ -207,47 +248,78 @@ def export_costs(hub):
         "NO_PROXY": "127.0.0.1",
     }
     with DiscardingRedcap("").serving() as url:
-        for name, args in {
+        whole = {
             "cohort": ["export", "cohort", hub.folder, out / "cohort.csv"],
             "FHIR": ["export", "fhir", hub.folder, out / "fhir"],
             "REDCap, without its pauses": ["export", "redcap", hub.folder, url],
             "waveforms, CSV": ["export", "waveforms", hub.folder, out / "csv"],
             "waveforms, WFDB": ["export", "waveforms", hub.folder, out / "wfdb", "--format", "wfdb"],
             "backup": ["hub", "backup", hub.folder, out / "backup"],
-        }.items():
+        }
+        counted = {}
+        for name, args in ((whole if every_visit else {}) | counted).items():
             out.mkdir()
             printed = subprocess.check_output([sys.executable, "-c", MEASURED, *args], env=environment)
             used_s, peak_kb = map(float, printed.split()[-2:])
-            costs[name] = f"{used_s:.0f} s, {peak_kb / 1000:.0f} MB"
+            costs[name] = f"{used_s:.1f} s, {peak_kb / 1000:.0f} MB"
             shutil.rmtree(out)
     return costs
 
 
+def print_columns(title, columns, cell=str):
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = [
+        [name, *(cell(column[name]) if name in column else "" for column in columns.values())]
+        for name in names
+    ]
+    print_table(title, ["", *columns], rows)
+
+
 def main():
-    batches, syncs, pages, exports = itertools.cycle(visit_templates()), [], {}, {}
+    batches, syncs, pages, exports, figures = itertools.cycle(visit_templates()), {}, {}, {}, []
     for database in DATABASES:
         with (
             new_hub(database) as hub,
-            serving("serve", hub.folder, "--no-app", "--workers", WORKERS[database]) as (_, url),
+            serving("serve", hub.folder, "--no-app", "--workers", WORKERS[database]) as (server, url),
         ):
-            fleet = [HistoryPhone.invited(hub, worker=f"Worker {number}") for number in range(PHONES)]
+            fleet = [
+                HistoryPhone.invited(hub, worker=f"Worker {n}", site=f"Site {n % 10}") for n in range(PHONES)
+            ]
+            publish_a_pack(hub)
             for size in (VISITS, 10 * VISITS):
                 if size > VISITS:
                     multiply(hub)
+                column, stored, before_s = (
+                    f"{database}, {size:,}",
+                    count(hub, "visits"),
+                    processor_s(server.pid),
+                )
                 taken_s, waits_s, errors, visit_id = sync_at_once(url, fleet, batches, VISITS // PHONES)
-                assert errors or count(hub, "visits") == size
-                column = f"{database}, {size:,}"
-                waits = f"{statistics.median(waits_s):.1f} s", f"{max(waits_s):.1f} s"
-                syncs.append([column, len(waits_s), dict(errors) or 0, f"{VISITS / taken_s:,.0f}", *waits])
-                pages[column] = page_times(url, visit_id, size) | {"(load)": f"{os.getloadavg()[0]:.1f}"}
-                print(syncs[-1], pages[column], file=sys.stderr)
-                exports[column] = export_costs(hub)
-                print(exports[column], file=sys.stderr)
-    header = ["Visits at the end", "Requests", "Errors", "Visits a second", "Median wait", "Longest wait"]
-    print_table(f"{PHONES} phones syncing at once", header, syncs)
-    for title, table in (
-        ("Pages, in milliseconds", pages),
-        ("Exports: processor time and peak memory", exports),
-    ):
-        rows = [[name, *(column[name] for column in table.values())] for name in next(iter(table.values()))]
-        print_table(title, ["", *table], rows)
+                used_s, added = processor_s(server.pid) - before_s, count(hub, "visits") - stored
+                idle, one_visit = sync_alone(url, fleet[0], batches)
+                syncs[column] = {
+                    "visits stored a second": f"{added / taken_s:,.0f}",
+                    "the same, in the hub's processor time": f"{added / used_s:,.0f}",
+                    "errors": dict(errors) or 0,
+                    "median and longest wait": f"{statistics.median(waits_s):.1f} s, {max(waits_s):.1f} s",
+                    "one phone, nothing new": idle,
+                    "one phone, one new visit": one_visit,
+                    "(load)": f"{os.getloadavg()[0]:.1f}",
+                }
+                pages[column] = page_times(hub, server, url, visit_id)
+                if EXPORTS != "none":
+                    exports[column] = export_costs(hub, every_visit=size == VISITS or EXPORTS == "all")
+                print(column, syncs[column], file=sys.stderr)
+                figures.append(
+                    at_least(f"hub, {column}: visits a second", added / taken_s, "{:,.0f}", 800, 2000)
+                )
+            (wall_ms, _), page = max((times, page) for page, times in pages[column].items() if times)
+            figures.append(at_most(f"hub, {column}: slowest page, {page}", wall_ms, "{:.0f} ms", 550, 200))
+    print_columns(f"{PHONES} phones syncing at once, then one alone", syncs)
+    print_columns(
+        "Pages: milliseconds, and the hub's processor time",
+        pages,
+        lambda times: "{} ({})".format(*times) if times else "not reached",
+    )
+    print_columns("Exports: processor time and peak memory", exports)
+    return figures
