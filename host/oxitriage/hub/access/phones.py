@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 
 from oxitriage.errors import BadInput
 from oxitriage.history.placing import DAY_S, Contact
@@ -26,6 +26,15 @@ Sender = str | int
 """A phone's credential, or its ID when a supervisor acts for it."""
 
 NOT_ENROLLED = "This phone is not enrolled, or no longer: ask the supervisor for a new code."
+
+# Every sync runs these, and building a statement costs more than running it.
+_BY_DIGEST = select(phones).where(phones.c.credential_digest == bindparam("key"))
+_LOCK_BY_DIGEST = _BY_DIGEST.with_for_update()
+_LOCK_BY_ID = select(phones).where(phones.c.id == bindparam("key")).with_for_update()
+_UPDATE = update(phones).where(phones.c.id == bindparam("key"))
+_ADVANCE = _UPDATE.values(last_number=phones.c.last_number + bindparam("count")).returning(
+    phones.c.last_number
+)
 
 
 def by_worker(connection: Connection, worker: str) -> Phone:
@@ -89,14 +98,12 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
 
 
 def id_for_credential(connection: Connection, credential: str) -> int | None:
-    holder = select(phones.c.id).where(phones.c.credential_digest == digest(credential))
-    return connection.execute(holder).scalar_one_or_none()
+    phone = connection.execute(_BY_DIGEST, {"key": digest(credential)}).first()
+    return phone.id if phone else None
 
 
 def by_credential(connection: Connection, credential: str) -> Phone:
-    if phone := connection.execute(
-        select(phones).where(phones.c.credential_digest == digest(credential))
-    ).first():
+    if phone := connection.execute(_BY_DIGEST, {"key": digest(credential)}).first():
         return phone
     raise NotEnrolled(NOT_ENROLLED)
 
@@ -125,18 +132,15 @@ def enrol(connection: Connection, credential: str, code: str, new_credential: st
 
 def lock_sender(connection: Connection, sender: Sender) -> Phone:
     """Find the sender's phone and lock its row. This serialises all writes to that phone's children."""
-    matches = (
-        phones.c.id == sender if isinstance(sender, int) else phones.c.credential_digest == digest(sender)
-    )
-    if phone := connection.execute(select(phones).where(matches).with_for_update()).first():
+    lock, key = (_LOCK_BY_ID, sender) if isinstance(sender, int) else (_LOCK_BY_DIGEST, digest(sender))
+    if phone := connection.execute(lock, {"key": key}).first():
         return phone
     raise NotEnrolled(NOT_ENROLLED)
 
 
 def take_numbers(connection: Connection, phone_id: int, count: int) -> int:
     """Reserve places in a phone's feed, and return the first. This locks it, so they commit in order."""
-    advanced = update(phones).where(phones.c.id == phone_id).values(last_number=phones.c.last_number + count)
-    return int(connection.execute(advanced.returning(phones.c.last_number)).scalar_one()) - count + 1
+    return int(connection.execute(_ADVANCE, {"key": phone_id, "count": count}).scalar_one()) - count + 1
 
 
 def clock_error_s(state: PhoneState, *, by_file: bool) -> int | None:
@@ -184,7 +188,7 @@ def record_contact(
     }
     if refusals or not state.unsent:
         values |= {"refused": len(refusals), "refusal": refusals[0] if refusals else None}
-    connection.execute(update(phones).where(phones.c.id == phone.id), values)
+    connection.execute(_UPDATE, {"key": phone.id, **values})
 
 
 def revoke(connection: Connection, phone: Phone, *, by: str) -> None:

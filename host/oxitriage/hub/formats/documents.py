@@ -1,5 +1,6 @@
 """Strict parsing and validation for the hub's versioned JSON formats."""
 
+import gc
 import json
 from typing import Any, TypeVar
 
@@ -10,7 +11,6 @@ from oxitriage.errors import BadInput
 from oxitriage.hub.errors import first_validation_error
 
 MAX_DEPTH = 16
-_CONTAINERS = frozenset((dict, list))
 
 
 class StrictModel(BaseModel):
@@ -42,10 +42,9 @@ def require_format(document: object, name: str, *, what: str, newest: int = 1) -
 
 
 def _require_shallow(document: object, *, what: str) -> None:
-    level: list[Any] = [document] if type(document) in _CONTAINERS else []
-    for _ in range(MAX_DEPTH):
-        members = (parent.values() if type(parent) is dict else parent for parent in level)
-        if not (level := [item for items in members for item in items if type(item) in _CONTAINERS]):
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        if not (level := gc.get_referents(*level)):  # The members of every list and dict, at C's speed.
             return
     raise BadInput(f"{what} is nested deeper than {MAX_DEPTH} levels.")
 

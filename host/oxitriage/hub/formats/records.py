@@ -245,14 +245,14 @@ def _require_storable(text: str, record: Any, *, what: str) -> None:
         raise BadInput(f"{what} is larger than the limit of {MAX_VISIT_BYTES // 1000} kB.")
 
 
-def checked_fact(document: Any) -> history.Fact:
-    """A fact from a phone, if the hub can store and read it."""
+def checked_fact(document: Any) -> tuple[history.Fact, str]:
+    """A fact from a phone and its JSON, if the hub can store and read it."""
     fact, what = history.check(document), "The fact"
     is_visit = fact["kind"] == "visit"
     _require_storable(text := compact(fact, what=what), fact["record"] if is_visit else None, what=what)
     if is_visit:
         validated(_VisitFact, text, what=what)
-    return fact
+    return fact, text
 
 
 class VisitV1(Visit):

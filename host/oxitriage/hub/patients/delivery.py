@@ -1,7 +1,7 @@
 """Stores the facts and recordings in a phone's message. Each is accepted or refused by itself."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -21,13 +21,14 @@ from oxitriage.hub.patients import recordings
 from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.patients.recordings import Recording
 from oxitriage.hub.storage import schema
-from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.database import Database, where_in
 
 ERASED = "This child's data has been erased."
 _OTHER_PHONE = (
     "Another phone has sent this child or visit. If this one replaces it, it needs that worker's new code."
 )
 _RECORDING_BATCH = 100  # Recordings per transaction: each commit waits for an fsync.
+_stored_facts = where_in(schema.facts.c.id)
 
 Item = TypeVar("Item")
 
@@ -88,11 +89,16 @@ class Delivery:
             yield valid
 
     def _add(
-        self, connection: Connection, histories: Histories, phone_id: int, facts: Sequence[Fact]
+        self,
+        connection: Connection,
+        histories: Histories,
+        phone_id: int,
+        facts: Sequence[Fact],
+        texts: Mapping[str, str] | None = None,
     ) -> None:
         held = list(histories.facts.values())
         new = [fact for fact in facts if fact["id"] not in histories.facts]
-        histories.add([*new, *self.contact.clock_facts(new, held)], phone_id)
+        histories.add([*new, *self.contact.clock_facts(new, held)], phone_id, texts)
         histories.save()
         self.erased_children |= histories.erased_children
         self.erased_visits |= histories.erased_visits
@@ -101,12 +107,14 @@ class Delivery:
         }
         self.recordings.update(recordings.stored_for(connection, sent_again))
 
-    def _store_facts(self, arrived: list[Fact]) -> None:
+    def _store_facts(self, checked: list[tuple[Fact, str]]) -> None:
+        arrived = [fact for fact, _ in checked]
+        texts = {fact["id"]: text for fact, text in reversed(checked)}  # The first of any that share an ID.
         with self.database.writing() as connection:
             phone_id = phones.lock_sender(connection, self.sender).id
             histories = Histories.for_facts(connection, arrived)
             unknown = {fact["id"] for fact in arrived} - histories.facts.keys()
-            taken = set(connection.scalars(select(schema.facts.c.id).where(schema.facts.c.id.in_(unknown))))
+            taken = {row.id for row in _stored_facts(connection, unknown)}
             taken |= {f["id"] for f in arrived if histories.facts.get(f["id"], f)["child"] != f["child"]}
             accepted = []
             for fact in arrived:
@@ -116,7 +124,7 @@ class Delivery:
                     accepted.append(fact)
                 else:
                     self.refused.append(Refused.of(fact["id"], None, _OTHER_PHONE))
-            self._add(connection, histories, phone_id, accepted)
+            self._add(connection, histories, phone_id, accepted, texts)
         self.facts += (fact["id"] for fact in accepted)
 
     def _store_revisions(self, arrived: list[Revision]) -> None:

@@ -4,11 +4,21 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from oxitriage.history import Fact
 from oxitriage.hub.access.phones import Phone
 from oxitriage.hub.storage.schema import facts, notices
+
+_FACTS_AFTER = (
+    select(facts.c.id, facts.c.number, facts.c.document)
+    .where(facts.c.phone_id == bindparam("phone"), facts.c.number > bindparam("after"))
+    .order_by(facts.c.number)
+    .execution_options(yield_per=200)
+)
+_NOTICES_BETWEEN = select(notices).where(
+    notices.c.phone_id == bindparam("phone"), notices.c.number.between(bindparam("first"), bindparam("last"))
+)
 
 
 @dataclass
@@ -31,9 +41,7 @@ def page_after(
 ) -> Page:
     """The caller has locked the phone. `held` are facts that it has just sent, and need not get back."""
     page, until = Page(), phone.last_number
-    is_new = facts.c.phone_id == phone.id, facts.c.number > after
-    wanted = select(facts.c.id, facts.c.number, facts.c.document).where(*is_new).order_by(facts.c.number)
-    with connection.execute(wanted.execution_options(yield_per=200)) as rows:
+    with connection.execute(_FACTS_AFTER, {"phone": phone.id, "after": after}) as rows:
         for row in rows:
             if row.id in held:
                 continue
@@ -42,8 +50,9 @@ def page_after(
                 break
             page.facts.append(from_json(row.document))
             max_bytes -= len(row.document)
-    in_page = notices.c.phone_id == phone.id, notices.c.number.between(after + 1, until)
-    for notice in connection.execute(select(notices).where(*in_page)):
+    for notice in connection.execute(
+        _NOTICES_BETWEEN, {"phone": phone.id, "first": after + 1, "last": until}
+    ):
         page.notices.setdefault(notice.kind, []).append(notice.subject)
     page.cursor = f"{epoch}:{phone.id}:{until}"
     return page

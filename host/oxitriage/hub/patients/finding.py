@@ -82,4 +82,7 @@ def duplicates(connection: Connection, *, count: int) -> list[list[Found]]:
         sets |= {frozenset(ids): sorted(ids)[:count] for ids in members.values()}
         if len(sets) >= count:
             break
-    return [by_ids(connection, ids) for ids in list(sets.values())[:count]]
+    shown = list(sets.values())[:count]
+    wanted = [child_id for ids in shown for child_id in ids]
+    found = {found.child.id: found for found in by_ids(connection, wanted)}
+    return [[found[child_id] for child_id in ids if child_id in found] for ids in shown]

@@ -20,24 +20,27 @@ from oxitriage.history.present import read_group
 from oxitriage.hub.access import phones
 from oxitriage.hub.patients import summaries
 from oxitriage.hub.storage import schema
+from oxitriage.hub.storage.database import where_in
 from oxitriage.hub.storage.schema import children, erased_visits, notices, visits
 
 NoticeKind = Literal["erased_child", "erased_visit", "handed_over"]
 
 _REFRESH_BATCH = 500
 
+_children = where_in(children.c.id, children)
+_children_of_groups = where_in(children.c.group_id, children)
+_fact_rows = where_in(schema.facts.c.child_id, schema.facts.c.document, schema.facts.c.number)
+_children_of_visits = where_in(visits.c.id, visits.c.id, visits.c.child_id)
+_tombstones = where_in(erased_visits.c.id)
+_INSERT_FACT, _INSERT_NOTICE = insert(schema.facts), insert(notices)
+_MOVE_FACT = update(schema.facts).where(schema.facts.c.id == bindparam("fact"))
+
 
 def _records(connection: Connection, ids: Collection[str]) -> dict[str, Row[Any]]:
     """These children's rows, and those of the rest of their groups."""
-    rows = connection.execute(select(children).where(children.c.id.in_(ids))).all() if ids else []
-    if groups := {row.group_id for row in rows if row.group_id}:
-        rows = [*rows, *connection.execute(select(children).where(children.c.group_id.in_(groups)))]
-    return {row.id: row for row in rows}
-
-
-def _fact_rows(connection: Connection, records: Collection[str]) -> Sequence[Row[Any, Any]]:
-    query = select(schema.facts.c.document, schema.facts.c.number).where(schema.facts.c.child_id.in_(records))
-    return connection.execute(query).all() if records else []
+    rows = _children(connection, ids)
+    linked = _children_of_groups(connection, {row.group_id for row in rows if row.group_id})
+    return {row.id: row for row in (*rows, *linked)}
 
 
 def facts_of(connection: Connection, child_ids: Collection[str]) -> list[Fact]:
@@ -54,8 +57,9 @@ class Histories:
         self._connection = connection
         child_ids, visit_ids, locked = set(child_ids), set(visit_ids), set[int]()
         while True:  # A child may be moved or handed over while this waits for the lock.
-            of_visits = select(visits.c.id, visits.c.child_id).where(visits.c.id.in_(visit_ids))
-            self._child_of_visit = dict(connection.execute(of_visits).all() if visit_ids else ())
+            self._child_of_visit = {
+                row.id: row.child_id for row in _children_of_visits(connection, visit_ids)
+            }
             self._stored = _records(connection, child_ids | set(self._child_of_visit.values()))
             if not (owners := {row.phone_id for row in self._stored.values() if row.phone_id} - locked):
                 break
@@ -69,10 +73,10 @@ class Histories:
         """The place of each stored fact in its phone's feed."""
         self.erased_children = {id_ for id_, row in self._stored.items() if row.erased}
         visit_ids |= {fact["visit"] for fact in self.facts.values() if fact.get("visit")}
-        tombstones = select(erased_visits.c.id).where(erased_visits.c.id.in_(visit_ids))
-        self.erased_visits = set(connection.scalars(tombstones) if visit_ids else ())
+        self.erased_visits = {row.id for row in _tombstones(connection, visit_ids)}
         self._stored_tombstones = set(self.erased_visits)
         self._sender: int | None = None
+        self._texts: dict[str, str] = {}
         self._notices: list[tuple[int, NoticeKind, str]] = []
 
     @classmethod
@@ -96,9 +100,10 @@ class Histories:
         others = [record for record in named if self.owners.get(record) not in (None, phone_id)]
         return all(phone_id in self._former_owners(record) for record in others)
 
-    def add(self, facts: Iterable[Fact], phone_id: int) -> None:
-        """New children become that phone's."""
+    def add(self, facts: Iterable[Fact], phone_id: int, texts: Mapping[str, str] | None = None) -> None:
+        """New children become that phone's. `texts` is any of the facts' JSON that is at hand, by ID."""
         self._sender = phone_id
+        self._texts |= texts or {}
         for fact in facts:
             self.facts.setdefault(fact["id"], fact)
             for record in records_named(fact):
@@ -187,11 +192,13 @@ class Histories:
         """Number what each phone has yet to hear: new facts, those of a child handed to her, and notices."""
         new: list[dict[str, Any]] = []
         moved: list[dict[str, Any]] = []
+        now_s = int(time.time())
         for fact in sorted(self.facts.values(), key=lambda fact: (fact["child"], fact["order"])):
             record = fact["child"]
             row: dict[str, Any] = {"phone_id": self.owners[record]}
             if fact["id"] not in self.numbers:
-                new.append({**row, "id": fact["id"], "child_id": record, "document": to_json(fact).decode()})
+                row |= {"id": fact["id"], "child_id": record, "received_s": now_s}
+                new.append({**row, "document": self._texts.get(fact["id"]) or to_json(fact).decode()})
             elif self._stored[record].phone_id != self.owners[record]:
                 moved.append({**row, "fact": fact["id"]})
         told: list[dict[str, Any]] = [
@@ -203,11 +210,7 @@ class Histories:
         for phone_id, rows in sorted(by_phone.items()):
             for number, row in enumerate(rows, phones.take_numbers(self._connection, phone_id, len(rows))):
                 row["number"] = number
-        for statement, rows in (
-            (insert(schema.facts).values(received_s=int(time.time())), new),
-            (update(schema.facts).where(schema.facts.c.id == bindparam("fact")), moved),
-            (insert(notices), told),
-        ):
+        for statement, rows in ((_INSERT_FACT, new), (_MOVE_FACT, moved), (_INSERT_NOTICE, told)):
             if rows:
                 self._connection.execute(statement, rows)
 

@@ -48,8 +48,8 @@ def receive(hub: Hub, credential: str, message: Message, *, by_file: bool = Fals
         with database.writing() as connection:
             credential = phones.enrol(connection, credential, header.code, header.new_credential)
     with database.reading() as connection:
-        phone = phones.by_credential(connection, credential)
-        heard_to = feed.position(header.cursor, _epoch(connection), phone)
+        phone, epoch = phones.by_credential(connection, credential), _epoch(connection)
+    heard_to = feed.position(header.cursor, epoch, phone)
     delivery = Delivery(database, credential, phones.contact_of(phone, header.phone, by_file=by_file))
     with _reporting(message, delivery):
         delivery.store(message)
@@ -61,7 +61,7 @@ def receive(hub: Hub, credential: str, message: Message, *, by_file: bool = Fals
             reasons = [refusal.reason for refusal in delivery.refused if refusal.reason != ERASED]
             phones.record_contact(connection, phone, header.phone, reasons, by_file=by_file)
             is_joined = bool(header.code) and header.new_credential in (None, credential)
-            return _receipt(connection, phone, message, delivery, is_joined=is_joined, by_file=by_file)
+            return _receipt(connection, phone, message, delivery, epoch, is_joined=is_joined, by_file=by_file)
 
 
 def _receipt(
@@ -69,11 +69,12 @@ def _receipt(
     phone: phones.Phone,
     message: Message,
     delivery: Delivery,
+    epoch: str,
     *,
     is_joined: bool,
     by_file: bool,
 ) -> Receipt | ReceiptV1:
-    epoch, cursor = _epoch(connection), message.header.cursor
+    cursor = message.header.cursor
     common: dict[str, Any] = {
         "time": datetime.now(UTC),
         "epoch": epoch,

@@ -10,12 +10,14 @@ from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones
 from oxitriage.hub.errors import NotFound, TooLarge
 from oxitriage.hub.patients.histories import Histories
-from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.database import Database, where_in
 from oxitriage.hub.storage.schema import recordings
 from oxitriage.measuring.recording_format import Decoder
 
 MAX_RECORDING_BYTES = 4_000_000
 MAX_RECORDING_SAMPLES = 1_000_000  # Includes gaps, where a few bytes can represent hours.
+
+_of_visits = where_in(recordings.c.visit_id, recordings.c.visit_id, recordings.c.sha256)
 
 
 class Recording:
@@ -50,8 +52,7 @@ def _store(connection: Connection, phone_id: int, recording: Recording) -> BadIn
         each.get("recording") == sha256 for record in versions for each in record.get("oximetry") or ()
     ):
         return BadInput("The visit names no recording with this SHA-256.")
-    matches = recordings.c.visit_id == visit_id, recordings.c.sha256 == sha256
-    if not connection.scalar(select(recordings.c.sha256).where(*matches)):
+    if (visit_id, sha256) not in stored_for(connection, [visit_id]):
         connection.execute(
             insert(recordings), {"visit_id": visit_id, "sha256": sha256, "data": recording.data}
         )
@@ -60,8 +61,7 @@ def _store(connection: Connection, phone_id: int, recording: Recording) -> BadIn
 
 def stored_for(connection: Connection, visit_ids: Collection[str]) -> list[tuple[str, str]]:
     """The stored recordings of these visits, as (visit ID, SHA-256)."""
-    query = select(recordings.c.visit_id, recordings.c.sha256).where(recordings.c.visit_id.in_(visit_ids))
-    return [(row.visit_id, row.sha256) for row in connection.execute(query)] if visit_ids else []
+    return [(row.visit_id, row.sha256) for row in _of_visits(connection, visit_ids)]
 
 
 def find(connection: Connection, visit_id: str, sha256: str | None) -> bytes | None:

@@ -1,14 +1,25 @@
 """Transactions that behave alike on SQLite and PostgreSQL: durable commits and snapshot reads."""
 
 import copy
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy
-from sqlalchemy import URL, Connection, CursorResult, ExceptionContext, event, exc
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Engine,
+    ExceptionContext,
+    Row,
+    bindparam,
+    event,
+    exc,
+    select,
+)
 
 from oxitriage.errors import BadInput, Fault
 from oxitriage.hub.storage import row_security
@@ -16,6 +27,9 @@ from oxitriage.hub.storage import row_security
 _NAME = "The hub's database"
 _TIMEOUT_S = 60
 _CONNECTIONS = 10  # for each worker; PostgreSQL allows 100 in all unless told otherwise
+_WRITERS_CACHE = "PRAGMA cache_size=-64000"  # In kB. It holds the indexes of 100,000 visits.
+
+Rows = Sequence[Row[*tuple[Any, ...]]]
 
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:
@@ -34,6 +48,17 @@ def _prepare_postgresql(connection: Any, _record: object) -> None:
     connection.commit()
 
 
+def where_in(column: ColumnElement[Any], *columns: Any) -> Callable[[Connection, Collection[Any]], Rows]:
+    """A look-up of the rows whose `column` has any of some values.
+
+    Its statement is built once, since that costs more than running it.
+    """
+    query = select(*columns or [column]).where(column.in_(bindparam("values", expanding=True)))
+    return lambda connection, values: (
+        connection.execute(query, {"values": list(values)}).all() if values else []
+    )
+
+
 class Database:
     def __init__(self, url: URL, name: str = _NAME) -> None:
         self._name = name
@@ -41,19 +66,26 @@ class Database:
         self.sweep_copies: Callable[[], None] = lambda: None
         """Removes abandoned copies of the data, in which deleted rows would live on."""
         self.is_sqlite = url.drivername == "sqlite"
-        self._engine = sqlalchemy.create_engine(
+        self._readers = self._engine(url, _CONNECTIONS)
+        # SQLite has one writer at a time. Several connections would poll for the lock, so that some starve,
+        # and each would drop its page cache after another's commit.
+        self._writers = self._engine(url, 1) if self.is_sqlite else self._readers
+        if self.is_sqlite:
+            event.listen(self._writers, "connect", lambda sqlite, _: sqlite.execute(_WRITERS_CACHE))
+
+    def _engine(self, url: URL, connections: int) -> Engine:
+        engine = sqlalchemy.create_engine(
             url,
             hide_parameters=True,
-            pool_size=_CONNECTIONS,
+            pool_size=connections,
             max_overflow=0,
             pool_timeout=_TIMEOUT_S,
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": _TIMEOUT_S} if self.is_sqlite else {"connect_timeout": 10},
         )
-        event.listen(self._engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgresql)
-        event.listen(self._engine, "handle_error", self._name_error)
-        # SQLite's writers poll for the lock, and some starve under load. A mutex makes them queue.
-        self._write_lock: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        event.listen(engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgresql)
+        event.listen(engine, "handle_error", self._name_error)
+        return engine
 
     @classmethod
     def in_file(cls, path: Path, name: str = _NAME) -> Self:
@@ -77,7 +109,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._connected() as connection, ExitStack() as streams:
+        with self._connected(self._readers) as connection, ExitStack() as streams:
             # Close any streaming cursor that a reader abandons, before the connection is released.
             @event.listens_for(connection, "after_execute", named=True)
             def close_later(result: CursorResult[Any], **_: object) -> None:
@@ -94,7 +126,7 @@ class Database:
 
         On PostgreSQL writers are concurrent, and must lock their rows.
         """
-        with self._write_lock, self._connected() as connection:
+        with self._connected(self._writers) as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -107,13 +139,14 @@ class Database:
         """
         self.sweep_copies()
         if self.is_sqlite:
-            with self._write_lock, self._connected() as connection:
+            with self._connected(self._writers) as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout=2000")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
                 connection.exec_driver_sql(f"PRAGMA busy_timeout={_TIMEOUT_S * 1000}")
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._readers.dispose()
+        self._writers.dispose()
 
     def _name_error(self, context: ExceptionContext) -> None:
         """Tag an error with its database's name.
@@ -124,9 +157,9 @@ class Database:
             context.sqlalchemy_exception.add_detail(self._name)
 
     @contextmanager
-    def _connected(self) -> Iterator[Connection]:
+    def _connected(self, engine: Engine) -> Iterator[Connection]:
         try:
-            with self._engine.connect() as connection:
+            with engine.connect() as connection:
                 if self._limit:
                     row_security.enforce(connection, self._limit)
                 yield connection

@@ -154,6 +154,8 @@ children = Table(
     _required("conflicts", Integer, server_default="0", index=True),
     Column("is_distinct", Boolean),  # A supervisor has said that she is no duplicate.
     Index(None, "phone_id", "erased"),
+    Index(None, "telephone_key", "is_distinct"),
+    Index(None, "home_key", "is_distinct"),
 )
 
 erased_visits = Table("erased_visits", metadata, Column("id", Text, primary_key=True))

@@ -110,7 +110,7 @@ def _is_enrolled(request: Request, hub: CurrentHub, credential: Credential) -> b
     return phone_id is not None
 
 
-def _enrolled(is_enrolled: Annotated[bool, Depends(_is_enrolled)]) -> None:
+async def _enrolled(is_enrolled: Annotated[bool, Depends(_is_enrolled)]) -> None:
     if not is_enrolled:
         raise NotEnrolled(phones.NOT_ENROLLED)
 
@@ -119,14 +119,12 @@ def _enrolment_limit(request: Request) -> lockout.FailureLimits:
     return {f"enrolment {address_of(request)}": MAX_FAILED_ENROLMENTS}
 
 
-def _check_lockout(
-    request: Request, hub: CurrentHub, is_enrolled: Annotated[bool, Depends(_is_enrolled)]
-) -> bool:
+def _check_lockout(request: Request, hub: CurrentHub, credential: Credential) -> bool:
     """Apply the enrolment lockout to unknown credentials only.
 
     Enrolled phones at that address are unaffected.
     """
-    if not is_enrolled:
+    if not (is_enrolled := _is_enrolled(request, hub, credential)):
         lockout.require_not_locked_out(hub.database, _enrolment_limit(request))
     return is_enrolled
 

@@ -1,5 +1,6 @@
 """Builds the FastAPI application, and maps errors to HTTP statuses."""
 
+import gc
 import logging
 import mimetypes
 import os
@@ -45,6 +46,7 @@ _MEDIA_TYPES = dict.fromkeys((".js", ".mjs"), "text/javascript") | {
     ".svg": "image/svg+xml",
     ".wasm": "application/wasm",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _STATUSES = {
     NotEnrolled: 401,
     Forbidden: 403,
@@ -180,4 +182,8 @@ def worker_app() -> FastAPI:
     """The application factory for each server process."""
     site = os.environ.get(SITE_VARIABLE)
     with open_hub(Path(os.environ[FOLDER_VARIABLE])) as hub:  # The database reconnects on first use.
-        return create_app(hub, Path(site) if site else None)
+        app = create_app(hub, Path(site) if site else None)
+    # A message is thousands of objects with no cycles. By default each sets off several collections.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    return app

@@ -41,6 +41,8 @@ def upgrade() -> None:
         ("admitted", sa.Boolean()),
     ):
         op.add_column("visits", sa.Column(name, kind))
+    for key in ("telephone_key", "home_key"):
+        op.create_index(op.f(f"ix_children_{key}_is_distinct"), "children", [key, "is_distinct"])
     _fill_sites(op.get_bind(), sites)
 
 
