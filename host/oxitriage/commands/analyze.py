@@ -10,6 +10,7 @@ from oxitriage.commands.options.tables import DecimalOption, mark_of
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Content, Output, write_together
+from oxitriage.plurals import counted
 
 app = typer.Typer()
 
@@ -120,4 +121,6 @@ def _analyze_many(
     rows = analyze_many(find_recordings(paths), workers, **options)
     print(json.dumps(rows) + "\n" if as_json else as_csv(rows), end="", flush=True)
     if failed := sum(row["error"] is not None for row in rows):
-        raise BadInput(f"{failed:,} of {len(rows):,} files could not be read: each one's row says why.")
+        raise BadInput(
+            f"{failed:,} of {counted(len(rows), 'file')} could not be read: each one's row says why."
+        )

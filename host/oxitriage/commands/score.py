@@ -21,6 +21,7 @@ from oxitriage.commands.options.models import (
 from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption, mark_of
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
+from oxitriage.plurals import counted
 from oxitriage.terminal.clinical.model_choice import choose_model, choose_pack
 
 app = typer.Typer()
@@ -99,5 +100,6 @@ def score(
         tally = write(sys.stdout.buffer)
     causes = ", ".join(f"{cause} in {count:,}" for cause, count in tally.problems.most_common(6))
     print(
-        f"Scored {tally.scored:,} of {tally.rows:,} rows{f' ({causes})' if causes else ''}.", file=sys.stderr
+        f"Scored {tally.scored:,} of {counted(tally.rows, 'row')}{f' ({causes})' if causes else ''}.",
+        file=sys.stderr,
     )

@@ -13,6 +13,7 @@ from oxitriage.measuring.meter import Meter
 from oxitriage.measuring.oximetry import Oximetry
 from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import Waveform, waveform_of
+from oxitriage.plurals import counted
 from oxitriage_signal import CURVES, Curve, Readings, Reason
 
 _EVENT_BATCH = 200
@@ -39,7 +40,7 @@ class Analysis:
         if self.cut:
             yield f"The recording was cut short; it is read up to the cut, at {self.duration_s:.1f} s."
         if self.damaged_bytes:
-            yield f"{self.damaged_bytes:,} bytes of the recording are damaged; their samples count as a gap."
+            yield f"The recording is damaged in {counted(self.damaged_bytes, 'byte')}, read as a gap."
         if self.missing_s >= 1:
             yield f"{self.missing_s:.1f} s of {self.duration_s:.1f} s are missing."
 

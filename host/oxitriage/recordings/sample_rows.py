@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from oxitriage.files.tables import Batch, Table, is_blank
+from oxitriage.plurals import counted
 
 _TEXT = r"^[^\d]*\p{L}{2}"  # Words before any digit. "97 bpm" is a faulty sample, and is refused.
 
@@ -43,4 +44,4 @@ class SampleRows:
         if self._skipped == 1:
             yield f"Skipped line {self._first_skipped}, which is text and no sample."
         elif self._skipped:
-            yield f"Skipped {self._skipped:,} lines of text, from line {self._first_skipped}."
+            yield f"Skipped {counted(self._skipped, 'line')} of text, from line {self._first_skipped}."

@@ -8,6 +8,7 @@ from oxitriage.links.probe import Probe
 from oxitriage.links.receiver import MA_PER_STEP
 from oxitriage.measuring.display import show_pulse, show_spo2
 from oxitriage.measuring.oximetry import Oximetry
+from oxitriage.plurals import counted
 from oxitriage_probe.wire import DEFAULT_CURRENT
 
 CHIP_RATE_HZ = 100
@@ -19,11 +20,11 @@ _HEALTHY_PCT = 92
 _LIGHT_S = 2.5
 _STARTS_WITHIN_S = 8
 _LOSSES = {
-    "chip_lost": "samples lost in the sensor",
-    "bus_errors": "I2C errors",
-    "sensor_restarts": "sensor restarts",
-    "link_lost": "samples lost on the link",
-    "restarts": "probe restarts",
+    "chip_lost": ("sample", " lost in the sensor"),
+    "bus_errors": ("I2C error", ""),
+    "sensor_restarts": ("sensor restart", ""),
+    "link_lost": ("sample", " lost on the link"),
+    "restarts": ("probe restart", ""),
 }
 
 
@@ -114,5 +115,5 @@ def describe_battery(status: Status) -> str:
 
 def check_losses(before: Counters, after: Counters) -> Check:
     grown = {what: getattr(after, name) - getattr(before, name) for name, what in _LOSSES.items()}
-    found = [f"{count} {what}" for what, count in grown.items() if count > 0]
+    found = [counted(count, noun) + where for (noun, where), count in grown.items() if count > 0]
     return Check("Losses", not found, ", ".join(found) or "none")

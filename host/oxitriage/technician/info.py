@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from oxitriage.links.events import FULL_SCALE, Identity, Status
 from oxitriage.measuring.display import printable
+from oxitriage.plurals import counted
 from oxitriage.technician.health import DEFAULT_MA, Light, describe_battery
 
 
@@ -31,10 +32,13 @@ def describe_probe(identity: Identity, status: Status, light: Light | None, *, s
         "Battery": describe_battery(status),
         "Up for": f"{timedelta(seconds=int(status.uptime_s))}"
         + (", since the watchdog reset it: see `probe log`" if counters.watchdog_reset else ""),
-        "Chip": f"{counters.chip_lost} samples lost, {counters.bus_errors} I2C errors, "
-        f"{counters.sensor_restarts} restarts",
-        "Queue": f"{counters.queue_lost} samples lost, {counters.send_errors} failed sends",
-        "Link": f"{counters.link_lost} samples lost, {counters.restarts} probe restarts",
-        "Host": f"{counters.rubbish_bytes} stray bytes, {counters.duplicates} duplicates",
+        "Chip": f"{counted(counters.chip_lost, 'sample')} lost, "
+        f"{counted(counters.bus_errors, 'I2C error')}, "
+        f"{counted(counters.sensor_restarts, 'restart')}",
+        "Queue": f"{counted(counters.queue_lost, 'sample')} lost, "
+        f"{counted(counters.send_errors, 'failed send')}",
+        "Link": f"{counted(counters.link_lost, 'sample')} lost, "
+        f"{counted(counters.restarts, 'probe restart')}",
+        "Host": f"{counted(counters.rubbish_bytes, 'stray byte')}, {counted(counters.duplicates, 'duplicate')}",
     }
     return "\n".join(printable(f"{label:<9} {value}") for label, value in rows.items())

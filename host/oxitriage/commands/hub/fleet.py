@@ -13,6 +13,7 @@ import typer
 from oxitriage.commands.hub.options import Folder, opened
 from oxitriage.errors import BadInput, reporting_state
 from oxitriage.files.output import Output
+from oxitriage.plurals import counted
 
 if TYPE_CHECKING:
     from oxitriage.hub.formats.messages import Refused
@@ -67,7 +68,7 @@ def _read(path: Path) -> bytes:
 
 
 def _report(records: int, waveforms: int, refused: "list[Refused]", origin: str) -> None:
-    print(f"Stored {records:,} records and {waveforms:,} waveforms {origin}.")
+    print(f"Stored {counted(records, 'record')} and {counted(waveforms, 'waveform')} {origin}.")
     for reason, count in Counter(refusal.reason for refusal in refused).most_common(10):
         print(f"Refused {count:,}: {reason}", file=sys.stderr)
 
@@ -115,7 +116,7 @@ def import_files(
             receipt, origin = reply.receipt, f"from {reply.worker}. Her receipt is {out}"
             _report(len(receipt.stored), len(receipt.recordings), receipt.refused, origin)
     if failed:
-        raise BadInput(f"Of {len(files)} files, {failed} could not be imported.")
+        raise BadInput(f"Of {counted(len(files), 'file')}, {failed} could not be imported.")
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 from oxitriage.commands.hub.options import PASSWORD, DatabaseUrl, Folder, NewFolder, opened, read_secret
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
+from oxitriage.plurals import counted
 
 app = typer.Typer()
 
@@ -72,8 +73,9 @@ def restore(
     print(f"Restored {folder}. Phones will send again what they hold.")
     if report:
         print(
-            f"From {after} it also has the settings, and {report.facts:,} entries made since the backup, "
-            f"of which {report.visits:,} are visits. Its erasures, revocations, logins and packs hold."
+            f"From {after} it also has the settings, and {counted(report.facts, 'entry', 'entries')} "
+            f"made since the backup, with {counted(report.visits, 'visit')} among them. "
+            "Its erasures, revocations, logins and packs hold."
         )
         for problem in report.problems:
             print(

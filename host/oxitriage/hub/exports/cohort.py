@@ -9,6 +9,7 @@ from oxitriage.hub.exports.columns import Column, columns_of, rows_of
 from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.exports.spreadsheets import csv_text
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.plurals import counted
 
 
 def cohort_csv(export: Export) -> Iterator[str]:
@@ -47,4 +48,6 @@ def export_cohort(hub: Hub, selection: Selection, out: Path, *, by: str) -> Summ
     dictionary = Output(out.parent / f"{out.stem}.dictionary.csv", private=True)
     with exporting(hub, selection, "the cohort", by=by) as export:
         write_together({table: cohort_csv(export), dictionary: dictionary_csv(export)})
-    return export.summary(f"Wrote {export.count:,} visits to {out}, and its dictionary to {dictionary.path}.")
+    return export.summary(
+        f"Wrote {counted(export.count, 'visit')} to {out}, and its dictionary to {dictionary.path}."
+    )

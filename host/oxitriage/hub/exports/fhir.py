@@ -24,6 +24,7 @@ from oxitriage.hub.patients.care import classifications_of, medicines_of, result
 from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.plurals import counted
 from oxitriage_models import Answer, Pack
 
 # Medplum rejects a transaction of over 50 updates, and a visit is 9. It also rejects one of over 8 entries if
@@ -389,4 +390,4 @@ def export_bundles(hub: Hub, selection: Selection, out: Path, base_url: str | No
         exporting(hub, selection, "FHIR bundles", by=by) as export,
     ):
         write_bundles(export, draft, base_url=base_url and base_url.rstrip("/"))
-    return export.summary(f"Wrote {export.count:,} visits to {out}.")
+    return export.summary(f"Wrote {counted(export.count, 'visit')} to {out}.")

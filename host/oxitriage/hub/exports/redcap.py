@@ -19,6 +19,7 @@ from oxitriage.hub.exports.remote import Server, json_of
 from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.exports.spreadsheets import csv_text
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.plurals import counted
 from oxitriage_models import Field
 
 BATCH = 100  # REDCapR's default.
@@ -122,7 +123,7 @@ class Project(Server):
             raise BadInput("A REDCap project's token is 32 letters and digits: set REDCAP_TOKEN to it.")
 
     def progress(self) -> str:
-        return f"REDCap confirmed {self.imported:,} visits, and it is safe to run this again"
+        return f"REDCap confirmed {counted(self.imported, 'visit')}, and it is safe to run this again"
 
     def send(self, export: Export) -> Iterator[Rejection]:
         """Import every visit, and yield the reasons for those that REDCap rejected."""
@@ -188,5 +189,5 @@ def export_records(
                 rows = ([*map(as_text, rejection)] for rejection in rejections)
                 rejections_file.write(csv_text([Rejection._fields, *rows]))
     problem = f"Held back {export.count - project.imported:,} that REDCap refused: {held_back} says why."
-    result = f"Imported {project.imported:,} of {export.count:,} visits."
+    result = f"Imported {project.imported:,} of {counted(export.count, 'visit')}."
     return export.summary(result, problem=problem if rejections else None)

@@ -15,6 +15,7 @@ from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.measuring.recording_format import Decoder
 from oxitriage.measuring.waveform import Waveform, waveform_of
+from oxitriage.plurals import counted
 
 _INDEX = "record visit try device serial firmware curve rate_hz samples spo2_pct reason"
 _INVALID = -(2**31)  # WFDB's mark for a missing sample in format 32
@@ -70,4 +71,4 @@ def write_waveforms(export: Export, folder: Path, form: str) -> None:
 def export_waveforms(hub: Hub, selection: Selection, out: Path, form: str, *, by: str) -> Summary:
     with Output(out, private=True).draft() as draft, exporting(hub, selection, "waveforms", by=by) as export:
         write_waveforms(export, draft, form)
-    return export.summary(f"Wrote the waveforms of {export.count:,} visits to {out}.")
+    return export.summary(f"Wrote the waveforms of {counted(export.count, 'visit')} to {out}.")

@@ -66,14 +66,15 @@ class Delivery:
             self._store_facts(facts)
         for revisions in self._batches(message.visits, Revision.of, "id", MAX_MESSAGE_VISITS):
             self._store_revisions(revisions)
+        of_erased_children = {refusal.id for refusal in self.refused if refusal.reason == ERASED}
         for batch in self._batches(message.recordings, _recording, "visit", _RECORDING_BATCH):
             for recording, error in zip(
                 batch, recordings.save(self.database, self.sender, batch), strict=True
             ):
-                if error:
-                    self.refused.append(Refused.of(recording.visit_id, None, error))
-                else:
+                if error is None:
                     self.recordings.add((recording.visit_id, recording.sha256))
+                elif not (isinstance(error, recordings.Erased) or recording.visit_id in of_erased_children):
+                    self.refused.append(Refused.of(recording.visit_id, None, error))
 
     def _batches(
         self, documents: Sequence[Any], parse: Callable[[Any], Item], id_key: str, size: int

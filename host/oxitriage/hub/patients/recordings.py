@@ -20,6 +20,10 @@ MAX_RECORDING_SAMPLES = 1_000_000  # Includes gaps, where a few bytes can repres
 _of_visits = where_in(recordings.c.visit_id, recordings.c.visit_id, recordings.c.sha256)
 
 
+class Erased(NotFound):
+    """The recording's visit has been erased. The phone will hear of that, and delete its copy."""
+
+
 class Recording:
     """A validated recording. Decoding is slow, so construct it before locking the phone."""
 
@@ -43,6 +47,8 @@ def save(database: Database, sender: phones.Sender, arrived: Sequence[Recording]
 def _store(connection: Connection, phone_id: int, recording: Recording) -> BadInput | None:
     visit_id, sha256 = recording.visit_id, recording.sha256
     histories = Histories(connection, visit_ids=[visit_id])
+    if visit_id in histories.erased_visits:
+        return Erased("The visit has been erased.")
     versions = [
         f["record"] for f in histories.facts.values() if (f["kind"], f.get("visit")) == ("visit", visit_id)
     ]

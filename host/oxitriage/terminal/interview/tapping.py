@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import typer
 
+from oxitriage.plurals import counted
 from oxitriage.terminal.interview.replies import show_text
 from oxitriage_signal import TapRate, TapState, count_rate, tap_rate
 from oxitriage_signal.taps import COUNT_S
@@ -30,7 +31,7 @@ def _count_one_minute(key: Callable[[], str], clock: Callable[[], float]) -> Tap
     while key() == " ":
         times_s.append(clock())
         elapsed_s = times_s[-1] - times_s[0]
-        show_text(f"\r  {len(times_s)} taps, {max(0, COUNT_S - elapsed_s):.0f} s to go  ", end="")
+        show_text(f"\r  {counted(len(times_s), 'tap')}, {max(0, COUNT_S - elapsed_s):.0f} s to go  ", end="")
         rate = count_rate([at_s - times_s[0] for at_s in times_s], elapsed_s=elapsed_s)
         if rate.state is not TapState.KEEP_TAPPING:
             return rate

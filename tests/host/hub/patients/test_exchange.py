@@ -102,7 +102,7 @@ def test_a_files_receipt_opens_on_that_phone_alone_and_a_revoked_phone_gets_noth
     data, reading = simulated_recording()
     visit = phone.see("Zzprivate", record={"oximetry": [reading]})
     (tmp_path / "a.age").write_bytes(phone.file(recordings=[({"id": visit["visit"]}, data)]))
-    assert "2 records and 1 waveforms" in cli("hub", "import", hub.folder, tmp_path / "a.age").out
+    assert "2 records and 1 waveform " in cli("hub", "import", hub.folder, tmp_path / "a.age").out
     phone.take(phone.open_receipt((tmp_path / "a.receipt.age").read_bytes()))
     note_call(hub, visit)
     reply = intake.receive_file(hub, phone.file(cursor=None), by="test").file

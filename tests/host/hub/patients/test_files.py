@@ -38,7 +38,7 @@ def test_a_file_enrols_stores_and_brings_a_signed_receipt_with_the_pack(hub, pho
     )
     for _ in range(2):
         result = cli("hub", "import", hub.folder, path)
-        assert (result.status, "1 records and 1 waveforms from Worker A" in result.out) == (0, True)
+        assert (result.status, "1 record and 1 waveform from Worker A" in result.out) == (0, True)
         assert "without consent" in result.err
         text = (tmp_path / "a.receipt.json").read_text()
         receipt = phone.open(text)
@@ -181,6 +181,16 @@ def test_an_erased_child_is_gone_and_no_import_brings_her_back(hub, phone, super
         assert "zprivate" not in str(
             [connection.execute(select(t)).all() for t in schema.metadata.sorted_tables]
         )
+
+
+@pytest.mark.parametrize("was_sent", [True, False])
+def test_an_erased_childs_waveform_is_dropped_and_raises_no_alert(hub, phone, supervisor, was_sent):
+    data, reading = simulated_recording()
+    visit = make_visit(oximetry=[reading])
+    phone.sync(*[visit] * was_sent)
+    erasure.erase_child(hub.database, visit["child"]["id"], by="test")
+    intake.receive_file(hub, phone.file(*[visit] * (not was_sent), recordings=[(visit, data)]), by="test")
+    assert (count(hub, "recordings"), "Phones to check 0" in supervisor.words("/")) == (0, True)
 
 
 def test_a_child_erased_while_her_file_is_on_the_road_never_comes_in(hub, phone):

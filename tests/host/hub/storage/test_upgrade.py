@@ -120,7 +120,7 @@ def test_a_restore_after_the_old_hub_keeps_what_it_learned_since_and_says_so(
         connection.execute(sqlalchemy.delete(schema.facts).where(schema.facts.c.child_id == dropped["child"]))
     target = ["--database", postgres.new_database()] if database_url else []
     result = cli("hub", "restore", tmp_path / "file", tmp_path / "new", "--after", hub.folder, *target)
-    assert "12 entries made since the backup, of which 5 are visits" in result.out
+    assert "12 entries made since the backup, with 5 visits among them" in result.out
     with open_hub(tmp_path / "new") as new, new.database.reading() as connection:
         assert (facts_in(new), new.settings.name, count(new, "visits")) == (
             expected,
