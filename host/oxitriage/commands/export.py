@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from oxitriage.hub.exports.selection import Selection, Summary
 
 app = typer.Typer(
-    name="export", help="Export a hub's visits: cohort, FHIR, REDCap, waveforms.", no_args_is_help=True
+    name="export",
+    help="Export a hub's visits: cohort, indicators, DHIS2, FHIR, REDCap, waveforms.",
+    no_args_is_help=True,
 )
 
 NewFile = Annotated[Path, typer.Argument(metavar="OUT.csv", help="A file that does not exist yet.")]
@@ -75,6 +77,64 @@ def cohort(
 
     with opened(folder) as (hub, by):
         _tell(export_cohort(hub, _selection(since, until, site, identifiers, dates), out, by=by))
+
+
+@app.command()
+def indicators(
+    folder: Folder,
+    out: NewFile,
+    since: Since = None,
+    until: Until = None,
+    site: Site = None,
+    identifiers: Annotated[bool, typer.Option("--identifiers", help="Add the workers' names.")] = False,
+) -> None:
+    """The monthly indicators, by month, site, worker, age band and sex, in rows that can be summed."""
+    from oxitriage.hub.exports.indicators import export_indicators
+
+    with opened(folder) as (hub, by):
+        _tell(export_indicators(hub, _selection(since, until, site, identifiers), out, by=by))
+
+
+@app.command()
+def dhis2_mapping(
+    folder: Folder,
+    out: Annotated[Path, typer.Argument(metavar="OUT.toml", help="A file that does not exist yet.")],
+    url: Annotated[
+        str | None, typer.Option(help="The DHIS2 server to read IDs from. The token is DHIS2_TOKEN.")
+    ] = None,
+    data_set: Annotated[
+        str | None, typer.Option(help="Its monthly data set's name or ID, if it has several.")
+    ] = None,
+) -> None:
+    """Draft the file that gives DHIS2's IDs for the hub's sites and indicators."""
+    from oxitriage.hub.exports.dhis2.api import Dhis2
+    from oxitriage.hub.exports.dhis2.drafting import export_draft
+
+    if data_set and not url:
+        raise BadInput("--data-set needs --url, the server to read it from.")
+    server = Dhis2(url, _token("DHIS2_TOKEN")) if url else None
+    with opened(folder) as (hub, _):
+        _tell(export_draft(hub, out, server, data_set))
+
+
+@app.command()
+def dhis2(
+    folder: Folder,
+    url: Annotated[str, typer.Argument(help="The server's address. The token is DHIS2_TOKEN.")],
+    mapping: Annotated[Path, typer.Argument(metavar="MAPPING.toml", help="See `dhis2-mapping`.")],
+    month: Annotated[
+        list[str] | None,
+        typer.Option(metavar="YYYY-MM", help="Once for each month. The default is last month."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the values, and save none.")] = False,
+) -> None:
+    """Send the monthly indicators to DHIS2, after a dry run. It is safe to run again."""
+    from oxitriage.hub.exports.dhis2.api import Dhis2
+    from oxitriage.hub.exports.dhis2.sending import export_values
+
+    server = Dhis2(url, _token("DHIS2_TOKEN"))
+    with opened(folder) as (hub, by):
+        _tell(export_values(hub, server, mapping, month or (), dry_run=dry_run, by=by))
 
 
 @app.command()

@@ -68,11 +68,14 @@ def _counter_referral_tasks(visits: Sequence[Visit], standing: Sequence[Fact]) -
             yield Task("counter_referral", visit.id, visit.day, last_day + _DAY, None, rank, reply["id"])
 
 
+def revisit_days(record: Mapping[str, Any]) -> int | None:
+    days = record["decision"].get("revisit_days") if isinstance(record.get("decision"), dict) else None
+    return days if type(days) is int and 0 < days <= _MAX_REVISIT_DAYS else None
+
+
 def _care_tasks(visit: Visit, record: Mapping[str, Any]) -> Iterator[Task]:
     """A child who is sent to a facility has no revisit, unless her family cannot go."""
-    decision = record["decision"] if isinstance(record.get("decision"), dict) else {}
-    days = decision.get("revisit_days")
-    if type(days) is int and 0 < days <= _MAX_REVISIT_DAYS:
+    if days := revisit_days(record):
         yield _task("revisit", visit, due=days, late=days + 1, ends=days + WEEK_DAYS)
     elif is_referred(record):
         # From its day, the outcome call asks the same and more.

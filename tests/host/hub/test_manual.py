@@ -9,7 +9,7 @@ from tests.host.hub.publishing.test_packs import weather_text
 
 DOCS = Path(__file__).parents[3] / "docs/supervisor"
 # These run forever or need another server, and are tested separately.
-ELSEWHERE = re.compile(r"hub (serve|demo)|--database|export redcap ")
+ELSEWHERE = re.compile(r"hub (serve|demo)|--database|export redcap |export dhis2\S* .*https:")
 
 
 def commands(page):
@@ -23,7 +23,14 @@ def test_the_manuals_commands_work(cli, tmp_path, monkeypatch):
         monkeypatch.setenv(variable, PASSWORD)
     Path("station.csv").write_text(weather_text())
     init, *maintenance = commands("hub.md")
-    typed = [init, *commands("README.md"), *commands("packs.md"), *commands("exports.md"), *maintenance]
+    typed = [
+        init,
+        *commands("README.md"),
+        *commands("packs.md"),
+        *commands("exports.md"),
+        *commands("reports.md"),
+        *maintenance,
+    ]
     assert len(typed) >= 20
     for args in typed:
         result = cli(*args)

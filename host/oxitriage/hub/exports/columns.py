@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, get_args
 
+from oxitriage.history import referrals
 from oxitriage.hub.exports.selection import Export, monday
 from oxitriage.hub.formats.records import ACTIONS, Attempt, Treatment
 from oxitriage.hub.patients.visits import Case
@@ -63,6 +64,16 @@ def _course(treatment: Treatment) -> str:
 def _listed(names: Iterable[str] | None) -> str | None:
     """Blank where it was not recorded."""
     return None if names is None else "; ".join(names) or "none"
+
+
+def _not_given(case: Case) -> str | None:
+    cards = case.visit.given
+    return _listed(f"{c.medicine} {c.why_not or ''}".strip() for c in cards if not c.given) if cards else None
+
+
+def _withheld(case: Case) -> str | None:
+    decision = case.visit.decision
+    return None if decision.treatments is None else _listed(entry.medicine for entry in decision.withheld)
 
 
 _URGENCIES = ("now", "today")
@@ -157,6 +168,24 @@ _TRAILING_COLUMNS = (
         lambda case: _listed(c.medicine for c in case.visit.given if c.given) if case.visit.given else None,
     ),
     Column(
+        "treatments_not_given",
+        "text",
+        "Those that she recorded as not given, each with her reason",
+        _not_given,
+    ),
+    Column(
+        "treatments_withheld",
+        "text",
+        "The medicines that were due and could not be advised, as when out of stock",
+        _withheld,
+    ),
+    Column(
+        "revisit_of",
+        "text",
+        "The last visit for the same illness",
+        attrgetter("visit.revisit_of"),
+    ),
+    Column(
         "revisit_days",
         "number",
         "When she was to see the child again",
@@ -193,6 +222,13 @@ _TRAILING_COLUMNS = (
         "How far follow-up got",
         attrgetter("state.follow_up"),
         ("open", "done", "lost"),
+    ),
+    Column(
+        "referral",
+        "choice",
+        "Whether a referred child reached a facility; heard_of is news that does not say",
+        attrgetter("summary.referral"),
+        get_args(referrals.State),
     ),
     _days("followed_days", "From the visit to the last news", "followed"),
     Column(

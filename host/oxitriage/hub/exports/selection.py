@@ -75,7 +75,7 @@ class Export:
 
     def answers(self, case: Case) -> dict[str, Answer]:
         """The case's valid answers. An impossible value must not reach a model or a patient's record."""
-        usable: dict[str, Answer] = {"sex": case.visit.child.sex} if case.visit.child.sex else {}
+        usable: dict[str, Answer] = {}
         for name, answer in case.visit.answers.items():
             if answer is None:
                 continue
@@ -85,7 +85,8 @@ class Export:
                 self.left_out[f"impossible values of {name}"] += 1
             else:
                 usable[name] = answer
-        return usable
+        # The phone copies the sex from the child's details, which may have been corrected since.
+        return usable | ({"sex": sex} if (sex := case.visit.child.sex) else {})
 
     def summary(self, result: str, *notes: str, problem: str | None = None) -> Summary:
         left_out = (f"Left out {kind}: {count:,}." for kind, count in (+self.left_out).items())

@@ -201,6 +201,7 @@ class Record(StrictModel):
     decision: Decision
     raised_to: Action | None = None
     given: Annotated[list[Given], Field(max_length=100)] | None = None
+    revisit_of: Key | None = None
     app_version: Name
 
     @property

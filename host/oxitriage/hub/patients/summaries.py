@@ -11,6 +11,7 @@ from oxitriage.history import Fact
 from oxitriage.hub.access import sites
 from oxitriage.hub.formats.records import higher_action
 from oxitriage.hub.names import sound_key, telephone_key
+from oxitriage.hub.patients import findings
 from oxitriage.hub.storage.schema import attempts, visits
 from oxitriage_models.units import LOWEST_SPO2_PCT
 
@@ -45,6 +46,15 @@ def _referral(child: history.Child, visit: history.Visit, record: Mapping[str, A
         "arrival_days": referral and referral.within_days,
         "reply_to_do": any((task.kind, task.visit) == ("counter_referral", visit.id) for task in child.tasks),
     }
+
+
+def _series(
+    child: history.Child, facts: Mapping[str, Fact], record: Mapping[str, Any]
+) -> Iterator[tuple[history.Visit, Mapping[str, Any]]]:
+    """The child's real visits, or her simulated ones if this record is."""
+    for visit in child.visits:
+        if _is_simulated(other := facts[visit.fact]["record"]) == _is_simulated(record):
+            yield visit, other
 
 
 def _of_visit(child: history.Child, visit: history.Visit, record: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,6 +122,7 @@ def save(
                 _of_visit(child, visit, record),
                 seen_by.get(visit.id) or sender or owners[child.id],
             )
+            row |= findings.of_visit(child, visit, record, _series(child, facts, record))
             if visit.id in seen_by:
                 changed.append({"visit": visit.id, **row})
             else:

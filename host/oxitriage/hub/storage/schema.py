@@ -22,6 +22,8 @@ from sqlalchemy import (
 
 REVISION = "0005"
 
+MEDICINES = ("amoxicillin", "artemether_lumefantrine", "rectal_artesunate", "ors", "zinc")
+
 metadata = MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -209,6 +211,22 @@ visits = Table(
     Column("reply_to_do", Boolean),  # The worker has yet to act on the hospital's reply.
     Column("admitted", Boolean),  # By any account. `admission` is the stricter label.
     _required("site", Text, server_default=""),  # The worker's, when she made the visit.
+    # From `patients/findings.py`. Null is not known, except that a null test is none.
+    Column("undated", Boolean),  # `day` is then the day when it reached the hub.
+    Column("age_days", Double),
+    Column("sex", Text),
+    Column("danger_sign", Boolean),
+    Column("cough_or_difficult_breathing", Boolean),
+    Column("pneumonia", Boolean),
+    Column("diarrhoea", Boolean),
+    Column("fever", Boolean),
+    Column("malaria_test", Text),
+    Column("muac_measured", Boolean),
+    Column("antibiotic", Boolean),
+    *(Column(f"{name}_{state}", Boolean) for name in ("medicines", *MEDICINES) for state in ("due", "given")),
+    Column("revisit_due", Boolean),
+    Column("revisited", Boolean),
+    Column("revisit_ends_on", Date),
     Index(None, "day", "started_s", "id"),
 )
 

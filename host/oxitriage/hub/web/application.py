@@ -33,6 +33,7 @@ from oxitriage.hub.web.pages import children as child_pages
 from oxitriage.hub.web.pages import files as file_pages
 from oxitriage.hub.web.pages import packs as pack_pages
 from oxitriage.hub.web.pages import phones as phone_pages
+from oxitriage.hub.web.pages import report as report_pages
 from oxitriage.hub.web.pages import visits as visit_pages
 from oxitriage.hub.web.rendering import render
 from oxitriage.hub.web.security import SecurityMiddleware
@@ -149,6 +150,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         phone_pages,
         pack_pages,
         file_pages,
+        report_pages,
     ):
         app.include_router(pages.router, include_in_schema=False)
     for suffix, media_type in _MEDIA_TYPES.items():

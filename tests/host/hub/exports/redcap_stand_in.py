@@ -7,10 +7,9 @@ import csv
 import io
 import json
 import re
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl
+
+from tests.host.hub.exports.local_server import serving
 
 TOKEN = "0123456789ABCDEF" * 2
 UNKNOWN = "The following fields were not found in the project as real data fields"
@@ -79,23 +78,10 @@ class FakeRedcap:
             "count": len(batch)
         }
 
-    @contextmanager
-    def serving(stand_in):
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-                scripted = stand_in.scripted.pop(0) if stand_in.scripted else None
-                status, body = scripted if isinstance(scripted, tuple) else stand_in.reply(form)
-                if scripted != "drop":
-                    self.send_response(status)
-                    self.send_header("Location", "/elsewhere/")
-                    self.end_headers()
-                    self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+    def _answer(self, _method, _address, _headers, body):
+        scripted = self.scripted.pop(0) if self.scripted else None
+        reply = scripted if isinstance(scripted, tuple) else self.reply(dict(parse_qsl(body.decode())))
+        return None if scripted == "drop" else reply
 
-            def log_message(self, *_):
-                pass
-
-        with HTTPServer(("127.0.0.1", 0), Handler) as server:
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-            yield f"http://127.0.0.1:{server.server_port}/api/"
-            server.shutdown()
+    def serving(self):
+        return serving(self._answer, "/api/")

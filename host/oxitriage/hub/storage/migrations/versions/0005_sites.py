@@ -44,6 +44,21 @@ def upgrade() -> None:
     for key in ("telephone_key", "home_key"):
         op.create_index(op.f(f"ix_children_{key}_is_distinct"), "children", [key, "is_distinct"])
     _fill_sites(op.get_bind(), sites)
+    _add_findings()
+
+
+def _add_findings() -> None:
+    medicines = "medicines", "amoxicillin", "artemether_lumefantrine", "rectal_artesunate", "ors", "zinc"
+    for name in (
+        *("undated", "danger_sign", "cough_or_difficult_breathing", "pneumonia", "diarrhoea", "fever"),
+        *("muac_measured", "antibiotic", "revisit_due", "revisited"),
+        *(f"{medicine}_{state}" for medicine in medicines for state in ("due", "given")),
+    ):
+        op.add_column("visits", sa.Column(name, sa.Boolean()))
+    op.add_column("visits", sa.Column("age_days", sa.Double()))
+    op.add_column("visits", sa.Column("sex", sa.Text()))
+    op.add_column("visits", sa.Column("malaria_test", sa.Text()))
+    op.add_column("visits", sa.Column("revisit_ends_on", sa.Date()))
 
 
 def _fill_sites(connection: sa.Connection, sites: sa.Table) -> None:

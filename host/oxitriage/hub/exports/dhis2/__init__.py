@@ -1,0 +1,1 @@
+"""Sends the monthly indicators to DHIS2, as data value sets."""

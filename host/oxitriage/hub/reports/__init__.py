@@ -1,0 +1,1 @@
+"""The monthly indicators, for the report page and for the exports."""
