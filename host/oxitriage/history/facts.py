@@ -112,7 +112,6 @@ _KINDS: dict[str, Shape] = {
     "arrival": {"visit": _is_id, "arrived": _is_bool, "arrived_on": _or_null(_is_date)},
     "counter_referral": {
         "visit": _is_id,
-        "arrived_on": _or_null(_is_date),
         "result": _or_null(_is_note),
         "instructions": _or_null(_is_note),
         "due_on": _or_null(lambda value: _is_date(value) and date.fromisoformat(value).year in YEARS),

@@ -53,12 +53,13 @@ def referral_of(
 ) -> Referral:
     """`standing` and `accounts` are the child's. Any sign that she arrived outweighs every denial."""
     own = [fact for fact in standing if fact.get("visit") == visit.id]
-    reports = [fact for fact in own if fact["kind"] in ("arrival", "counter_referral")]
+    reports = [fact for fact in own if fact["kind"] == "arrival"]
     days = [
         date.fromisoformat(fact["arrived_on"]) if fact.get("arrived_on") else clocks.place(fact).day
         for fact in reports
-        if fact["kind"] == "counter_referral" or fact["arrived"]
+        if fact["arrived"]
     ]
+    days += [clocks.place(fact).day for fact in own if fact["kind"] == "counter_referral"]
     days += _days_at_hospital(visit, [account for account in accounts if account.fact["visit"] == visit.id])
     if days:
         gaps = (gap for gap in map(Calendar(trusted_day(visit)).days_to, days) if gap is not None)

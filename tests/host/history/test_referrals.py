@@ -41,10 +41,11 @@ def test_news_completes_a_referral_only_if_a_hospital_saw_her_for_this_illness(s
 def test_the_earliest_sign_of_arrival_counts_and_outweighs_a_denial():
     seen = visit(decision=REFERRED)
     no, yes = fact("arrival", seen, 3, arrived=False), fact("arrival", seen, 2, arrived=True)
-    reply = fact("counter_referral", seen, 5, "office", arrived_on=str(day(1)))
+    dated = fact("arrival", seen, 5, "office", arrived=True, arrived_on=str(day(1)))
     assert standing(seen, fact("call", seen, 1, result="no_answer")) == ("not_heard_of", None)
     assert standing(seen, no) == standing(seen, no, yes, retraction(yes)) == ("not_arrived", None)
-    assert (standing(seen, yes, no), standing(seen, yes, reply)) == (("arrived", 2), ("arrived", 1))
+    assert (standing(seen, yes, no), standing(seen, yes, dated)) == (("arrived", 2), ("arrived", 1))
+    assert standing(seen, no, fact("counter_referral", seen, 5, "office")) == ("arrived", 5)
     assert standing(seen, visit(seen["child"], 3)) == ("heard_of", None)
     assert standing(visit(decision=REFERRED, answers={"cannot_go": True})) == ("not_arrived", None)
 

@@ -197,6 +197,13 @@ class Supervisor:
         data = {"token": self.token(), **fields}
         return self.http.post(address, data=data, files=files, follow_redirects="words" in fields)
 
+    def publish(self, address, files=None, **fields):
+        """Send a form that leads to a pack's preview, and sign that."""
+        preview = self.post(address, files, **fields)
+        assert preview.status_code == 200, text_of(preview.text)
+        signed = self.post("/packs/confirmed", **hidden_fields(preview.text, "/packs/confirmed"), sure="on")
+        assert signed.is_redirect, text_of(signed.text)
+
     def log_in(self, user="admin", password=PASSWORD):
         return self.post("/login", user=user, password=password)
 

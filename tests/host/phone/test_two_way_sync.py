@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from oxitriage.hub.access import phones
-from oxitriage.hub.patients import erasure, office
+from oxitriage.hub.patients import erasure, office, referrals
 from oxitriage.hub.storage.programme import open_hub
 from tests.host.hub.clients import free_port
 from tests.host.phone.caseload import caseload
@@ -109,6 +109,19 @@ def test_a_death_survives_the_offices_earlier_news_a_lost_phone_and_its_old_back
     at_hub = hub.children()
     assert (at_hub["Amina"].died, at_hub["Binta"].visits[0].labels.admission) == (True, True)
     assert at_hub == {name: child for name, child in spare.children().items() if name != "Unwilling"}
+
+    # The admission has closed her follow-up, and the hospital's reply is still a task.
+    reply = referrals.HospitalReport(True, result="Pneumonia", instructions="<b>Weigh her</b>\nOn Friday")
+    with hub.writing() as connection:
+        referrals.enter(connection, binta["id"], reply, by="clerk")
+    synced(spare)
+    spare.sees("task.counter_referral")
+    spare.row("Binta")
+    expect(spare.page.locator(".reply dd")).to_contain_text(["Pneumonia", "<b>Weigh her</b>"])
+    spare.tap("reply.done")
+    spare.sees("tasks.none")
+    synced(spare)
+    assert hub.children()["Binta"].tasks == []
 
 
 def test_a_spent_or_a_colleagues_link_changes_nothing_and_a_handed_over_child_leaves(field):

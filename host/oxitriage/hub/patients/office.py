@@ -23,7 +23,7 @@ from oxitriage.hub.storage import audit, schema
 
 FailedCall = Literal["no_answer", "unreachable"]
 
-RETRACTABLE = ("call", "news", "lab", "details", "merge")
+RETRACTABLE = ("call", "arrival", "counter_referral", "done", "news", "lab", "details", "merge")
 _PROBLEMS: dict[Problem, str] = {
     "no_follow_up_date": N_("Give the date of the follow-up: the labels depend on it."),
     "death_date_without_death": N_("There is a date of death, but the child is not marked as having died."),

@@ -3,11 +3,15 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.languages import _
 from oxitriage_models import Model, Pack, load_model, load_pack
 from oxitriage_models.documents import parse
+from oxitriage_models.model import ADMISSION
+
+ScoreMode = Literal["decide", "advise", "hide"]
 
 WEATHER_MODEL = "diarrhoea-viral"
 _WEATHER_DAYS = 4000  # The pack schema's limit.
@@ -33,6 +37,7 @@ class PackChange:
     """By paths such as "admission.thresholds.refer". None takes a setting away."""
     weather: Sequence[Mapping[str, Any]] = ()
     hide_score: bool | None = None
+    admission_score: ScoreMode | None = None
 
     def __call__(self, newest: Pack) -> Pack:
         base_packs = [file for file in self.files if isinstance(file, Pack)] or [newest]
@@ -54,6 +59,10 @@ class PackChange:
             entry["weather"] = [days[day] for day in sorted(days)[-_WEATHER_DAYS:]]
         if hide_score is not None:
             entries = {name: entry | {"hide_score": hide_score} for name, entry in entries.items()}
+        if mode := self.admission_score:
+            if hide_score and mode != "hide":
+                raise BadInput(_("A silent study hides every score: end it to show the admission score."))
+            _entry(entries, ADMISSION).update(advise_only=mode == "advise", hide_score=mode == "hide")
         limits = {**document.get("limits", {}), **self.limits}
         document["limits"] = {rule: limit for rule, limit in limits.items() if limit is not None}
         return load_pack(document | {"models": list(entries.values())})
@@ -66,6 +75,7 @@ class PackChange:
             parts.append(name if isinstance(value, dict | list) else f"{name} = {value}")
         parts += [f"weather to {max(day['date'] for day in self.weather)}"] if self.weather else []
         parts += [] if self.hide_score is None else ["scores hidden" if self.hide_score else "scores shown"]
+        parts += [f"admission score: {self.admission_score}"] if self.admission_score else []
         return ", ".join(parts) or "no change"
 
 

@@ -17,7 +17,7 @@ from oxitriage.errors import BadInput
 from oxitriage.hub.access import sites
 from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Visit
-from oxitriage.hub.languages import say, wording
+from oxitriage.hub.languages import _, say, wording
 from oxitriage.hub.publishing import pack_checks, site_changes
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
 from oxitriage.hub.storage import audit
@@ -34,12 +34,6 @@ _MAX_REASON_CHARS = 200
 
 class NeedsConfirmation(BadInput):
     """The pack has a limit far from the shipped one, and was not published."""
-
-    def __init__(
-        self, effects: list[str], pack: Pack, *, replaces: Pack, note: str, site: str | None = None
-    ) -> None:
-        super().__init__(f"Nothing was published. {' '.join(effects)}")
-        self.effects, self.pack, self.replaces, self.note, self.site = effects, pack, replaces, note, site
 
 
 def newest_version(connection: Connection, site: str | None = None) -> int:
@@ -158,9 +152,13 @@ def roll_back(
     """Publish an old pack's content as a new version."""
     with hub.database.reading() as connection:
         change = going_back(connection, version, site)
+    note = change_note(describe_going_back(version, site), note)
+    return publish(hub, change, site=site, note=note, confirmed=confirmed, by=by)
+
+
+def describe_going_back(version: int, site: str | None) -> str:
     first = "the shipped pack" if site is None else "the programme's pack"
-    back = f"back to pack {version}" if version else f"back to {first}"
-    return publish(hub, change, site=site, note=change_note(back, note), confirmed=confirmed, by=by)
+    return f"back to pack {version}" if version else f"back to {first}"
 
 
 def change_note(change: str, reason: str) -> str:
@@ -248,6 +246,11 @@ def large_changes(planned: Sequence[Planned]) -> list[str]:
     ]
 
 
+def replaced_by(planned: Sequence[Planned]) -> str:
+    """Names the packs that a preview compared with, so that she signs only what she saw."""
+    return ", ".join(f"{pack.old.name} {pack.old.version}" for pack in planned)
+
+
 def _lock(connection: Connection) -> None:
     """Serialise publishes."""
     connection.execute(select(programme).with_for_update().execution_options(**EVERY_SITE))
@@ -267,15 +270,26 @@ def _sign(hub: Hub, connection: Connection, document: Mapping[str, Any], *, by: 
 
 
 def publish(
-    hub: Hub, change: Change, *, site: str | None = None, note: str, confirmed: bool = False, by: str
+    hub: Hub,
+    change: Change,
+    *,
+    site: str | None = None,
+    note: str,
+    confirmed: bool = False,
+    replaces: str | None = None,
+    by: str,
 ) -> int:
-    """Apply `change` to a site's pack or the programme's, and sign what `plan` gives. Returns its version."""
+    """Apply `change` to a site's pack or the programme's, and sign what `plan` gives. Returns its version.
+
+    `replaces` is what `replaced_by` gave at the preview.
+    """
     with hub.database.writing() as connection:
         _lock(connection)
         planned = plan(connection, change, site)
+        if replaces not in (None, replaced_by(planned)):
+            raise BadInput(_("Nothing was published, since the pack in force has changed: start again."))
         if not confirmed and (effects := large_changes(planned)):
-            named = planned[0]
-            raise NeedsConfirmation(effects, named.new, replaces=named.old, note=note, site=named.site)
+            raise NeedsConfirmation(f"Nothing was published. {' '.join(effects)}")
         versions = []
         for pack in planned:
             row = {"site": pack.site, "site_changes": site_changes.to_text(pack.own_changes), "note": note}

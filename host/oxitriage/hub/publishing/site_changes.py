@@ -19,7 +19,7 @@ SILENT: Path = ("silent",)
 WEATHER: Path = ("models", WEATHER_MODEL, "weather")
 
 _IDENTITY = ("format", "format_version", "name", "version")
-_MODEL_DEFAULTS = {"on": True, "advise_only": False}
+_MODEL_DEFAULTS = {"on": True, "advise_only": False, "hide_score": False}
 _SETTINGS_WITH_PARTS = ("thresholds", "costs", "guidance")
 
 
@@ -44,7 +44,7 @@ def settings_of(pack: Pack) -> dict[Path, Any]:
     return {
         path: value
         for path, value in _parts((), document)
-        if not (path[0] == "models" and path[2] == "hide_score" and (silent or not value))
+        if not (path[0] == "models" and path[2] == "hide_score" and silent)
     } | ({SILENT: True} if silent else {})
 
 

@@ -33,6 +33,8 @@ from oxitriage.hub.web.pages import children as child_pages
 from oxitriage.hub.web.pages import files as file_pages
 from oxitriage.hub.web.pages import packs as pack_pages
 from oxitriage.hub.web.pages import phones as phone_pages
+from oxitriage.hub.web.pages import recalibration as recalibration_pages
+from oxitriage.hub.web.pages import referrals as referral_pages
 from oxitriage.hub.web.pages import report as report_pages
 from oxitriage.hub.web.pages import visits as visit_pages
 from oxitriage.hub.web.rendering import render
@@ -149,6 +151,8 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         call_pages,
         phone_pages,
         pack_pages,
+        recalibration_pages,
+        referral_pages,
         file_pages,
         report_pages,
     ):
@@ -170,7 +174,6 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
     ):
         app.add_exception_handler(kind, _error_response)
     app.add_exception_handler(login.NotLoggedIn, login.ask_to_log_in)
-    app.exception_handler(packs.NeedsConfirmation)(pack_pages.ask_to_confirm)
     app.exception_handler(submissions.AlreadyAnswered)(lambda _, repeat: repeat.response)
     app.add_middleware(submissions.StoreRepliesMiddleware)
     app.add_middleware(SecurityMiddleware, https=(hub.settings.url or "").startswith("https:"))

@@ -28,7 +28,9 @@ from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
 
 MAX_FILES = 50
 # The forms that add to a child's history. One that is sent after the login has expired is offered again.
-_KEPT_FORMS = r"/(visits|children)/[0-9a-f-]{36}/(outcome|calls|resume|details|move|merge)(\?[\w=&]*)?"
+_KEPT_FORMS = (
+    r"/(visits|children)/[0-9a-f-]{36}/(outcome|referral|calls|resume|details|move|merge)(\?[\w=&]*)?"
+)
 _UNSAVED = TypeAdapter(tuple[str, dict[str, str]])
 
 router = APIRouter()

@@ -114,7 +114,17 @@ def _words(fact: Fact) -> tuple[str, list[str]]:
         case "call":
             return _CALLS[fact["result"]], []
         case "arrival":
-            return _("Reached the hospital") if fact["arrived"] else _("Had not reached the hospital"), []
+            days = [show_day(date.fromisoformat(fact["arrived_on"]))] if fact.get("arrived_on") else []
+            return _("Reached the hospital") if fact["arrived"] else _("Had not reached the hospital"), days
+        case "counter_referral":
+            due = fact.get("due_on") and labelled(
+                _("To be done by"), show_day(date.fromisoformat(fact["due_on"]))
+            )
+            return _("The hospital's reply"), list(
+                filter(None, (fact.get("result"), fact.get("instructions"), due))
+            )
+        case "done":
+            return _("The hospital's instructions were carried out"), []
         case "lab":
             result = _RESULTS.get(fact.get("result"), fact.get("result"))
             return _("Laboratory"), [labelled(_TESTS[fact["test"]], words(result))]

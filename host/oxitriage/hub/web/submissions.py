@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 import logging
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -30,7 +31,7 @@ from oxitriage.hub.web.rendering import COOKIE
 
 _TIMEOUT_S, _POLL_S = 120, 0.05
 # These change nothing, so they are simply run again. That also keeps children's names out of stored replies.
-_READ_ONLY = ("/visits", "/children/find", "/files/export")
+_READ_ONLY = re.compile(r"/visits|/children/find|/files/export|/packs(/recalibrate|/\d+/again)?")
 
 
 class AlreadyAnswered(Exception):
@@ -99,7 +100,7 @@ class _Submission:
 
 async def require_first(request: Request, form: FormData) -> None:
     """Return if the form is new. Otherwise wait for the first request's reply, and raise that."""
-    if request.url.path in _READ_ONLY:
+    if _READ_ONLY.fullmatch(request.url.path):
         return
     submission = await run_in_threadpool(_Submission.of, request, form)
     deadline_s = time.monotonic() + _TIMEOUT_S

@@ -80,7 +80,7 @@ def test_the_page_asks_first_and_then_signs_what_it_showed(hub, supervisor):
         True,
     )
 
-    supervisor.post("/packs/0/again")
+    supervisor.publish("/packs/0/again")
     form = hidden_fields(supervisor.post("/packs/1/again").text, "/packs/confirmed")
     publish_a_pack(hub)
     assert "in force has changed" in supervisor.post("/packs/confirmed", **form, sure="on").text

@@ -162,7 +162,7 @@ def test_the_dashboard_publishes_limits_and_weather_and_goes_back(phone, supervi
         "was_hypoxaemia": "90",
         "hide_score": "on",
     }
-    assert supervisor.post("/packs", {"weather": ("w.csv", weather_text())}, **form).status_code == 303
+    supervisor.publish("/packs", {"weather": ("w.csv", weather_text())}, **form)
     pack = fetched(phone)
     assert (risks(pack), pack.document["limits"], pack.models[0].hide_score) == (
         [0.215, 0.15],
@@ -173,7 +173,7 @@ def test_the_dashboard_publishes_limits_and_weather_and_goes_back(phone, supervi
     assert phone.open(signed := supervisor.page("/packs/1/file")) == pack.document
     assert "already signed" in supervisor.post("/packs", {"file": ("pack.json", signed)}).text
     assert supervisor.post("/packs", refer="NaN").status_code == 422
-    supervisor.post("/packs/0/again")
+    supervisor.publish("/packs/0/again")
     assert (fetched(phone).version, risks(fetched(phone))) == (2, [0.25, 0.15])
 
 

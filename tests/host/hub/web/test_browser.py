@@ -51,6 +51,8 @@ def test_a_supervisors_day(hub, tmp_path):
 
         page.goto("/packs")
         page.get_by_label("Refer when SpO₂").fill("88")
+        page.get_by_role("button", name="Preview").click()
+        page.get_by_label("I mean this").check()
         page.get_by_role("button", name="Sign and publish").click()
         data, reading = simulated_recording(85)
         visit = make_visit(name="Zzfound", found={"spo2_pct": 85}, oximetry=[reading])

@@ -237,7 +237,7 @@ def test_users_text_stays_text_on_every_page(hub, http, supervisor):
     visit["answers"] |= {MARKUP: MARKUP, "temp_c": MARKUP}
     visit["decision"]["reasons"] = [{"key": MARKUP}, {"key": "rule.hypoxaemia", "values": {"value": MARKUP}}]
     phone.sync(visit, make_visit(answers={MARKUP: []}))
-    supervisor.post("/packs", hypoxaemia="88", note=MARKUP)
+    supervisor.publish("/packs", hypoxaemia="88", note=MARKUP)
     addresses = (
         "/",
         "/visits",

@@ -5,12 +5,12 @@ import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 
+from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import open_hub
 from oxitriage.hub.web import submissions
@@ -49,8 +49,7 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
     values["fact_id"] = next(f["id"] for f in facts_in(hub, "details") if f["visit"] == visit["id"])
     forms = {
         "/packs/confirmed": (far | {"sure": "on"}, None, "published a pack"),
-        "/packs": ({"hypoxaemia": "88"}, None, "published a pack"),
-        "/packs/{version}/again": ({}, None, "published a pack"),
+        "/visits/{visit_id}/referral": ({"arrived": "true"}, None, "entered a referral's result"),
         "/visits/{visit_id}/calls": ({}, None, "noted a call"),
         "/visits/{visit_id}/outcome": ({"stool_lab": "viral"}, None, "entered an outcome"),
         "/visits/{visit_id}/resume": ({}, None, "reopened a follow-up"),
@@ -70,7 +69,14 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
         "/login": ({"user": "admin", "password": PASSWORD}, None, "logged in"),
     }
     posts = {path for method, path in routes_of(http.app.routes) if method == "POST"}
-    assert posts - set(forms) == {"/api/v1/sync", "/visits", "/children/find", "/files/export", "/logout"}
+    previews = {"/packs", "/packs/{version}/again", "/packs/recalibrate"}
+    assert posts - set(forms) - previews == {
+        "/api/v1/sync",
+        "/visits",
+        "/children/find",
+        "/files/export",
+        "/logout",
+    }
 
     cookies = dict(http.cookies)
     with open_hub(hub.folder) as second, ThreadPoolExecutor(2) as pool:
@@ -131,26 +137,29 @@ def test_a_login_sent_again_after_its_cookie_came_is_no_error_and_a_wrong_one_co
 
 @on_one_database
 def test_a_form_whose_first_sending_never_ended_is_not_acted_on_again(hub, http, supervisor, monkeypatch):
-    form = {"token": supervisor.token(), "hypoxaemia": "88"}
-    http.post("/packs", data=form)
+    form = hidden_fields(supervisor.post("/packs", hypoxaemia="88").text, "/packs/confirmed") | {"sure": "on"}
+    http.post("/packs/confirmed", data=form)
     with hub.database.writing() as connection:
         connection.execute(update(schema.submissions).values(reply=None))
     monkeypatch.setattr(submissions, "_TIMEOUT_S", 0)
-    assert ("may have been acted on" in http.post("/packs", data=form).text, count(hub, "packs")) == (True, 1)
+    assert (
+        "may have been acted on" in http.post("/packs/confirmed", data=form).text,
+        count(hub, "packs"),
+    ) == (True, 1)
 
 
 @on_one_database
 def test_a_full_disk_gets_one_sentence_and_the_form_can_be_sent_again(hub, http, supervisor, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    weather = {"weather": ("w.csv", "date,temp_c,rain_mm\n2027-01-01,3,4\n")}
-    sent = {"data": {"token": supervisor.token()}, "files": weather}
+    preview = supervisor.post("/packs", hypoxaemia="88").text
+    sent = {"data": hidden_fields(preview, "/packs/confirmed") | {"sure": "on"}}
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", full)
-        refusal = http.post("/packs", **sent)
+        patch.setattr(packs, "_sign", full)
+        refusal = http.post("/packs/confirmed", **sent)
     assert (refusal.status_code, "disk failed: no space left on device." in refusal.text) == (503, True)
-    assert (http.post("/packs", **sent).status_code, count(hub, "packs")) == (303, 1)
+    assert (http.post("/packs/confirmed", **sent).status_code, count(hub, "packs")) == (303, 1)
 
 
 @on_one_database
@@ -187,14 +196,12 @@ def test_a_double_click_in_chromium_acts_once(hub, http, phone, latency_ms):
         Phone(page.locator("#link").input_value(), http).sync()
 
         page.goto("/packs")
-        page.get_by_label("Refer when SpO₂").fill("88")
-        double_click("Sign and publish")
-        page.get_by_text("In force: pack 1").wait_for()
-        page.get_by_label("Refer when SpO₂").fill("50")
-        double_click("Sign and publish")
-        page.get_by_label("I mean this").check()
-        double_click("Confirm and publish")
-        page.get_by_text("In force: pack 2").wait_for()
+        for version, limit in enumerate(("88", "50"), start=1):
+            page.get_by_label("Refer when SpO₂").fill(limit)
+            double_click("Preview")
+            page.get_by_label("I mean this").check()
+            double_click("Sign and publish")
+            page.get_by_text(f"In force: pack {version}").wait_for()
 
         page.goto("/calls")
         double_click("Give up")  # The next child's button takes its place.

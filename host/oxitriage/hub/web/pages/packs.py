@@ -1,9 +1,10 @@
-"""The model pack pages: the pack in force, publishing, and rollback."""
+"""The model pack pages: the pack in force, the next one's preview, and its signing."""
 
-import json
 from collections import Counter
-from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Annotated, Any, get_args
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
@@ -11,29 +12,34 @@ from sqlalchemy import select
 
 from oxitriage.errors import BadInput
 from oxitriage.files.scratch import scratch_folder
+from oxitriage.hub.languages import N_, Labels, _
 from oxitriage.hub.patients import tallies
-from oxitriage.hub.publishing import packs
-from oxitriage.hub.publishing.pack_changes import PackChange, is_silent, read_pack_or_model
+from oxitriage.hub.publishing import packs, score_modes
+from oxitriage.hub.publishing.pack_changes import PackChange, ScoreMode, is_silent, read_pack_or_model
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web.context import CurrentHub
 from oxitriage.hub.web.login import Form, Supervisor, SupervisorForm
+from oxitriage.hub.web.pack_preview import PackSite, places, show_preview
 from oxitriage.hub.web.rendering import render
 from oxitriage_models import Pack, load_pack
+from oxitriage_models.model import ADMISSION
 
 router = APIRouter()
 Version = Annotated[int, Path(ge=0, le=10**12)]
 
 _MAX_NOTE_CHARS = 2000
-_RULES = {"hypoxaemia": "Refer when SpO₂ is under", "low_oxygen": "Review when SpO₂ is under"}
-_THRESHOLDS = {"refer": "Refer from an admission risk of", "review": "Review from an admission risk of"}
+_RULES = Labels(hypoxaemia=N_("Refer when SpO₂ is under"), low_oxygen=N_("Review when SpO₂ is under"))
+_THRESHOLDS = Labels(
+    refer=N_("Refer from an admission risk of"), review=N_("Review from an admission risk of")
+)
 
 
 def _editable_limits(pack: Pack) -> dict[str, tuple[str, str]]:
     """The label and the percentage of each limit that the form offers. A pack's file can set any other."""
     limits = {}
     for model in pack.models:
-        for threshold in model.thresholds if model.name == "admission" else ():
+        for threshold in model.thresholds if model.name == ADMISSION else ():
             if threshold.name in _THRESHOLDS:
                 limits[threshold.name] = _THRESHOLDS[threshold.name], f"{100 * threshold.at_least:.6g}"
     for rule in pack.rules:
@@ -43,24 +49,43 @@ def _editable_limits(pack: Pack) -> dict[str, tuple[str, str]]:
 
 
 @router.get("/packs")
-def pack_page(request: Request, hub: CurrentHub, _: Supervisor) -> Response:
-    listed = [column for column in schema.packs.c if column is not schema.packs.c.envelope]
+def pack_page(request: Request, hub: CurrentHub, _user: Supervisor, site: PackSite) -> Response:
+    """A site's history has the programme's packs too, and the programme's has every site's."""
+    table = schema.packs
+    listed = select(*table.c["version", "site", "at_s", "user_name", "note"]).order_by(table.c.version.desc())
+    if site:
+        listed = listed.where(table.c.site.is_(None) | (table.c.site == site))
     with hub.database.reading() as connection:
-        history = connection.execute(select(*listed).order_by(schema.packs.c.version.desc())).all()
-        pack, fleet = packs.newest(connection), tallies.fleet(connection)
-    uptake = Counter(phone.pack_version for phone in fleet if phone.credential_digest)
-    values: dict[str, Any] = {"limits": _editable_limits(pack), "is_silent": is_silent(pack)}
-    return render(request, "packs.html", history=history, pack=pack, uptake=uptake, **values)
+        history, fleet = connection.execute(listed).all(), tallies.fleet(connection)
+        choices = places(connection)
+        in_force = {place: packs.newest_version(connection, place or None) for place, _label in choices}
+        pack = packs.newest(connection, site)
+    return render(
+        request,
+        "packs.html",
+        site=site or "",
+        places=choices,
+        in_force=in_force,
+        history=history,
+        pack=pack,
+        uptake=Counter(p.pack_version for p in fleet if p.credential_digest and site in (None, p.site)),
+        limits=_editable_limits(pack),
+        is_silent=is_silent(pack),
+        score=score_modes.mode_of(pack, after_study=True),
+        scores=score_modes.DESCRIPTIONS,
+    )
 
 
-def _changed_pct(form: Form, names: dict[str, str]) -> dict[str, Decimal]:
-    try:
-        changed = {name: Decimal(form.text(name)) for name in names if form.has_changed(name)}
-        if all(0 < value <= 100 for value in changed.values()):
-            return changed
-    except InvalidOperation:
-        pass
-    raise BadInput("Each limit must be a percentage above 0 and up to 100.")
+def _changed_pct(form: Form, names: Iterable[str]) -> dict[str, Decimal]:
+    changed = {name: form.number(name) for name in names if form.has_changed(name)}
+    if not all(0 < value <= 100 for value in changed.values()):
+        raise BadInput(_("Each limit must be a percentage above 0 and up to 100."))
+    return changed
+
+
+def _changed_score(form: Form) -> ScoreMode | None:
+    chosen = (mode for mode in get_args(ScoreMode) if mode == form.text("score"))
+    return next(chosen, None) if form.has_changed("score") else None
 
 
 def _weather(hub: Hub, form: Form) -> list[dict[str, Any]]:
@@ -73,56 +98,57 @@ def _weather(hub: Hub, form: Form) -> list[dict[str, Any]]:
 
 
 @router.post("/packs")
-def publish(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
+def preview(
+    request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm, site: PackSite
+) -> Response:
     thresholds = _changed_pct(form, _THRESHOLDS)
     change = PackChange(
         files=[read_pack_or_model(upload.file.read()) for upload in form.files("file")],
         limits={rule: float(pct) for rule, pct in _changed_pct(form, _RULES).items()},
-        settings={f"admission.thresholds.{name}": float(pct / 100) for name, pct in thresholds.items()},
+        settings={f"{ADMISSION}.thresholds.{name}": float(pct / 100) for name, pct in thresholds.items()},
         weather=_weather(hub, form) if form.files("weather") else (),
         hide_score=bool(form.text("hide_score")) if form.has_changed("hide_score") else None,
+        admission_score=_changed_score(form),
     )
-    packs.publish(hub, change, note=packs.change_note(change.describe(), form.text("note")), by=user)
-    return RedirectResponse("/packs", 303)
+    note = packs.change_note(change.describe(), form.text("note"))
+    return show_preview(request, hub, change, site=site, note=note, by=user)
 
 
-def _identity(pack: Pack) -> str:
-    return f"{pack.name} {pack.version}"
-
-
-def ask_to_confirm(request: Request, error: packs.NeedsConfirmation) -> Response:
-    """The page carries the whole pack, since a browser cannot send the chosen files again."""
-    return render(
-        request,
-        "confirm_pack.html",
-        effects=error.effects,
-        document=json.dumps(error.pack.document, separators=(",", ":")),
-        replaces=_identity(error.replaces),
-        note=error.note,
+@router.post("/packs/{version}/again")
+def preview_going_back(
+    request: Request,
+    hub: CurrentHub,
+    user: Supervisor,
+    _form: SupervisorForm,
+    version: Version,
+    site: PackSite,
+) -> Response:
+    with hub.database.reading() as connection:
+        change = packs.going_back(connection, version, site)
+    return show_preview(
+        request, hub, change, site=site, note=packs.describe_going_back(version, site), by=user
     )
 
 
 @router.post("/packs/confirmed")
-def publish_confirmed(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
-    def change(in_force: Pack) -> Pack:
-        if _identity(in_force) != form.text("replaces"):
-            raise BadInput("Nothing was published, since the pack in force has changed: start again.")
-        return load_pack(form.raw("pack"))
-
+def publish(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response:
     if not form.text("sure"):
-        raise BadInput("Nothing was published: tick the box to say that you mean it.")
-    packs.publish(hub, change, note=form.text("note")[:_MAX_NOTE_CHARS], confirmed=True, by=user)
-    return RedirectResponse("/packs", 303)
-
-
-@router.post("/packs/{version}/again")
-def roll_back(hub: CurrentHub, user: Supervisor, _: SupervisorForm, version: Version) -> Response:
-    packs.roll_back(hub, version, by=user)
-    return RedirectResponse("/packs", 303)
+        raise BadInput(_("Nothing was published: tick the box to say that you mean it."))
+    pack, site = load_pack(form.raw("pack")), form.text("site")
+    packs.publish(
+        hub,
+        lambda _in_force: pack,
+        site=site or None,
+        note=form.text("note")[:_MAX_NOTE_CHARS],
+        confirmed=True,
+        replaces=form.text("replaces"),
+        by=user,
+    )
+    return RedirectResponse(f"/packs?{urlencode({'site': site})}" if site else "/packs", 303)
 
 
 @router.get("/packs/{version}/file")
-def pack_file(hub: CurrentHub, _: Supervisor, version: Version) -> Response:
+def pack_file(hub: CurrentHub, _user: Supervisor, version: Version) -> Response:
     with hub.database.reading() as connection:
         text = packs.envelope(connection, version)
     disposition = {"Content-Disposition": f'attachment; filename="pack-{version}.json"'}

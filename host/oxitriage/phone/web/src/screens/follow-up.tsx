@@ -9,7 +9,7 @@ import { Icon } from "../parts/icon";
 import { Notice, useTask } from "../parts/notice";
 import { Facts, joinWithDots, nameOf } from "../parts/rows";
 import { Screen } from "../parts/screen";
-import { deathInWords, useStory } from "../parts/story";
+import { deathInWords, outcomeInWords, useStory } from "../parts/story";
 import { tasksDue } from "../records/card";
 import { trueToday } from "../records/clock";
 import { retract, saveArrival, saveCall, saveDone } from "../records/edits";
@@ -75,7 +75,7 @@ export function FollowUp({ register, card, id, from }: VisitProps) {
           <h2>{t("reply.title")}</h2>
           <Facts
             facts={[
-              [t("reply.result"), reply.result],
+              [t("reply.result"), joinWithDots(present && outcomeInWords(present.outcome), reply.result)],
               [t("reply.instructions"), reply.instructions],
               [t("reply.due"), reply.due_on && showDay(reply.due_on)],
             ]}
