@@ -39,6 +39,7 @@ def describe_probe(identity: Identity, status: Status, light: Light | None, *, s
         f"{counted(counters.send_errors, 'failed send')}",
         "Link": f"{counted(counters.link_lost, 'sample')} lost, "
         f"{counted(counters.restarts, 'probe restart')}",
-        "Host": f"{counted(counters.rubbish_bytes, 'stray byte')}, {counted(counters.duplicates, 'duplicate')}",
+        "Host": f"{counted(counters.rubbish_bytes, 'stray byte')}, "
+        f"{counted(counters.duplicates, 'duplicate')}",
     }
     return "\n".join(printable(f"{label:<9} {value}") for label, value in rows.items())

@@ -1,4 +1,4 @@
-"""Finds the dashboard's messages. `python -m tests.host.hub.web.catalogues` adds new ones to the .po files."""
+"""Finds the dashboard's messages. Run as a module, it adds the new ones to the .po files."""
 
 import ast
 from pathlib import Path
