@@ -1,31 +1,17 @@
 import json
-import sys
-from contextlib import ExitStack
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from oxitriage.commands.options.output import JsonOption
 from oxitriage.commands.options.sources import BoardOption, KeepOption
-from oxitriage.errors import BadInput, reporting_state
+from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
 from oxitriage.links.source import Link
-
-if TYPE_CHECKING:
-    from oxitriage.technician.bench.cases import Case
-    from oxitriage.technician.bench.scoring import Score
-    from oxitriage.technician.health import Check
-    from oxitriage_sim.child import VirtualChild
+from oxitriage.technician.bench.breakage import Breakage
 
 app = typer.Typer()
-
-
-class Breakage(StrEnum):
-    SWAPPED = "swapped"
-    CHIP_RATE = "chip-rate"
-    CLOCK = "clock"
 
 
 @app.command()
@@ -56,15 +42,8 @@ def bench(
     as_json: JsonOption = False,
 ) -> None:
     """Test the whole chain against known conditions, and write a pass or fail sheet. Exits 1 on a fail."""
-    from oxitriage.links.device import Device
-    from oxitriage.links.probe import connect
-    from oxitriage.technician.bench.cases import CASES, TESTER_CASES
-    from oxitriage.technician.bench.procedure import Plan, Run, run_bench
-    from oxitriage.technician.bench.sheet import scope, sheet
-    from oxitriage.terminal.simulated_board import simulated_board
-    from oxitriage_probe.boards import chip_of
-    from oxitriage_sim.child import State, VirtualChild
-    from oxitriage_sim.chip import Flaws
+    from oxitriage.technician.bench.session import bench_real, bench_simulated, write_sheet
+    from oxitriage.technician.bench.sheet import scope
 
     if (port is None and (no_finger or tester)) or (port is not None and (fault or keep or board)):
         raise BadInput(
@@ -73,53 +52,11 @@ def bench(
         )
     if out:
         Output(out)  # Validate the output path before the run.
-    cases = [case for case in (CASES if port is None else TESTER_CASES * tester) if case.quick or not quick]
-    with ExitStack() as stack:
-        virtual = None
-        if port is None:
-            flaws = Flaws(
-                swapped=fault is Breakage.SWAPPED, rate_factor=0.25 if fault is Breakage.CHIP_RATE else 1
-            )
-            empty, clock_error = VirtualChild(State(finger=False)), 0.05 if fault is Breakage.CLOCK else 0
-            virtual = stack.enter_context(
-                simulated_board(empty, keep, board, seed=seed, flaws=flaws, clock_error=clock_error)
-            )
-            plan = Plan(cases, lambda _, child: virtual.show(child), seed=seed)
-        else:
-            plan = Plan(cases, _ask_for_setting, None if no_finger else _ask_for_finger)
-            print("Leave the sensor empty for the first 20 seconds.", file=sys.stderr)
-        probe = stack.enter_context(connect(link.value, port, virtual))
-        chip = chip_of(virtual.board.processor.machine) if virtual else None
-        run = Run(Device.of_probe(probe.identity, simulated=port is None), link.value, quick, fault, chip)
-        run_bench(probe, run, plan, lambda step: _show(step, f"{len(run.scores)}/{len(cases)}"))
-
-    out = out or Path(f"bench-{run.device.serial or 'probe'}-{link}-{run.started:%Y-%m-%d-%H%M%S}.html")
-    verdict = "PASS" if run.passed else "FAIL"
-    with reporting_state(lambda: f"the result was {verdict}"):
-        Output(out).write(sheet(run))
-    summary = f"{verdict}. {scope(run)}\nThe sheet is {out}."
+    if port is None:
+        run = bench_simulated(link, quick=quick, fault=fault, seed=seed, keep=keep, board=board)
+    else:
+        run = bench_real(link, port, quick=quick, check_finger=not no_finger, tester=tester)
+    out = write_sheet(run, out)
+    summary = f"{run.verdict}. {scope(run)}\nThe sheet is {out}."
     print(json.dumps(run.as_json() | {"sheet": str(out)}) if as_json else summary)
     raise typer.Exit(0 if run.passed else 1)
-
-
-def _show(step: "Check | Score", count: str) -> None:
-    from oxitriage.measuring.display import printable
-    from oxitriage.technician.health import Check
-
-    if isinstance(step, Check):
-        count, what = "", f"{step.name}: {step.found}"
-    else:
-        what = "; ".join([f"{step.case.sweep}: {step.case.label}", *step.failures])
-    print(f"{count:>5} {'pass' if step.passed else 'FAIL'}  {printable(what)}", file=sys.stderr)
-
-
-def _wait_for(request: str) -> None:
-    typer.prompt(f"{request}, then press Enter", default="", show_default=False, err=True)
-
-
-def _ask_for_setting(case: "Case", _: "VirtualChild") -> None:
-    _wait_for(f"Put the tester on the sensor and set it to {case.label}")
-
-
-def _ask_for_finger() -> None:
-    _wait_for("Rest your own finger on the sensor and keep it still")

@@ -1,6 +1,8 @@
 """Reports a calibration as text and as a plot."""
 
+from dataclasses import asdict
 from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +37,11 @@ def _row(label: str, agreement: Agreement) -> list[str]:
         _figure(agreement.arms_pct, agreement.arms_interval_pct),
         f"{agreement.missed} of {agreement.hypoxaemic}" if agreement.hypoxaemic else "-",
     ]
+
+
+def as_json(calibration: Calibration) -> dict[str, Any]:
+    verdict = {"acceptable": calibration.acceptable, "cautions": cautions(calibration)}
+    return asdict(calibration.curve) | calibration.evidence() | verdict
 
 
 def as_text(calibration: Calibration) -> str:

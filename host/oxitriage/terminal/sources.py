@@ -36,7 +36,7 @@ def simulate_probe(source: Source, *, swapped: bool = False) -> "AbstractContext
             raise BadInput("--swapped is for a simulated probe: add --simulate.")
         return nullcontext()
 
-    from oxitriage.terminal.simulated_board import simulated_board
+    from oxitriage.files.simulated_board import simulated_board
     from oxitriage_sim.chip import Flaws
 
     return simulated_board(_light(source.simulate), source.keep, source.board, flaws=Flaws(swapped=swapped))

@@ -222,7 +222,7 @@ def test_a_file_that_is_something_else_is_left_alone(cli, tmp_path, args, cause)
 def test_the_log_shows_a_crash_once_and_still_has_it_when_the_probe_runs_again(cli, monkeypatch):
     with VirtualProbe(HEALTHY) as virtual:
         monkeypatch.setattr("oxitriage.links.probe.WallClock", lambda: virtual)
-        monkeypatch.setattr("oxitriage.links.line.WallClock", lambda: virtual)
+        monkeypatch.setattr("oxitriage.technician.info.WallClock", lambda: virtual)
         virtual.board.radio_error = errno.ENOMEM
         virtual.board.reset()
         crashing = cli("probe", "log", "--port", virtual.url).out

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from oxitriage.errors import BadInput, Fault
-from oxitriage.links import probe as link
 from oxitriage.links import usb
-from oxitriage.technician import firmware_files
+from oxitriage.technician import firmware_files, flashing
 from oxitriage.technician.firmware_files import Build, build, install
 from oxitriage.technician.micropython_image import write_image
 from oxitriage_probe import VERSION
@@ -39,8 +38,8 @@ def test_flash_installs_through_real_esptool_mpremote_and_micropython_and_keeps_
     (path := tmp_path / "ESP32_GENERIC.bin").write_bytes(image())
     loader = Loader()
     with VirtualProbe(VirtualChild()) as restarted:
-        connect = link.connect
-        monkeypatch.setattr(link, "connect", lambda **_: connect(simulated=restarted))
+        connect = flashing.connect
+        monkeypatch.setattr(flashing, "connect", lambda **_: connect(simulated=restarted))
         sha256 = hashlib.sha256(image()).hexdigest()
         outcome = cli("probe", "flash", path, "--sha256", sha256, "--port", plug_in(loader, Repl(files)))
 

@@ -39,6 +39,10 @@ class Run:
     def passed(self) -> bool:
         return all(check.passed for check in self.checks) and all(score.passed for score in self.scores)
 
+    @property
+    def verdict(self) -> str:
+        return "PASS" if self.passed else "FAIL"
+
     def as_json(self) -> dict[str, Any]:
         return {
             "passed": self.passed,

@@ -145,6 +145,6 @@ def test_against_a_port_it_runs_the_checks_that_need_no_child(cli, tmp_path, mon
 def test_by_default_a_real_probe_cannot_pass_with_its_leds_swapped(cli, tmp_path, monkeypatch):
     with VirtualProbe(EMPTY, flaws=Flaws(swapped=True)) as virtual:
         monkeypatch.setattr("oxitriage.links.probe.WallClock", lambda: virtual)
-        monkeypatch.setattr("oxitriage.commands.bench._wait_for", lambda _: virtual.show(VirtualChild()))
+        monkeypatch.setattr("oxitriage.technician.prompts.wait_for", lambda _: virtual.show(VirtualChild()))
         outcome = cli("bench", "--port", virtual.url, "--out", tmp_path / "sheet.html")
     assert (outcome.status, "FAIL  A healthy finger" in outcome.err) == (1, True)
