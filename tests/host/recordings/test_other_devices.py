@@ -147,8 +147,17 @@ def edf_file(folder, red_hz=25):
     return folder / "a.edf"
 
 
+def bdf_file(folder):
+    signals = [
+        edfio.BdfSignal(light, 25, label=name, physical_range=(0, 2**24 - 1))
+        for name, light in {"Red": RED, "IR": IR}.items()
+    ]
+    edfio.Bdf(signals).write(folder / "a.bdf")
+    return folder / "a.bdf"
+
+
 @pytest.mark.parametrize(
-    "write", [wfdb_record, lambda folder: wfdb_record(folder).with_suffix(".dat"), edf_file]
+    "write", [wfdb_record, lambda folder: wfdb_record(folder).with_suffix(".dat"), edf_file, bdf_file]
 )
 def test_wfdb_and_edf_give_their_physical_values_at_their_own_rate(tmp_path, write):
     assert_light(read(path := write(tmp_path)))
@@ -162,6 +171,13 @@ def test_the_hubs_wfdb_export_comes_back_with_its_gaps_and_led_steps(tmp_path):
     waveform = read(tmp_path / "visit.hea").waveform
     np.testing.assert_equal(waveform.channels, channels)
     assert waveform.steps == (40,)
+
+
+@pytest.mark.parametrize("write", [wfdb_record, edf_file, bdf_file])
+def test_an_empty_signal_file_is_refused(tmp_path, write):
+    (path := write(tmp_path)).write_bytes(b"")
+    with pytest.raises(BadInput, match=r"empty|damaged"):
+        read(path)
 
 
 def test_a_cut_or_damaged_file_says_so(tmp_path):

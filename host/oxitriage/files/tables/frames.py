@@ -1,5 +1,6 @@
 """Files with typed columns: Parquet, Stata, SPSS, SAS and R. A labelled value reads as its label."""
 
+import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from oxitriage.files.tables.text import open_bytes
 
 MAX_CELLS = 100_000_000
 _BATCH_CELLS = 2_000_000
+_STATA_START, _STATA_END = b"<stata_dta>", b"</stata_dta>"  # Since Stata 13.
+_XPORT_RECORD_BYTES = 80
 _READSTAT_READERS = {
     formats.STATA: "read_dta",
     formats.SPSS: "read_sav",
@@ -113,6 +116,7 @@ def _read_labelled(
 ) -> tuple[pl.DataFrame, Mapping[str, ValueLabels], Mapping[str, str | None]]:
     import pyreadstat
 
+    _require_whole(path, file_format)
     read = getattr(pyreadstat, _READSTAT_READERS[file_format])
     with open_bytes(path) as file:
         _, about = read(file, metadataonly=True, output_format="dict")
@@ -125,10 +129,27 @@ def _read_labelled(
     if file_format == formats.SAS and (catalogue := next(filter(Path.is_file, catalogues), None)):
         with _reading(catalogue, "SAS catalogue"):
             sets = pyreadstat.read_sas7bcat(str(catalogue), output_format="dict")[1].value_labels
-        # A format's name never ends in a digit, but a width and a dot may follow it.
-        used = {column: name.rstrip(".0123456789") for column, name in about.variable_to_label.items()}
+        sets = {_sas_format(name): values for name, values in sets.items()}
+        used = {column: _sas_format(name) for column, name in about.variable_to_label.items()}
         labels = {column: sets[name] for column, name in used.items() if name in sets}
     return frame, labels, about.column_names_to_labels
+
+
+def _sas_format(name: str) -> str:
+    """A format's name never ends in a digit, but a width and a dot may follow it."""
+    return name.rstrip(".0123456789").upper()
+
+
+def _require_whole(path: Path, file_format: str) -> None:
+    """ReadStat takes a cut file of these two formats for a whole one."""
+    with open_bytes(path) as file:
+        is_tagged_stata = file.read(len(_STATA_START)) == _STATA_START
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - _XPORT_RECORD_BYTES, 0))
+        lacks_labels = is_tagged_stata and _STATA_END not in file.read()  # Value labels come last.
+    lacks_rows = file_format == formats.SAS_TRANSPORT and size % _XPORT_RECORD_BYTES
+    if lacks_labels or lacks_rows:
+        raise BadInput(f"{path.name} is damaged: its end is missing, so copy or download it again.")
 
 
 def _read_r(path: Path, file_format: str, expect: Set[str]) -> pl.DataFrame:

@@ -5,7 +5,6 @@ import gzip
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -60,10 +59,27 @@ def test_every_format_gives_the_same_cells_with_its_value_labels(tmp_path, name)
     assert found.columns == ["temp", "cough", "site"]
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(("csv", "txt", "xpt"))])
-def test_half_a_file_is_refused(tmp_path, name):
+@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(("csv", "txt"))])
+def test_an_empty_file_or_half_of_one_is_refused(tmp_path, name):
     WRITERS[name](path := tmp_path / name)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    for size in path.stat().st_size // 2, 0:
+        path.write_bytes(path.read_bytes()[:size])
+        with pytest.raises(BadInput, match="damaged" if size else "empty|damaged"):
+            cells(path)
+
+
+@pytest.mark.parametrize("name", ["a.dta", "a.xpt"])
+def test_a_file_without_its_last_labels_or_rows_is_refused(tmp_path, name):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(BadInput, match="its end is missing"):
+        cells(path)
+
+
+def test_an_spss_portable_file_is_read_with_its_names_in_capitals(tmp_path):
+    pyreadstat.write_por(VISITS[["cough"]].assign(temp=[37.3, 38, np.nan]), path := tmp_path / "a.por")
+    assert cells(path).to_dict(as_series=False) == {"COUGH": ["1", "2", "9"], "TEMP": ["37.3", "38", None]}
+    path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(BadInput, match="damaged"):
         cells(path)
 
@@ -91,15 +107,13 @@ def test_rs_own_file_gives_factors_labels_dates_and_missing_values():
     }
 
 
-def test_sas_codes_take_their_labels_from_a_catalogue_beside_the_data(tmp_path, monkeypatch):
+def test_sas_codes_take_their_labels_from_a_catalogue_beside_the_data(tmp_path):
     path = Path(shutil.copy(FIXTURES / "visits.sas7bdat", tmp_path))
     assert cells(path).rows() == [("37.3", "1"), ("38", "2"), (None, "9")]
     (tmp_path / "formats.sas7bcat").write_bytes(b"rubbish")
     with pytest.raises(BadInput, match=r"formats\.sas7bcat is damaged"):
         cells(path)
-    # Only SAS writes a catalogue, so this stands in for its reader.
-    catalogue = SimpleNamespace(value_labels={"YESNO": {1.0: "Yes", 2.0: "No"}})
-    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: ({}, catalogue))
+    shutil.copy(FIXTURES / "formats.sas7bcat", tmp_path)
     assert cells(path)["cough"].to_list() == ["Yes", "No", "9"]
 
 
