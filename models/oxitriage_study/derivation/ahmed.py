@@ -155,7 +155,9 @@ def _by_size(sizes: Sequence[int], splits: Sequence[_Split]) -> list[BySize]:
     results = []
     for index, size in enumerate(sizes):
         aucs, intercepts, slopes = map(_percentile_interval, logistic[:, index].T)
-        results.append(BySize(size, aucs, intercepts, slopes, float(extra[index, 0]), float(extra[index, 1])))
+        optimism, forest_gain = extra[index].tolist()
+        # A ranking that saw the test patients cannot be at a disadvantage, so a negative optimism is noise.
+        results.append(BySize(size, aucs, intercepts, slopes, max(optimism, 0.0), forest_gain))
     return results
 
 

@@ -102,6 +102,7 @@ def test_ranking_again_without_the_held_out_uncovers_a_model_of_noise():
     corrected = np.mean([result.auc_corrected for result in result])
     assert corrected == pytest.approx(0.5, abs=0.07)
     assert np.mean([result.by_size[2].auc.value for result in result]) > corrected + 0.05
+    assert all(size.ranking_optimism >= 0 for found in result for size in found.by_size)
 
 
 def with_missing_values(rows=1500):
