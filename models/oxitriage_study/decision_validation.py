@@ -138,7 +138,7 @@ def _warnings(cohort: Cohort, decisions: Decisions, result: PackResult) -> Itera
     if result.assumed_no:
         yield f'No column for {", ".join(result.assumed_no)}. These were assumed to be "no".'
     if (events := int(cohort.outcome.sum())) < FEWEST_EVENTS:
-        yield f"Only {events} patients had the outcome, so the sensitivities say little."
+        yield f"Only {events} of the patients had the outcome, so the sensitivities say little."
 
 
 def validate_decision(

@@ -18,7 +18,13 @@ from oxitriage.commands.options.models import (
     read_scales,
     site_settings,
 )
-from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption, mark_of
+from oxitriage.commands.options.tables import (
+    CohortArgument,
+    DecimalOption,
+    MappingOption,
+    WhereOption,
+    mark_of,
+)
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
 from oxitriage.plurals import counted
@@ -33,6 +39,7 @@ def score(
     cohort: CohortArgument,
     mapping: MappingOption = None,
     column: ColumnOption = None,
+    where: WhereOption = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")] = None,
     pack_file: PackOption = None,
     fit: Annotated[str | None, typer.Option(help="Use this fit alone, such as minimal for ebola.")] = None,
@@ -77,9 +84,23 @@ def score(
         model = choose_model(name, pack_file, settings)
         fields = fields_for(model)
     chosen = read_choices(column or (), fields)
-    expected = [spelling for field in fields.values() for spelling in spellings(field)]
-    expected += [word for word, _ in chosen.values()]
-    table, _ = open_cohort(cohort, mapping, fields=fields, expect=expected, decimal=mark_of(decimal))
+    if where:
+        from oxitriage.study.table_columns import TableColumns
+
+        columns = TableColumns(
+            cohort,
+            expect=where,
+            fields=fields,
+            choices=column or (),
+            decimal=mark_of(decimal),
+            mapping=mapping,
+        )
+        table, chosen_from = columns.table_where(where), f" --where chose them from {columns.rows:,}."
+    else:
+        expected = [spelling for field in fields.values() for spelling in spellings(field)]
+        expected += [word for word, _ in chosen.values()]
+        table, _ = open_cohort(cohort, mapping, fields=fields, expect=expected, decimal=mark_of(decimal))
+        chosen_from = ""
     bindings = bind(table, fields, chosen)
     if name == DECISION:
         assumed_no = absent_signs(pack, [binding.field.name for binding in bindings]) if assume_no else []
@@ -99,7 +120,5 @@ def score(
     else:
         tally = write(sys.stdout.buffer)
     causes = ", ".join(f"{cause} in {count:,}" for cause, count in tally.problems.most_common(6))
-    print(
-        f"Scored {tally.scored:,} of {counted(tally.rows, 'row')}{f' ({causes})' if causes else ''}.",
-        file=sys.stderr,
-    )
+    counts = f"{tally.scored:,} of {counted(tally.rows, 'row')}{f' ({causes})' if causes else ''}"
+    print(f"Scored {counts}.{chosen_from}", file=sys.stderr)

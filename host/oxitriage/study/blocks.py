@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Item(Enum):
-    """The items of the TRIPOD+AI checklist (Collins et al. 2024) after its title, in its order."""
+    """The items of the TRIPOD+AI checklist (BMJ 2024;385:e078378) after its title, in its order."""
 
     SUMMARY = "2", "Abstract", "Summary"
     BACKGROUND = "3", "Introduction", "Background"

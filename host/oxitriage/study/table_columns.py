@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from oxitriage.errors import BadInput
 from oxitriage.files.dates import SERIAL_DAYS, read_dates
-from oxitriage.files.tables import Batch, DecimalMark, is_blank, key, yes_no
+from oxitriage.files.tables import Batch, DecimalMark, Table, is_blank, key, yes_no
 from oxitriage.study.cohorts.agreement import disagreeing
 from oxitriage.study.cohorts.cells import read_cells, why_unread
 from oxitriage.study.cohorts.columns import Binding, bind, bind_column, read_choices, spellings
@@ -109,6 +110,13 @@ class TableColumns(Columns):
         cells = pl.DataFrame({column: self._cells(column) for column in test.columns})
         holds = test.holds(Batch(cells, self._loaded.lines))
         return holds.fill_null(False).to_numpy(), f"{condition} is not met"
+
+    def table_where(self, conditions: Sequence[str]) -> Table:
+        """The table's rows that meet every condition."""
+        is_met = np.logical_and.reduce([self.meeting(condition)[0] for condition in conditions])
+        if not is_met.any():
+            raise BadInput(f"No row of {self.name} meets {' and '.join(conditions)}.")
+        return self._table.only_lines(self._loaded.lines.filter(is_met))
 
     def _filled(self, column: str) -> pl.Series:
         cells = self._cells(column)

@@ -130,12 +130,22 @@ def in_memory(name, *arguments, **options):
 _LIBRARY, _LINE = "library", "command line"
 _SCORED = "-o", "{folder}/scored.csv"
 _REPORT = "--report", "{folder}/report.html"
+_OLDER = "--where", "age_days >= 365"
 _FEW_TREES = "--trees", "100", "--repeats", "20", "--forest-repeats", "2"
 CASES = [
     Case("decide", _LIBRARY, 200, "children", consulting),
     Case("assess with a programme's pack", _LINE, 3, "models", assessing),
     Case("score", _LIBRARY, 50_000, "rows", scoring),
     Case("score", _LINE, 50_000, "rows", on_a_file("score admission", *_SCORED)),
+    Case("score --where", _LINE, 50_000, "rows", on_a_file("score admission", *_OLDER, *_SCORED)),
+    Case("score decision", _LINE, 10_000, "rows", on_a_file("score decision", "--assume-no", *_SCORED)),
+    Case(
+        "validate the decision, with a report",
+        _LINE,
+        10_000,
+        "rows",
+        study("validate", "--model", "decision", "--assume-no", *_OLDER, *_REPORT),
+    ),
     Case(
         "score by a site's history",
         _LINE,

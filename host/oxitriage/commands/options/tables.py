@@ -19,6 +19,10 @@ MappingOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE.toml", help="The cohort's names, units and codes: see `oxitriage mapping`."),
 ]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help='Keep only these rows, as in site=Kilifi or "age_days >= 60".'),
+]
 DecimalOption = Annotated[Decimal | None, typer.Option(help="The decimal mark, where 1,234 is ambiguous.")]
 
 

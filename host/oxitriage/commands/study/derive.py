@@ -7,7 +7,13 @@ import typer
 
 from oxitriage.commands.options.models import ColumnOption
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption, mark_of
+from oxitriage.commands.options.tables import (
+    CohortArgument,
+    DecimalOption,
+    MappingOption,
+    WhereOption,
+    mark_of,
+)
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
@@ -47,7 +53,7 @@ def raihana(
         str | None, typer.Option(metavar="A", help="Tell NRI and IDI for this candidate.")
     ] = None,
     threshold: Annotated[float, typer.Option(help="The risk at which NRI is told.")] = 0.25,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     trust: options.TrustOption = None,
     resamples: options.ResamplesOption = 200,
@@ -93,7 +99,7 @@ def ahmed(
     trees: Annotated[int, typer.Option(help="In the forest that ranks.")] = 1000,
     repeats: Annotated[int, typer.Option(help="Splits into 80% and 20%.")] = 100,
     forest_repeats: Annotated[int, typer.Option(help="Those that also rank again and fit forests.")] = 10,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     trust: options.TrustOption = None,
     seed: options.SeedOption = 0,
@@ -133,7 +139,7 @@ def colubri(
     exclude: ExcludeOption = None,
     imputations: Annotated[int, typer.Option(help="Completed copies of the cohort.")] = 100,
     keep_all: Annotated[bool, typer.Option("--keep-all", help="Keep what the elastic net drops.")] = False,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     trust: options.TrustOption = None,
     resamples: options.ResamplesOption = 200,
@@ -179,7 +185,7 @@ def brintz(
     ] = "diarrhoea-viral",
     time: options.TimeOption = None,
     later_from: options.LaterOption = None,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     column: ColumnOption = None,
     decimal: DecimalOption = None,
@@ -227,7 +233,7 @@ def taneja(
     missed_cost: Annotated[float, typer.Option(help="Of a case that goes untreated.")] = 16,
     folds: int = 10,
     trees: Annotated[int, typer.Option(help="In the forest.")] = 200,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     column: ColumnOption = None,
     seed: options.SeedOption = 0,

@@ -15,10 +15,6 @@ SameOutcomeOption = Annotated[
     bool,
     typer.Option("--same-outcome", help="The column holds the model's own outcome, whatever it is called."),
 ]
-WhereOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="CONDITION", help='Keep only these rows, as in site=Kilifi or "age_days >= 60".'),
-]
 TrustOption = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A near-perfect predictor that really is known before the outcome."),

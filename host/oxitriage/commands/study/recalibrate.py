@@ -4,7 +4,7 @@ import typer
 
 from oxitriage.commands.options.models import ColumnOption, ScaleOption, read_scales
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption
+from oxitriage.commands.options.tables import CohortArgument, DecimalOption, MappingOption, WhereOption
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
 from oxitriage.errors import BadInput
@@ -50,7 +50,7 @@ def recalibrate(
         int | None, typer.Option(help="Check by cross-validation, which is the default with no dates (10).")
     ] = None,
     seed: options.SeedOption = 0,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     column: ColumnOption = None,
     scale: ScaleOption = None,

@@ -15,7 +15,13 @@ from oxitriage.commands.options.models import (
     site_settings,
 )
 from oxitriage.commands.options.output import JsonOption
-from oxitriage.commands.options.tables import CohortArgument, Decimal, DecimalOption, MappingOption
+from oxitriage.commands.options.tables import (
+    CohortArgument,
+    Decimal,
+    DecimalOption,
+    MappingOption,
+    WhereOption,
+)
 from oxitriage.commands.options.workers import ClusterOption, CoresOption, choose_workers
 from oxitriage.commands.study import options
 from oxitriage.commands.study.cohort import read_cohort
@@ -110,7 +116,7 @@ def validate(
     by_site: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also leave out each site in turn.")
     ] = None,
-    where: options.WhereOption = None,
+    where: WhereOption = None,
     mapping: MappingOption = None,
     column: ColumnOption = None,
     pack: PackOption = None,

@@ -38,6 +38,10 @@ class Table:
         """This table with more columns, made from each batch. One whose name is taken becomes input_NAME."""
         return Table(self.name, _ExtendedSheet(self, added), self._notation)
 
+    def only_lines(self, lines: pl.Series) -> "Table":
+        """This table with only the rows on those lines."""
+        return Table(self.name, _FilteredSheet(self._sheet, lines), self._notation, self._labels)
+
     def find(self, *names: str) -> str | None:
         """The column matching the first name that is present, ignoring case, spacing and punctuation."""
         for wanted in map(key, names):
@@ -126,6 +130,20 @@ class _ExtendedSheet:
         for batch in self._table.batches():
             columns = [*batch.cells, *(make(batch) for make in self._added.values())]
             yield Batch(pl.DataFrame(dict(zip(names, columns, strict=True))), batch.lines)
+
+
+class _FilteredSheet:
+    def __init__(self, sheet: Sheet, lines: pl.Series) -> None:
+        self._sheet, self._lines = sheet, lines.implode()
+        self.header, self.first_rows = sheet.header, sheet.first_rows
+
+    def max_rows(self) -> int:
+        return self._sheet.max_rows()
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        for batch in self._sheet.batches(names):
+            is_kept = batch.lines.is_in(self._lines)
+            yield Batch(batch.cells.filter(is_kept), batch.lines.filter(is_kept))
 
 
 def open_table(

@@ -264,3 +264,23 @@ def test_the_output_never_replaces_the_model_or_the_pack(score, tmp_path):
         text = "wheeze,age_days,sex,muac_mm,breaths_per_min\nyes,300,male,110,50\n"
         assert "one of this command's inputs" in score(word or path, text, *options, "-o", path).err
         assert path.read_bytes() == kept
+
+
+@pytest.mark.parametrize(
+    ("conditions", "ids"),
+    [
+        (["site=kilifi"], ["1", "3"]),
+        (["muac_mm < 130"], ["1", "2"]),
+        (["site=Kilifi", "muac_mm < 130"], ["1"]),
+    ],
+)
+@pytest.mark.parametrize("model", ["diarrhoea-mortality", "decision"])
+def test_where_prints_only_the_rows_that_meet_it_each_as_it_was(cli, tmp_path, model, conditions, ids):
+    path = tmp_path / "cohort.csv"
+    path.write_text("id,site,muac_mm,breaths_per_min\n1,Kilifi,110,50\n\n2,Basse,120,40\n3,Kilifi,,30\n")
+    header, *every_row = cli("score", model, path).out.splitlines()
+    chosen = cli("score", model, path, *(word for text in conditions for word in ("--where", text)))
+    assert chosen.out.splitlines() == [header, *(row for row in every_row if row[0] in ids)]
+    assert "--where chose them from 3." in chosen.err
+    nobody = cli("score", model, path, "--where", "muac_mm > 200")
+    assert (nobody.out, "No row of cohort.csv meets muac_mm > 200" in nobody.err) == ("", True)
