@@ -146,6 +146,15 @@ def test_the_antimalarial_by_weight_which_raises_no_dose_while_it_is_doubtful(
     assert ("weight_kg" in decision.unconfirmed) == (age_days in (427, 1500) and not confirmed)
 
 
+@pytest.mark.parametrize(("more", "is_rehydrated"), [({}, True), ({"out_of_ors": True}, False)])
+def test_a_dehydrated_child_who_cannot_go_is_rehydrated_and_gets_the_home_course(more, is_rehydrated):
+    decision = consult(
+        child(**DIARRHOEA, sunken_eyes=True, thirsty=True, cannot_go=True, weight_kg=9, **more)
+    )
+    assert doses(decision) == ({"ors": 50, "zinc": 1} if is_rehydrated else {"zinc": 1})
+    assert ("advice.rehydrate_first" in keys(decision.care.advice)) == is_rehydrated
+
+
 def test_the_courses():
     result = consult(child(**PNEUMONIA | MALARIA | DIARRHOEA)).to_json()
     assert [
