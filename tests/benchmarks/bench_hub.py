@@ -26,6 +26,7 @@ from functools import partial
 from pathlib import Path
 
 import httpx
+from sqlalchemy import select
 
 from oxitriage import history
 from oxitriage.hub.creation import create_hub
@@ -48,6 +49,7 @@ from tests.host.hub.clients import (
 )
 from tests.host.hub.exports.redcap_stand_in import TOKEN, FakeRedcap
 from tests.host.hub.history_phone import HistoryPhone, new_id
+from tests.host.hub.reports import dhis2_stand_in
 
 PHONES = 200
 BATCH = 25
@@ -244,10 +246,15 @@ def export_costs(hub, *, every_visit):
     out, costs = hub.folder.parent / "out", {}
     environment = os.environ | {
         "REDCAP_TOKEN": TOKEN,
+        "DHIS2_TOKEN": dhis2_stand_in.TOKEN,
         "OXITRIAGE_BACKUP_PASSPHRASE": PASSWORD,
         "NO_PROXY": "127.0.0.1",
     }
-    with DiscardingRedcap("").serving() as url:
+    mapping = hub.folder.parent / "dhis2.toml"
+    with hub.database.reading() as connection:
+        sites = connection.scalars(select(schema.visits.c.site).distinct()).all()
+    mapping.write_text(dhis2_stand_in.mapping_for(sites))
+    with DiscardingRedcap("").serving() as url, dhis2_stand_in.FakeDhis2(43).serving() as dhis2_url:
         whole = {
             "cohort": ["export", "cohort", hub.folder, out / "cohort.csv"],
             "FHIR": ["export", "fhir", hub.folder, out / "fhir"],
@@ -256,7 +263,10 @@ def export_costs(hub, *, every_visit):
             "waveforms, WFDB": ["export", "waveforms", hub.folder, out / "wfdb", "--format", "wfdb"],
             "backup": ["hub", "backup", hub.folder, out / "backup"],
         }
-        counted = {}
+        counted = {
+            "indicators": ["export", "indicators", hub.folder, out / "indicators.csv"],
+            "DHIS2, without its pauses": ["export", "dhis2", hub.folder, dhis2_url, mapping],
+        }
         for name, args in ((whole if every_visit else {}) | counted).items():
             out.mkdir()
             printed = subprocess.check_output([sys.executable, "-c", MEASURED, *args], env=environment)

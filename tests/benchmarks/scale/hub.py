@@ -31,6 +31,7 @@ PAGES = (
     "/visits",
     "/phones",
     "/settle",
+    "/report",
     "/audit",
 )
 WORKERS = 10
@@ -155,6 +156,7 @@ CASES = [
     Case("export the cohort", "hub", 1000, "visits", downloading),
     Case("export the cohort", "command line", 1000, "visits", writing("export", "cohort")),
     Case("export the cohort", "command line", 20, "packs", exporting_after_packs),
+    Case("export the indicators", "command line", 1000, "visits", writing("export", "indicators")),
     Case("export FHIR", "command line", 1000, "visits", writing("export", "fhir")),
     Case("export waveforms", "command line", 50, "waveforms", exporting_waveforms),
     Case("back up", "command line", 1000, "visits", writing("hub", "backup")),

@@ -8,23 +8,21 @@ from oxitriage.files.output import Output
 from oxitriage.hub.exports.selection import Export, Selection, Summary, exporting
 from oxitriage.hub.exports.spreadsheets import csv_text
 from oxitriage.hub.patients import tallies
-from oxitriage.hub.reports import counting, indicators
+from oxitriage.hub.reports import counting
+from oxitriage.hub.reports.indicators import PARTS
 from oxitriage.hub.storage.programme import Hub
 
 
 def _rows(export: Export) -> Iterator[list[str]]:
     names = {phone.id: phone.worker for phone in tallies.fleet(export.connection)}
-    cells = counting.cells(export.connection, *export.conditions)
-    # Undated visits that came in different months share a row.
-    groups = counting.grouped(cells, lambda c: (str(c.month or ""), c.site, c.phone, c.age, c.sex))
+    cells = counting.monthly_cells(export.connection, *export.conditions)
+    export.count = counting.visit_count(cells)
     worker_columns = ["worker", "worker_name"] if export.identifiers else ["worker"]
-    yield ["month", "site", *worker_columns, "age_band", "sex", "indicator", *indicators.PARTS]
-    for (month, site, phone, age, sex), group in sorted(groups.items()):
-        worker = [f"W{phone}", as_text(names[phone])][: len(worker_columns)]
-        figures = counting.total(group)
-        export.count += figures[indicators.VISITS.name].numerator
-        for name, figure in figures.items():
-            yield [month, as_text(site), *worker, age, sex, name, *map(str, figure)]
+    yield ["month", "site", *worker_columns, "age_band", "sex", "indicator", *PARTS]
+    for cell in sorted(cell._replace(group=str(cell.group or "")) for cell in cells):
+        worker = [f"W{cell.phone}", as_text(names[cell.phone])][: len(worker_columns)]
+        place = cell.group, as_text(cell.site), *worker, cell.age, cell.sex
+        yield from ([*place, name, *map(str, figure)] for name, figure in counting.total([cell]).items())
 
 
 def indicators_csv(export: Export) -> Iterator[str]:

@@ -1,13 +1,13 @@
-"""Counts the indicators in cells that do not overlap: one month, site, worker, age band and sex each."""
+"""Counts the indicators in cells that do not overlap: one site, worker, age band and sex each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, case, extract, func, select
+from sqlalchemy import ColumnElement, Connection, case, extract, func, select
 
-from oxitriage.hub.reports.indicators import NAMES, PARTS, Condition, by_name
+from oxitriage.hub.reports.indicators import NAMES, PARTS, VISITS, Condition, by_name
 from oxitriage.hub.reports.months import Month
 from oxitriage.hub.storage.schema import visits
 
@@ -33,8 +33,8 @@ class Figure(NamedTuple):
 
 
 class Cell(NamedTuple):
-    month: Month | None
-    """None for visits whose date cannot be right."""
+    group: Any
+    """Its value of the expression that the visits were divided by."""
     site: str
     phone: int
     age: str
@@ -43,23 +43,32 @@ class Cell(NamedTuple):
     """Each part of each indicator, in order."""
 
 
-def cells(connection: Connection, *conditions: Condition) -> Iterator[Cell]:
-    day = visits.c.day
-    month = visits.c.undated, extract("year", day), extract("month", day)
-    keys = [*month, visits.c.site, visits.c.phone_id, AGE, SEX]
+def cells(connection: Connection, *conditions: Condition, by: ColumnElement[Any]) -> list[Cell]:
+    keys = by, visits.c.site, visits.c.phone_id, AGE, SEX
     labels = [key.label(f"key_{place}") for place, key in enumerate(keys)]
-    counts = [
-        func.count().filter(indicator.visits_in(part)) for indicator in by_name().values() for part in PARTS
-    ]
-    query = select(*labels, *counts).where(*conditions).group_by(*labels)
-    for undated, year, number, site, phone, age, sex, *row in connection.execute(query):
-        yield Cell(None if undated else Month(int(year), int(number)), site, phone, age, sex, row)
+    parts = (indicator.visits_in(part) for indicator in by_name().values() for part in PARTS)
+    query = (
+        select(*labels, *(func.count().filter(part) for part in parts)).where(*conditions).group_by(*labels)
+    )
+    return [Cell._make((*row[: len(keys)], row[len(keys) :])) for row in connection.execute(query)]
+
+
+def monthly_cells(connection: Connection, *conditions: Condition) -> list[Cell]:
+    """Each one's group is its `Month`, or None for visits whose date cannot be right."""
+    day = visits.c.day
+    month = case((~visits.c.undated, 100 * extract("year", day) + extract("month", day)))
+    found = cells(connection, *conditions, by=month)
+    return [cell._replace(group=cell.group and Month(*divmod(int(cell.group), 100))) for cell in found]
 
 
 def total(found: Iterable[Cell]) -> dict[str, Figure]:
     """The sum of some cells, by indicator."""
     sums = map(sum, zip(*(cell.counts for cell in found), strict=True))
     return {name: Figure(*islice(sums, len(PARTS))) for name in NAMES}
+
+
+def visit_count(found: Iterable[Cell]) -> int:
+    return total(found)[VISITS.name].numerator
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, select
 
 from oxitriage.hub.access.sites import within
 from oxitriage.hub.patients.visits import today
@@ -14,9 +14,10 @@ from oxitriage.hub.reports.indicators import Condition
 from oxitriage.hub.reports.months import Month
 from oxitriage.hub.storage.schema import visits
 
-Caveat = Literal["clock_doubtful", "undated", "simulated"]
-"""Visits that the report mentions. Only those of the first kind are in its figures."""
+Caveat = Literal["simulated", "undated", "clock_doubtful"]
+"""Kinds of visit that the report mentions. A visit is of the first that fits."""
 
+_COUNTED = ("", "clock_doubtful")
 _MAX_MONTHS = 120
 
 
@@ -31,25 +32,23 @@ class Filter:
     age: str = ""
     sex: str = ""
 
-    def _scope(self) -> list[Condition]:
+    @property
+    def scope(self) -> list[Condition]:
+        """For its visits, whether they are counted or not."""
         conditions = [self.month.condition, within(self.allowed_sites, visits.c.site)]
         conditions += [visits.c.site == self.site] if self.site is not None else []
         chosen = (visits.c.phone_id, self.phone), (AGE, self.age), (SEX, self.sex)
         return conditions + [column == value for column, value in chosen if value]
 
+    @property
+    def caveat(self) -> ColumnElement[str]:
+        """Each visit's, or "" if it has none."""
+        kinds = ("undated", "clock_doubtful") if self.with_simulated else get_args(Caveat)
+        return case(*((visits.c[kind], kind) for kind in kinds), else_="")
+
     def conditions(self, caveat: Caveat | None = None) -> list[Condition]:
         """For the visits that are counted, or else for those of a caveat."""
-        c = visits.c
-        counted = [] if self.with_simulated else [~c.simulated]
-        match caveat:
-            case None:
-                return [*self._scope(), *counted, ~c.undated]
-            case "clock_doubtful":
-                return [*self.conditions(), c.clock_doubtful]
-            case "undated":
-                return [*self._scope(), *counted, c.undated]
-            case "simulated":
-                return [*self._scope(), c.simulated]
+        return [*self.scope, self.caveat.in_([caveat] if caveat else _COUNTED)]
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,8 @@ def _worker_rows(chosen: Filter, cells: Sequence[Cell], workers: Mapping[int, st
         yield Row("worker", replace(chosen, phone=phone), counting.total(by_phone[phone]))
 
 
-def rows(connection: Connection, chosen: Filter, workers: Mapping[int, str]) -> Iterator[Row]:
+def _rows(chosen: Filter, cells: Sequence[Cell], workers: Mapping[int, str]) -> Iterator[Row]:
     """The total, its age bands and sexes, and then each site with its workers."""
-    cells = list(counting.cells(connection, *chosen.conditions()))
     yield Row("total", chosen, counting.total(cells))
     by_band = grouped(cells, lambda cell: (cell.age, cell.sex))
     for age, sex in ((age, sex) for age in AGES for sex in SEXES if (age, sex) in by_band):
@@ -77,13 +75,14 @@ def rows(connection: Connection, chosen: Filter, workers: Mapping[int, str]) -> 
         yield from _worker_rows(at_site, of_site, workers)
 
 
-def caveats(connection: Connection, chosen: Filter) -> dict[Caveat, int]:
-    """How many visits each caveat has, if it has any."""
-    kinds: list[Caveat] = ["clock_doubtful", "undated"]
-    kinds += [] if chosen.with_simulated else ["simulated"]
-    counts = (func.count().filter(*chosen.conditions(kind)) for kind in kinds)
-    found = connection.execute(select(*counts).where(chosen.month.condition)).one()
-    return {kind: count for kind, count in zip(kinds, found, strict=True) if count}
+def report(
+    connection: Connection, chosen: Filter, workers: Mapping[int, str]
+) -> tuple[list[Row], dict[Caveat, int]]:
+    """The rows, and the number of visits with each caveat that any has."""
+    found = grouped(counting.cells(connection, *chosen.scope, by=chosen.caveat), lambda cell: cell.group)
+    counted = [cell for kind in _COUNTED for cell in found.get(kind, ())]
+    caveats = {kind: counting.visit_count(found[kind]) for kind in get_args(Caveat) if kind in found}
+    return list(_rows(chosen, counted, workers)), caveats
 
 
 def months(connection: Connection) -> list[Month]:

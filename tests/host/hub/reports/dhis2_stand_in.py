@@ -27,6 +27,12 @@ NAMES = {
 COMBOS = {VISITS: [DEFAULT], DIARRHOEA: [GIRLS, BOYS], ANTIBIOTIC: [DEFAULT]}
 
 
+def mapping_for(sites):
+    """A mapping in which every site reports as one unit."""
+    head = f'format = "oxitriage-dhis2"\nformat_version = 1\ndata_set = "{DATA_SET}"\n[sites]\n'
+    return head + "".join(f'"{site}" = "{NORTH}"\n' for site in sites) + f'[counts]\nvisits = "{VISITS}"\n'
+
+
 def named(uid):
     return {"id": uid, "name": NAMES[uid]}
 

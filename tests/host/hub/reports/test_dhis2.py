@@ -1,7 +1,9 @@
 import logging
 import tomllib
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +14,7 @@ from oxitriage.hub.exports import remote
 from oxitriage.hub.exports.dhis2 import drafting
 from oxitriage.hub.exports.dhis2.api import DataSet, Dhis2, Named
 from oxitriage.hub.exports.dhis2.mapping import read_mapping
+from oxitriage.hub.exports.dhis2.sending import export_values
 from tests.host.hub.conftest import on_one_database
 from tests.host.hub.reports import conftest as cases
 from tests.host.hub.reports.conftest import FIRST_DAY, MONTH, record
@@ -151,7 +154,7 @@ def test_sites_months_and_gaps(server, seen, north, hub):
     assert "Nothing to send" in server.send(month=f"{FIRST_DAY - timedelta(1):%Y-%m}").out
     assert "has not begun" in server.send(month="8000-01").err
     assert server.values == {}
-    assert server.send(month=None).status == 0  # Last month had no visits, and so has zeros.
+    assert "no visits, so every value is zero" in server.send(month=None).err
     assert set(server.values.values()) == {"0"}
     assert all(PERIOD < period < f"{date.today():%Y%m}" for _, period, _, _ in server.values)
 
@@ -194,6 +197,14 @@ def test_no_failure_passes_for_success_or_shows_the_token(server, seen, monkeypa
 def test_an_address_that_would_expose_the_token_is_refused(url):
     with pytest.raises(BadInput, match="address cannot be used"):
         Dhis2(url, TOKEN)
+
+
+@on_one_database
+def test_a_demonstration_is_not_reported(hub):
+    demo = replace(hub, settings=hub.settings.model_copy(update={"demo": True}))
+    server = Mock(spec=Dhis2, url="https://dhis2.invalid")
+    with pytest.raises(BadInput, match="simulated"):
+        export_values(demo, server, STORED, [], dry_run=False, by="test")
 
 
 @on_one_database

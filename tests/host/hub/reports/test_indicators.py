@@ -4,12 +4,14 @@ import csv
 import html
 import re
 from collections import Counter
-from datetime import date
 
 import pytest
 
+from oxitriage.hub.access import accounts
+from oxitriage.hub.patients import visits
+from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.reports.months import Month
-from tests.host.hub.clients import text_of
+from tests.host.hub.clients import PASSWORD, text_of
 from tests.host.hub.conftest import on_one_database
 from tests.host.hub.reports import by_hand
 from tests.host.hub.reports.conftest import DIARRHOEA, MONTH, record
@@ -87,7 +89,7 @@ def test_every_indicator_equals_an_independent_count_from_the_cohort(programme, 
     )
     assert (unsaid["visits"], unsaid["pneumonia"]) == ((7, 7, 0), (1, 2, 2))
     assert (unsaid["antibiotic_advised"], unsaid["urgent_referral"]) == ((0, 7, 4), (2, 7, 0))
-    assert summed(rows, month=f"{date.today():%Y-%m}")["revisit_done"][0] == 0
+    assert summed(rows, worker="W3", month=max(row["month"] for row in rows))["revisit_done"] == (0, 1, 1)
     assert (followed["revisit_done"], followed["referral_completed"]) == ((2, 6, 0), (1, 3, 1))
     assert (followed["diarrhoea"][0], summed(rows, worker="W2", sex="male")["diarrhoea"]) == (1, (1, 1, 0))
     assert summed(rows, month="")["visits"] == (1, 1, 0)
@@ -161,6 +163,40 @@ def test_each_figure_opens_exactly_the_visits_behind_it(programme, exported, sup
     }
     download = supervisor.post(f"/report/export?month={MONTH}").content.decode("utf-8-sig")
     assert summed(list(csv.DictReader(download.splitlines()))) == summed(exported("indicators"), month=MONTH)
+
+
+def test_a_sites_login_counts_only_its_own_visits(programme, hub, supervisor, south, exported):
+    """One of South's children is handed to North, whose login may then read her story."""
+    with hub.database.writing() as connection:
+        accounts.add_supervisor(connection, "north", PASSWORD, by="test")
+        accounts.set_sites(connection, "north", ["North"], by="test")
+        handed = Histories(connection, [child := next(iter(south.children()))])
+        handed.hand_over(child, 1)
+        handed.save()
+    supervisor.log_in("north")
+    hers = {
+        row["visit"] for row in exported("cohort", "--dates", "--site", "North") if row["date"][:7] == MONTH
+    }
+    page = supervisor.page(f"/report?month={MONTH}")
+    assert "South" not in page
+    assert next(figures_on(page))[2]["numerator"][0] == str(len(hers))
+    assert listed(supervisor, f"/report/visits?month={MONTH}") == hers
+    assert listed(supervisor, f"/report/visits?month={MONTH}&site=South") == set()
+    download = supervisor.post(f"/report/export?month={MONTH}").content.decode("utf-8-sig")
+    assert {row["site"] for row in csv.DictReader(download.splitlines())} == {"North"}
+
+
+@on_one_database
+def test_an_undated_visit_is_listed_apart(north, supervisor, hub):
+    visit = north.see(record=record() | {"started_at": "2000-01-01T09:00:00+06:00"}, ago=9900)
+    north.sync()
+    with hub.database.reading() as connection:
+        arrived_on = visits.case(connection, visit["visit"]).summary.day
+    page = supervisor.page(f"/report?month={arrived_on:%Y-%m}")
+    assert "No visits in this month" in page
+    assert listed(supervisor, re.search(r'href="([^"]*)">Left out: 1 visit that', page)[1]) == {
+        visit["visit"]
+    }
 
 
 @on_one_database

@@ -1,18 +1,21 @@
 """Sends each unit's month that passes a dry run, so that the ministry does not get half of a form."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from oxitriage.errors import BadInput, reporting_state
-from oxitriage.hub.exports.dhis2 import refusals
 from oxitriage.hub.exports.dhis2.api import Dhis2
 from oxitriage.hub.exports.dhis2.mapping import read_mapping
+from oxitriage.hub.exports.dhis2.refusals import describe
 from oxitriage.hub.exports.dhis2.value_sets import ValueSet, value_sets
 from oxitriage.hub.exports.selection import Selection, Summary, exporting
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.reports.months import Month
 from oxitriage.hub.storage.programme import LOOPBACK, Hub
+
+_SENT = "sent"
 
 
 def _months(given: Iterable[str]) -> list[Month]:
@@ -23,14 +26,40 @@ def _months(given: Iterable[str]) -> list[Month]:
     return months
 
 
-def _refusals(server: Dhis2, value_set: ValueSet, *, dry_run: bool) -> list[str]:
-    conflicts = server.import_values(value_set.to_json(), dry_run=dry_run)
-    return [refusals.describe(conflict, value_set, server.quoted(conflict.value)) for conflict in conflicts]
+@dataclass
+class _Delivery:
+    """One value set, and how far it has got."""
+
+    value_set: ValueSet
+    outcome: str = ""
+    refusals: list[str] = field(default_factory=list)
+
+    def send(self, server: Dhis2, *, dry_run: bool) -> None:
+        conflicts = server.import_values(self.value_set.to_json(), dry_run=dry_run)
+        self.refusals = [describe(item, self.value_set, server.quoted(item.value)) for item in conflicts]
+        if dry_run:
+            self.outcome = f"{'failed' if conflicts else 'passed'} the dry run, and was not sent"
+        else:
+            self.outcome = "passed the dry run, and was then refused in part" if conflicts else _SENT
+
+    def lines(self, *, with_values: bool) -> Iterator[str]:
+        yield f"{self.value_set}: {self.outcome}."
+        for count, value in self.value_set.values.items() if with_values else ():
+            yield f"  {count.name}: {'unknown' if value is None else value}"
 
 
-def _listing(value_set: ValueSet) -> Iterator[str]:
-    for count, value in value_set.values.items():
-        yield f"  {count.name}: {'unknown' if value is None else value}"
+def _deliver(server: Dhis2, deliveries: Sequence[_Delivery], *, dry_run: bool) -> None:
+    def progress() -> str:
+        sent = "; ".join(str(delivery.value_set) for delivery in deliveries if delivery.outcome == _SENT)
+        return f"DHIS2 has confirmed {sent or 'nothing'}, and it is safe to run this again"
+
+    with reporting_state(progress), server:
+        server.require_gregorian_calendar()
+        for delivery in deliveries:
+            delivery.send(server, dry_run=True)
+        for delivery in deliveries:
+            if not (dry_run or delivery.refusals):
+                delivery.send(server, dry_run=False)
 
 
 def export_values(
@@ -39,42 +68,18 @@ def export_values(
     mapping, months = read_mapping(mapping_file), _months(given_months)
     if hub.settings.demo and not dry_run and urlsplit(server.url).hostname not in LOOPBACK:
         raise BadInput("A demonstration's visits are simulated, and must not be reported: add --dry-run.")
-    period = ", ".join(map(str, months))
-    what = f"the indicators of {period} to DHIS2 at {server.url}" + " (a dry run)" * dry_run
-    with exporting(hub, Selection(), what, by=by) as export:
-        found = value_sets(export, mapping, months)
-    if not found:
+    what = f"the indicators of {', '.join(map(str, months))} to DHIS2 at {server.url}"
+    with exporting(hub, Selection(), what + " (a dry run)" * dry_run, by=by) as export:
+        deliveries = [_Delivery(value_set) for value_set in value_sets(export, mapping, months)]
+    if not deliveries:
         return export.summary(f"Nothing to send: no mapped site had made a visit by {months[-1]}.")
+    _deliver(server, deliveries, dry_run=dry_run)
 
-    refused: dict[str, list[str]] = {}
-    saved: list[str] = []
-
-    def progress() -> str:
-        return f"DHIS2 has confirmed {'; '.join(saved) or 'nothing'}, and it is safe to run this again"
-
-    with reporting_state(progress), server:
-        server.require_gregorian_calendar()
-        for value_set in found:
-            refused[str(value_set)] = _refusals(server, value_set, dry_run=True)
-        passed = [value_set for value_set in found if not refused[str(value_set)]]
-        for value_set in () if dry_run else passed:
-            refused[str(value_set)] = _refusals(server, value_set, dry_run=False)
-            saved += [] if refused[str(value_set)] else [str(value_set)]
-
-    lines, notes = [], []
-    for value_set in found:
-        if value_set not in passed:
-            outcome = "failed the dry run, and was not sent"
-        elif dry_run:
-            outcome = "passed the dry run, and was not sent"
-        else:
-            outcome = (
-                "sent" if str(value_set) in saved else "passed the dry run, and was then refused in part"
-            )
-        lines += [f"{value_set}: {outcome}.", *(_listing(value_set) if dry_run else ())]
-        notes += [*value_set.gaps(), *refused[str(value_set)]]
+    result = "\n".join(line for delivery in deliveries for line in delivery.lines(with_values=dry_run))
+    notes = [gap for delivery in deliveries for gap in delivery.value_set.gaps()]
     if months[-1] == Month.of(today()):
         notes.append(f"{months[-1]} is not over: send it again when it is.")
-    failures = sum(map(bool, refused.values()))
-    problem = f"DHIS2 refused {failures} of {len(found)} reports. It is safe to run this again."
-    return export.summary("\n".join(lines), *notes, problem=problem if failures else None)
+    notes += [refusal for delivery in deliveries for refusal in delivery.refusals]
+    refused = sum(bool(delivery.refusals) for delivery in deliveries)
+    problem = f"DHIS2 refused {refused} of {len(deliveries)} reports. It is safe to run this again."
+    return export.summary(result, *notes, problem=problem if refused else None)

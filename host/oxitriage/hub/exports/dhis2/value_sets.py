@@ -13,7 +13,6 @@ from oxitriage.hub.exports.selection import Export
 from oxitriage.hub.names import folded
 from oxitriage.hub.reports import counting
 from oxitriage.hub.reports.counting import Cell, grouped
-from oxitriage.hub.reports.indicators import VISITS
 from oxitriage.hub.reports.months import Month
 from oxitriage.hub.storage.schema import visits
 
@@ -68,6 +67,8 @@ class ValueSet:
 
     def gaps(self) -> Iterator[str]:
         """Each way in which the values fall short of the visits."""
+        if not self.cells:
+            yield f"{self}: the hub has no visits, so every value is zero. Have the phones synced?"
         if blank := [count.name for count, value in self.values.items() if value is None]:
             yield f"{self}: left blank, since the records do not say: {', '.join(blank)}."
         figures, unknown, unmapped = counting.total(self.cells), {}, {}
@@ -93,21 +94,23 @@ def value_sets(export: Export, mapping: Dhis2Mapping, months: Collection[Month])
     first_month = {
         site: Month.of(day) for site, day in connection.execute(first_days.group_by(visits.c.site))
     }
-    cells = list(counting.cells(connection, *export.conditions, or_(*(month.condition for month in months))))
+    cells = counting.monthly_cells(
+        connection, *export.conditions, or_(*(month.condition for month in months))
+    )
     if missing := sorted({cell.site for cell in cells if folded(cell.site) not in mapping.org_units}):
         raise BadInput(
             f"The mapping lacks these sites: {', '.join(map(repr, missing))}. "
             'Add each under [sites], with "" as its ID if it is not to be sent.'
         )
     for cell in cells:
-        visit_count = counting.total([cell])[VISITS.name].numerator
+        visit_count = counting.visit_count([cell])
         if not mapping.org_unit(cell.site):
             export.left_out[f"visits of {site_name(cell.site)}, which has no ID in the mapping"] += (
                 visit_count
             )
-        elif cell.month is None:
+        elif cell.group is None:
             export.left_out["visits whose date is not known"] += visit_count
-    by_place = grouped(cells, lambda cell: (mapping.org_unit(cell.site), cell.month))
+    by_place = grouped(cells, lambda cell: (mapping.org_unit(cell.site), cell.group))
     return [
         ValueSet(mapping, unit, sites, month, by_place.get((unit, month), []))
         for unit, sites in grouped(sorted(first_month), mapping.org_unit).items()

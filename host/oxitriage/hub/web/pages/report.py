@@ -76,8 +76,8 @@ def _words(chosen: Filter, workers: dict[int, str]) -> list[str]:
 def report_page(request: Request, hub: CurrentHub, chosen: SelectedFilter) -> Response:
     with hub.database.reading() as connection:
         workers = {phone.id: phone.worker for phone in tallies.fleet(connection)}
-        rows = list(monthly.rows(connection, chosen, workers))
-        caveats, months = monthly.caveats(connection, chosen), monthly.months(connection)
+        rows, caveats = monthly.report(connection, chosen, workers)
+        months = monthly.months(connection)
         site_choices = [(site.name, site.name) for site in sites.listed(connection)]
     return render(
         request,
