@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row
 from oxitriage.hub.access import sites
 from oxitriage.hub.languages import _, ngettext, number, wording
 from oxitriage.hub.patients.answers import stored_answers
+from oxitriage.hub.patients.findings import ANTIBIOTIC
 from oxitriage.hub.patients.tallies import Scope
 from oxitriage.hub.publishing.packs import Planned
 from oxitriage.hub.storage.schema import visits
@@ -24,7 +25,6 @@ from oxitriage_models.conditions import YES
 DAYS = 90
 MAX_VISITS = 20_000  # Of each site, the newest.
 
-_ANTIBIOTIC = "amoxicillin"
 _QUESTIONS_NAMED = 4
 
 
@@ -107,12 +107,12 @@ def _counts(planned: Planned, old: Decisions, new: Decisions) -> list[Count]:
         for pack in (planned.old, planned.new)
         for name, medicine in pack.protocol.medicines.items()
     }
-    others = (prescribed(label, name) for name, label in labels.items() if name != _ANTIBIOTIC)
+    others = (prescribed(label, name) for name, label in labels.items() if name != ANTIBIOTIC)
     return [
         count(_("Refer now"), [side.level == Level.NOW for side in (old, new)]),
         count(_("Refer today"), [side.level == Level.TODAY for side in (old, new)]),
         count(_("All referrals"), [side.level >= Level.TODAY for side in (old, new)]),
-        prescribed(_("Antibiotic (amoxicillin)"), _ANTIBIOTIC),
+        prescribed(_("Antibiotic (amoxicillin)"), ANTIBIOTIC),
         *(other for other in others if other.old != other.new),
     ]
 

@@ -17,7 +17,7 @@ Series = Iterable[tuple[history.Visit, Record]]
 # Fixed, so that a count means the same whatever a site's pack has changed. Both are IMCI's.
 _DANGER_SIGNS = ("convulsions", "unconscious", "lethargic", "unable_to_drink", "vomits_everything")
 _FEVER_C = 37.5
-_ANTIBIOTIC = "amoxicillin"
+ANTIBIOTIC = "amoxicillin"
 
 
 def _any(*truths: Answer | None) -> bool | None:
@@ -74,7 +74,7 @@ def _medicines(record: Record) -> dict[str, bool | None]:
     absent = None if decision.get("treatments") is None else False
     row = {
         # The hub cannot tell whether a programme's own medicine is an antibiotic.
-        "antibiotic": _ANTIBIOTIC in advised or (absent if advised.issubset(MEDICINES) else None),
+        "antibiotic": ANTIBIOTIC in advised or (absent if advised.issubset(MEDICINES) else None),
         "medicines_due": bool(given) or absent,
         "medicines_given": _all(given.values()),
     }

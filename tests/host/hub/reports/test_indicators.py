@@ -4,6 +4,7 @@ import csv
 import html
 import re
 from collections import Counter
+from functools import cache, partial
 
 import pytest
 
@@ -140,6 +141,7 @@ def test_each_figure_opens_exactly_the_visits_behind_it(programme, exported, sup
     assert {(heading, name) for heading, name, _ in figures} == {
         (h, n) for h in ROWS for n in HEADINGS.values()
     }
+    opened = cache(partial(listed, supervisor))
     for heading, name, links in figures:
         among = ROWS[heading] | {"month": MONTH}
         expected = {
@@ -152,7 +154,7 @@ def test_each_figure_opens_exactly_the_visits_behind_it(programme, exported, sup
             assert int(text.split()[0]) == len(expected[part]), (heading, name, part)
             # The links are the same on both databases, so PostgreSQL follows each kind of them once.
             if not database_url or heading == "Total":
-                assert listed(supervisor, address) == expected[part], (heading, name, part)
+                assert opened(address) == expected[part], (heading, name, part)
 
     caveats = {
         text_of(text): address for address, text in re.findall(r'href="([^"]*caveat=\w+)">([^<]*)', page)
@@ -178,7 +180,7 @@ def test_a_sites_login_counts_only_its_own_visits(programme, hub, supervisor, so
         row["visit"] for row in exported("cohort", "--dates", "--site", "North") if row["date"][:7] == MONTH
     }
     page = supervisor.page(f"/report?month={MONTH}")
-    assert "South" not in page
+    assert not {"South", "Worker B", "No site"} & {heading for heading, _, _ in figures_on(page)}
     assert next(figures_on(page))[2]["numerator"][0] == str(len(hers))
     assert listed(supervisor, f"/report/visits?month={MONTH}") == hers
     assert listed(supervisor, f"/report/visits?month={MONTH}&site=South") == set()
