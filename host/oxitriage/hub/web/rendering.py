@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from oxitriage.hub import languages
-from oxitriage.hub.languages import N_, _, digits, number, show_day
+from oxitriage.hub.languages import N_, _, digits, ngettext, number, show_day
 from oxitriage.hub.names import digest
 from oxitriage.hub.patients.tallies import HYPOXAEMIA_PCT, call_state
 from oxitriage.hub.web.mistakes import address_of_page
@@ -53,7 +53,7 @@ def _age(age_days: object) -> str:
         return _("%(days)s d", days=number(age_days))
     if months < 24:
         return _("%(months)s mo", months=months)
-    return _("%(years)s y %(months)s mo", years=months // 12, months=months % 12)
+    return ngettext("%(num)s y %(months)s mo", "%(num)s y %(months)s mo", months // 12, months=months % 12)
 
 
 def _spo2(spo2_pct: float | None) -> str:

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 import jinja2
-from babel.messages import Catalog, pofile
+from babel.messages import pofile
 
 import oxitriage.hub
 from oxitriage.hub.languages import LANGUAGES
@@ -64,11 +64,12 @@ def read(code):
 
 
 def write(code, translations):
-    catalogue = Catalog(code)
+    header = _HEADER.format(code=code)
+    catalogue = pofile.read_po(header.splitlines())
     for text in messages():
         catalogue.add(text, translations.get(text, ("", "") if isinstance(text, tuple) else "")).flags.clear()
     body = "".join(pofile.generate_po(catalogue, width=0, omit_header=True, sort_by="message"))
-    (HUB / "messages" / f"{code}.po").write_text(_HEADER.format(code=code) + body[:-1], "utf-8", newline="\n")
+    (HUB / "messages" / f"{code}.po").write_text(header + body[:-1], "utf-8", newline="\n")
 
 
 if __name__ == "__main__":
