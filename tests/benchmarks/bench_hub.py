@@ -229,6 +229,7 @@ def page_times(hub, server, url, visit_id):
         views = {name: partial(http.get, address) for name, address in addresses.items() if address}
         views["search by name"] = partial(supervisor.post, "/visits", words="child 0a")
         views["search that finds nobody"] = partial(supervisor.post, "/visits", words="nobody")
+        views["a pack's preview"] = partial(supervisor.post, "/packs", score="advise")
         times = dict.fromkeys(addresses)
         for name, view in views.items():
             before_s = processor_s(server.pid)

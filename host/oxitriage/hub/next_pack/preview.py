@@ -71,8 +71,8 @@ class Replay:
         questions = ", ".join(f"{label} ({number(n)})" for label, n in self.lacking_by_question.items())
         sentences = [
             _(
-                "%(grave)s visits are of children known to have been admitted or to have died. "
-                "%(unknown)s have no outcome yet.",
+                "Visits of children known to have been admitted or to have died: %(grave)s. "
+                "Visits with no outcome yet: %(unknown)s.",
                 grave=number(self.grave),
                 unknown=number(self.no_outcome),
             ),
@@ -107,7 +107,11 @@ def _counts(planned: Planned, old: Decisions, new: Decisions) -> list[Count]:
         for pack in (planned.old, planned.new)
         for name, medicine in pack.protocol.medicines.items()
     }
-    others = (prescribed(label, name) for name, label in labels.items() if name != ANTIBIOTIC)
+    others = (
+        prescribed(label[:1].upper() + label[1:], name)
+        for name, label in labels.items()
+        if name != ANTIBIOTIC
+    )
     return [
         count(_("Refer now"), [side.level == Level.NOW for side in (old, new)]),
         count(_("Refer today"), [side.level == Level.TODAY for side in (old, new)]),

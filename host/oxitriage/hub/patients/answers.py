@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic import AliasPath, BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from oxitriage.hub.storage.schema import facts, visits
 
 _BATCH_SIZE = 1000
 _SUMMARY = "id", "fact_id", "child_id", "day", "follow_up", "admitted", "admission", "died"
+
+
+class _VisitFact(BaseModel):
+    """The rest of the fact, which is most of it, is never made into Python objects."""
+
+    answers: Any = Field(validation_alias=AliasPath("record", "answers"))
 
 
 def stored_answers(
@@ -22,5 +28,5 @@ def stored_answers(
     for start in range(0, len(rows), _BATCH_SIZE):
         ids = [row.fact_id for row in rows[start : start + _BATCH_SIZE]]
         for id_, text in connection.execute(select(facts.c.id, facts.c.document).where(facts.c.id.in_(ids))):
-            answers[id_] = from_json(text)["record"]["answers"]
+            answers[id_] = _VisitFact.model_validate_json(text).answers
     return rows, [answers[row.fact_id] for row in rows]

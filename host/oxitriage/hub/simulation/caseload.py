@@ -122,8 +122,6 @@ class Caseload:
         has_died = self._revisions[-1].get("outcome", {}).get("died")
         if has_arrived and not has_died and self._chance(0.5):
             result, instructions = _ADMITTED if was_admitted else _SENT_HOME
-            reply = add(
-                "counter_referral", CALL_DAY, "office", result=result, instructions=instructions, **arrival
-            )
+            reply = add("counter_referral", CALL_DAY, "office", result=result, instructions=instructions)
             if reply and self._chance(1 - self._worker.loss_rate / 2):
                 add("done", CALL_DAY + 2, of=reply["id"])
