@@ -142,8 +142,8 @@ def test_sites_months_and_gaps(server, seen, north, hub):
     result = server.send(**{SOUTH: NORTH})
     assert (result.out, stored(server, NORTH)[VISITS, DEFAULT]) == (f"North and South, {MONTH}: sent.\n", "6")
     for note in (
-        "records do not say: diarrhoea 1, antibiotic_advised 1.",
-        "unmapped age or sex: diarrhoea 1.",
+        "do not say are not counted: diarrhoea 1, antibiotic_advised 1.",
+        "unmapped age or sex are not counted: diarrhoea 1.",
     ):
         assert note in result.err
     assert "Left out simulated visits: 1." in result.err

@@ -80,7 +80,7 @@ class ValueSet:
                 unknown[indicator] = figures[indicator].unknown
         for what, found in (("whose records do not say", unknown), ("of an unmapped age or sex", unmapped)):
             if listed := ", ".join(f"{name} {number:,}" for name, number in found.items() if number):
-                yield f"{self}: not counted are visits {what}: {listed}."
+                yield f"{self}: visits {what} are not counted: {listed}."
 
 
 def _without_nulls(**fields: object) -> dict[str, Any]:
