@@ -26,7 +26,7 @@ app = typer.Typer()
 def invite(
     folder: Folder,
     worker: Annotated[str, typer.Option(help="The health worker's name.")],
-    site: Annotated[str, typer.Option(help="Her site, for comparing sites.")] = "",
+    site: Annotated[str, typer.Option(help="Her site, whose pack she gets.")] = "",
     again: Annotated[
         bool, typer.Option("--again", help="A new code for a worker who is already here.")
     ] = False,
@@ -35,11 +35,15 @@ def invite(
     """Print the single-use link and QR code with which a phone enrols."""
     import segno
 
+    from oxitriage.hub import workers
     from oxitriage.hub.access import phones
 
     picture = Output(qr, private=True) if qr else None
     with opened(folder) as (hub, by):
         link = phones.invite(hub, worker, site=site, again=again, by=by)
+        if again and site.strip():
+            with hub.database.writing() as connection:
+                workers.move(hub, connection, phones.by_worker(connection, worker), site, by=by)
     code = segno.make(link, error="l")
     if not picture and sys.stderr.isatty():
         code.terminal(sys.stderr, compact=True)

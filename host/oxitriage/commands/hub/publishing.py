@@ -56,6 +56,7 @@ def publish(
         ),
     ] = None,
     weather: Annotated[Path | None, typer.Option(help="A table of date, temp_c and rain_mm, to add.")] = None,
+    hospital: Annotated[str | None, typer.Option(help="The referral hospital, which phones show.")] = None,
     hide_score: Annotated[
         bool | None, typer.Option("--hide-score/--show-score", help="Start or end a silent study.")
     ] = None,
@@ -93,6 +94,7 @@ def publish(
         limits=_parse_assignments(limit),
         settings=_parse_assignments(settings),
         weather=days,
+        hospital=hospital,
         hide_score=hide_score,
         admission_score=admission_score,
     )

@@ -3,20 +3,23 @@
 import json
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select, update
 
 from oxitriage.errors import BadInput
 from oxitriage.history.placing import DAY_S, Contact
 from oxitriage.hub.access import sites
-from oxitriage.hub.errors import NotEnrolled, NotFound
+from oxitriage.hub.errors import Forbidden, NotEnrolled, NotFound
 from oxitriage.hub.formats.keys import from_base64, to_base64
-from oxitriage.hub.formats.messages import PhoneState
+from oxitriage.hub.formats.messages import MessageHeader, PhoneState
+from oxitriage.hub.languages import _
 from oxitriage.hub.names import digest, folded, tidy_name
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.storage.row_security import every_site, require_every_site, sites_of
 from oxitriage.hub.storage.schema import phones, recovery_codes
 
 CODE_DAYS = 90  # A phone enrols with no network, and may not be heard from for over a month.
@@ -37,20 +40,51 @@ _ADVANCE = _UPDATE.values(last_number=phones.c.last_number + bindparam("count"))
 )
 
 
+def _ours(connection: Connection) -> Select[Any]:
+    """The phones that the connection's login may manage."""
+    return select(phones).where(sites.within(sites_of(connection), phones.c.site))
+
+
+def listed(connection: Connection) -> Sequence[Phone]:
+    return connection.execute(_ours(connection).order_by(phones.c.worker_key)).all()
+
+
 def by_worker(connection: Connection, worker: str) -> Phone:
-    if phone := connection.execute(select(phones).where(phones.c.worker_key == folded(worker))).first():
+    if phone := connection.execute(_ours(connection).where(phones.c.worker_key == folded(worker))).first():
         return phone
     raise NotFound(f"No worker is called {worker!r}.")
 
 
 def by_id(connection: Connection, number: int) -> Phone:
-    if phone := connection.execute(select(phones).where(phones.c.id == number)).first():
+    if phone := connection.execute(_ours(connection).where(phones.c.id == number)).first():
         return phone
-    raise NotFound("There is no such phone.")
+    raise NotFound(_("There is no such phone."))
+
+
+def holder_of_name(connection: Connection, worker: str) -> int | None:
+    """Names are unique across the sites."""
+    with every_site(connection):
+        holder = select(phones.c.id).where(phones.c.worker_key == folded(worker))
+        return connection.execute(holder).scalar_one_or_none()
+
+
+def require_ours(connection: Connection, header: MessageHeader) -> None:
+    """Refuse a message from, or with the code of, a phone outside the login's sites."""
+    digests = [digest(secret) for secret in (header.credential, header.new_credential, header.code) if secret]
+    named = select(phones.c.site).where(
+        phones.c.credential_digest.in_(digests) | phones.c.code_digest.in_(digests)
+    )
+    if (ours := sites_of(connection)) is not None:
+        with every_site(connection):
+            if not ours.issuperset(connection.scalars(named)):
+                raise Forbidden(_("This file is from another site's phone."))
 
 
 def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: str) -> str:
-    """The link for a worker's QR code. With `again`, the phone that uses it takes over her children."""
+    """The link for a worker's QR code. With `again`, the phone that uses it takes over her children.
+
+    The site is a new worker's. It is added if it is not known.
+    """
     settings = hub.settings
     if not (app_url := settings.app_url or (settings.url and f"{settings.url}/app/")):
         raise BadInput('Phones need an address for the app: set "url" or "app_url" in hub.json.')
@@ -59,17 +93,18 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
         "code_digest": digest(code),
         "code_expires_s": int(time.time()) + CODE_DAYS * 86400,
     }
-    worker = tidy_name(worker, "The worker's name")
+    worker = tidy_name(worker, _("The worker's name"))
     with hub.database.writing() as connection:
-        if site.strip() or not again:
-            values["site"] = sites.named(connection, site, by=by)
         if again:
             phone = by_worker(connection, worker)
             worker = phone.worker
             connection.execute(update(phones).where(phones.c.id == phone.id), values)
-        elif connection.scalar(select(phones.c.id).where(phones.c.worker_key == folded(worker))):
+        elif holder_of_name(connection, worker):
             raise BadInput(
-                f"{worker} is already here: give her a new code, or give a namesake a fuller name."
+                _(
+                    "%(name)s is already here: give her a new code, or give a namesake a fuller name.",
+                    name=worker,
+                )
             )
         else:
             connection.execute(
@@ -77,6 +112,7 @@ def invite(hub: Hub, worker: str, *, site: str = "", again: bool = False, by: st
                 {
                     "worker": worker,
                     "worker_key": folded(worker),
+                    "site": sites.named(connection, site, by=by),
                     "invited_s": int(time.time()),
                     **values,
                 },
@@ -133,8 +169,9 @@ def enrol(connection: Connection, credential: str, code: str, new_credential: st
 def lock_sender(connection: Connection, sender: Sender) -> Phone:
     """Find the sender's phone and lock its row. This serialises all writes to that phone's children."""
     lock, key = (_LOCK_BY_ID, sender) if isinstance(sender, int) else (_LOCK_BY_DIGEST, digest(sender))
-    if phone := connection.execute(lock, {"key": key}).first():
-        return phone
+    with every_site(connection):
+        if phone := connection.execute(lock, {"key": key}).first():
+            return phone
     raise NotEnrolled(NOT_ENROLLED)
 
 
@@ -200,6 +237,8 @@ def revoke(connection: Connection, phone: Phone, *, by: str) -> None:
 def recovery_code(hub: Hub, source: Phone | bytes, *, by: str) -> str:
     """Decrypt a phone's recovery code, from its last message or from the file that its lock screen saves."""
     if isinstance(source, bytes):
+        with hub.database.reading() as connection:
+            require_every_site(connection)  # The file does not say whose it is.
         encrypted, subject = source, "from a file"
     elif source.recovery:
         encrypted, subject = from_base64(source.recovery), source.worker

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, case, delete, insert, sel
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.errors import NotFound
+from oxitriage.hub.languages import _
 from oxitriage.hub.names import folded, tidy_name
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.row_security import require_every_site
@@ -31,7 +32,7 @@ def listed(connection: Connection) -> Sequence[Site]:
 def by_id(connection: Connection, number: int) -> Site:
     if site := connection.execute(select(sites).where(sites.c.id == number)).first():
         return site
-    raise NotFound("There is no such site.")
+    raise NotFound(_("There is no such site."))
 
 
 def by_name(connection: Connection, name: str) -> Site:
@@ -39,8 +40,8 @@ def by_name(connection: Connection, name: str) -> Site:
     known = listed(connection)
     if site := next((site for site in known if site.key == folded(name)), None):
         return site
-    names = ", ".join(site.name for site in known) or "none"
-    raise NotFound(f"No site is called {name!r}; the sites are: {names}.")
+    names = ", ".join(site.name for site in known) or _("none")
+    raise NotFound(_("No site is called '%(name)s'; the sites are: %(names)s.", name=name[:60], names=names))
 
 
 def named(connection: Connection, typed: str, *, by: str) -> str:
@@ -50,7 +51,7 @@ def named(connection: Connection, typed: str, *, by: str) -> str:
     require_every_site(connection)
     if not typed.strip():
         return ""
-    name = tidy_name(typed, "The site's name")
+    name = tidy_name(typed, _("The site's name"))
     connection.execute(insert(sites), {"name": name, "key": folded(name)})
     audit.log(connection, by, "added a site", name)
     return name
@@ -65,15 +66,17 @@ def respell(connection: Connection, names: dict[str, str]) -> None:
 
 def rename(connection: Connection, site: Site, new_name: str, *, by: str) -> None:
     require_every_site(connection)
-    name = tidy_name(new_name, "The site's name")
+    name = tidy_name(new_name, _("The site's name"))
     if connection.scalar(select(sites.c.id).where(sites.c.key == folded(name), sites.c.id != site.id)):
-        raise BadInput(f"Another site is called {name}. To join the two, move this one's workers there.")
+        raise BadInput(
+            _("Another site is called %(name)s. To join the two, move this one's workers there.", name=name)
+        )
     # Wait for the publishes and deliveries that have read the old name.
     connection.execute(select(phones.c.id).order_by(phones.c.id).with_for_update())
     connection.execute(select(schema.programme).with_for_update())
     connection.execute(update(sites).where(sites.c.id == site.id), {"name": name, "key": folded(name)})
     respell(connection, {site.name: name})
-    audit.log(connection, by, "renamed a site", f"{site.name} to {name}")
+    audit.log(connection, by, "renamed a site", f"{site.name} → {name}")
 
 
 def remove(connection: Connection, site: Site, *, by: str) -> None:
@@ -84,7 +87,9 @@ def remove(connection: Connection, site: Site, *, by: str) -> None:
         connection.scalar(select(table.c.site).where(table.c.site == site.name).limit(1))
         for table in _NAMING_TABLES
     ):
-        raise BadInput(f"{site.name} stays, since it has had workers, visits or packs, or has a login.")
+        raise BadInput(
+            _("%(name)s stays, since it has had workers, visits or packs, or has a login.", name=site.name)
+        )
     connection.execute(delete(sites).where(sites.c.id == site.id))
     audit.log(connection, by, "removed a site", site.name)
 

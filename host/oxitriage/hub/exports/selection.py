@@ -16,6 +16,7 @@ from oxitriage.hub.patients.visits import Case
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.programme import Hub
+from oxitriage.hub.storage.row_security import sites_of
 from oxitriage_models import Answer, Field
 
 
@@ -97,6 +98,7 @@ def _conditions(connection: Connection, selection: Selection) -> list[ColumnElem
     day, conditions = schema.visits.c.day, list[ColumnElement[bool]]()
     if selection.since and selection.until and selection.since > selection.until:
         raise BadInput("--since is after --until.")
+    conditions.append(sites.within(sites_of(connection), schema.visits.c.site))
     conditions += [day >= selection.since] if selection.since else []
     conditions += [day <= selection.until] if selection.until else []
     if selection.site:

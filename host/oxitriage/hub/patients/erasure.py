@@ -5,9 +5,12 @@ from sqlalchemy import Connection, select
 from oxitriage import history
 from oxitriage.history import Erasure
 from oxitriage.hub.access import phones
+from oxitriage.hub.errors import NotFound
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.database import Database
+from oxitriage.hub.storage.row_security import sites_of
 from oxitriage.hub.storage.schema import children
 
 
@@ -15,6 +18,8 @@ def erase_child(database: Database, child_id: str, *, by: str) -> list[str]:
     """Erase a child and return the deleted visits' IDs. An unknown child still gets a tombstone."""
     with database.writing() as connection:
         histories = Histories(connection, [child_id])
+        if sites_of(connection) is not None and not histories.facts:
+            raise NotFound(_("There is no such child. She may have been erased."))
         erasure = history.erasure_of(histories.facts.values(), child_id)
         histories.erase(erasure)
         histories.save()

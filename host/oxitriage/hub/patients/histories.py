@@ -21,6 +21,7 @@ from oxitriage.hub.access import phones
 from oxitriage.hub.patients import summaries
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.database import where_in
+from oxitriage.hub.storage.row_security import every_site
 from oxitriage.hub.storage.schema import children, erased_visits, notices, visits
 
 NoticeKind = Literal["erased_child", "erased_visit", "handed_over"]
@@ -115,13 +116,17 @@ class Histories:
         for record in erasure["children"]:
             self.owners[record] = self.owners.get(record) or phone_id
 
-    def hand_over(self, child_id: str, phone_id: int) -> None:
-        """Give a child to another worker, with any child whose history shares a visit with hers."""
+    def hand_over(self, child_ids: Collection[str], phone_id: int) -> None:
+        """Give children to another worker, with any child whose history shares a visit with theirs."""
         for group in history.groups(self.facts.values()):
-            if child_id in (members := _members(group)):
+            if not set(members := _members(group)).isdisjoint(child_ids):
                 self.owners |= dict.fromkeys(members, phone_id)
 
     def save(self) -> None:
+        with every_site(self._connection):  # A former worker at any site must hear of an erasure.
+            self._save()
+
+    def _save(self) -> None:
         gone = self._drop_erased()
         groups = [(group, _members(group)) for group in history.groups(self.facts.values())]
         for _, members in groups:

@@ -61,10 +61,13 @@ def receive(hub: Hub, credential: str, message: Message, *, by_file: bool = Fals
             reasons = [refusal.reason for refusal in delivery.refused if refusal.reason != ERASED]
             phones.record_contact(connection, phone, header.phone, reasons, by_file=by_file)
             is_joined = bool(header.code) and header.new_credential in (None, credential)
-            return _receipt(connection, phone, message, delivery, epoch, is_joined=is_joined, by_file=by_file)
+            return _receipt(
+                hub, connection, phone, message, delivery, epoch, is_joined=is_joined, by_file=by_file
+            )
 
 
 def _receipt(
+    hub: Hub,
     connection: Connection,
     phone: phones.Phone,
     message: Message,
@@ -78,7 +81,7 @@ def _receipt(
     common: dict[str, Any] = {
         "time": datetime.now(UTC),
         "epoch": epoch,
-        "pack_version": packs.newest_version(connection, phone.site),
+        "pack_version": packs.version_for(hub, connection, phone.site, message.header.phone.pack_version),
         "recordings": [StoredRecording(visit=id_, sha256=sha) for id_, sha in sorted(delivery.recordings)],
         "refused": delivery.refused,
     }
@@ -146,6 +149,9 @@ def receive_file(hub: Hub, encrypted: bytes, *, by: str) -> Reply:
     header, is_v1 = message.header, message.header.format_version == 1
     if not header.credential:
         raise NotEnrolled("The file does not say which phone made it.")
+    with hub.database.reading() as connection:
+        phones.require_ours(connection, header)
+    hub = hub.limited(None)  # Her phone may have news of a child whom she has handed to another site.
     if not is_v1:
         encrypt_for(header.phone.recipient or "", b"")  # Refuse a bad key before anything is stored.
     receipt = receive(hub, header.credential, message, by_file=True)

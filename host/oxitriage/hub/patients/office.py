@@ -171,19 +171,18 @@ def merge(connection: Connection, child_id: str, into: str, *, by: str) -> None:
         kept = find_child(entry.histories.facts, into)
         if kept.id == entry.child.id:
             raise BadInput(_("These are already one child's records."))
-        entry.histories.hand_over(entry.child.id, entry.histories.owners[kept.id] or 0)
+        entry.histories.hand_over([entry.child.id], entry.histories.owners[kept.id] or 0)
         entry.write("merge", into=kept.id)
 
 
 def hand_over(connection: Connection, child_id: str, phone_id: int, *, by: str) -> None:
     """Her history goes to that worker's phone, and leaves the other's."""
     with entering(connection, child_id, "handed a child over", by=by) as entry:
-        entry.histories.hand_over(entry.child.id, phones.by_id(connection, phone_id).id)
+        entry.histories.hand_over([entry.child.id], phones.by_id(connection, phone_id).id)
 
 
 def mark_distinct(connection: Connection, child_ids: list[str], *, by: str) -> None:
     """Stop suggesting that these children are one, until another like them arrives."""
-    chosen = schema.children.c.id.in_(child_ids)
-    connection.execute(update(schema.children).where(chosen), {"is_distinct": True})
-    known = connection.scalars(select(schema.children.c.id).where(chosen))
+    known = connection.scalars(select(schema.children.c.id).where(schema.children.c.id.in_(child_ids))).all()
+    connection.execute(update(schema.children).where(schema.children.c.id.in_(known)), {"is_distinct": True})
     audit.log(connection, by, "marked children as different", " ".join(known))

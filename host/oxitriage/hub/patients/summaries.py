@@ -12,7 +12,10 @@ from oxitriage.hub.access import sites
 from oxitriage.hub.formats.records import higher_action
 from oxitriage.hub.names import sound_key, telephone_key
 from oxitriage.hub.patients import findings
+from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.schema import attempts, visits
+from oxitriage_models import default_pack
+from oxitriage_models.conditions import YES
 from oxitriage_models.units import LOWEST_SPO2_PCT
 
 
@@ -83,6 +86,15 @@ def _of_visit(child: history.Child, visit: history.Visit, record: Mapping[str, A
     }
 
 
+def _is_under_limit(connection: Connection, record: Mapping[str, Any], spo2_pct: float) -> bool:
+    """By the pack that the visit used: a site at altitude has a lower limit."""
+    used, age_days = record["decision"].get("pack") or {}, record["answers"].get("age_days")
+    version = 0 if used.get("name") == default_pack().name else used.get("version", 0)
+    limit = packs.hypoxaemia_limit(connection, version) or packs.hypoxaemia_limit(connection, 0)
+    age = {"age_days": age_days} if type(age_days) in (int, float) else {}
+    return bool(limit and limit.truth({"spo2_pct": spo2_pct, **age}) == YES)
+
+
 def _attempts(
     visit_id: str, record: Mapping[str, Any], day: date, phone_id: int | None
 ) -> Iterator[dict[str, Any]]:
@@ -123,6 +135,11 @@ def save(
                 seen_by.get(visit.id) or sender or owners[child.id],
             )
             row |= findings.of_visit(child, visit, record, _series(child, facts, record))
+            row["hypoxaemia_missed"] = bool(
+                row["action"] != "refer"
+                and row["spo2_pct"]
+                and _is_under_limit(connection, record, row["spo2_pct"])
+            )
             if visit.id in seen_by:
                 changed.append({"visit": visit.id, **row})
             else:

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, desc, func, select
 
+from oxitriage.hub.access.sites import within
 from oxitriage.hub.formats.records import ACTIONS
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.storage.schema import attempts, phones, visits
@@ -26,7 +27,7 @@ def kinds() -> dict[str, ColumnElement[bool]]:
         "hypoxaemia": visits.c.spo2_pct < HYPOXAEMIA_PCT,
         "low_oxygen": (visits.c.spo2_pct >= HYPOXAEMIA_PCT) & (visits.c.spo2_pct < LOW_OXYGEN_PCT),
         "no_spo2": visits.c.spo2_pct.is_(None),
-        "hypoxaemia_not_referred": (visits.c.spo2_pct < HYPOXAEMIA_PCT) & (visits.c.action != "refer"),
+        "hypoxaemia_not_referred": visits.c.hypoxaemia_missed.is_(True),
         "waiting": visits.c.due_on > day,
         "due": (visits.c.due_on <= day) & (visits.c.late_on > day),
         "overdue": visits.c.late_on <= day,
@@ -57,6 +58,8 @@ class Scope:
     """The last N days; 0 for all time."""
     phone: int = 0
     with_simulated: bool = False
+    sites: frozenset[str] | None = None
+    """Only visits that were made there. A limited login also sees those that its children had elsewhere."""
 
     @property
     def first_day(self) -> date | None:
@@ -65,6 +68,7 @@ class Scope:
     def on(self, table: Table) -> list[ColumnElement[bool]]:
         conditions: list[ColumnElement[bool]] = [] if self.with_simulated else [table.c.simulated.is_(False)]
         conditions += [table.c.day >= self.first_day] if self.first_day else []
+        conditions += [within(self.sites, table.c.site)] if "site" in table.c else []
         return conditions + ([table.c.phone_id == self.phone] if self.phone else [])
 
 
@@ -101,7 +105,8 @@ def open_calls(connection: Connection, scope: Scope) -> dict[int, Tally]:
 
 
 def fleet(connection: Connection) -> Sequence[Row[Any]]:
-    return connection.execute(select(phones).order_by(phones.c.worker_key)).all()
+    """Every phone whose name the login may see. For its own sites' phones alone, use `phones.listed`."""
+    return connection.execute(select(phones).where(phones.c.worker != "").order_by(phones.c.worker_key)).all()
 
 
 def latest_probes(connection: Connection) -> dict[int, list[Any]]:

@@ -36,8 +36,12 @@ class PackChange:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """By paths such as "admission.thresholds.refer". None takes a setting away."""
     weather: Sequence[Mapping[str, Any]] = ()
+    keeps_weather: bool = True
+    """Whether new days are added to the pack's, or replace them."""
     hide_score: bool | None = None
     admission_score: ScoreMode | None = None
+    hospital: str | None = None
+    """The referral hospital. An empty name takes it away."""
 
     def __call__(self, newest: Pack) -> Pack:
         base_packs = [file for file in self.files if isinstance(file, Pack)] or [newest]
@@ -55,7 +59,8 @@ class PackChange:
             _set(entries, path, value)
         if self.weather:
             entry = _entry(entries, WEATHER_MODEL)
-            days = {day["date"]: day for day in (*entry.get("weather", ()), *self.weather)}
+            earlier = entry.get("weather", ()) if self.keeps_weather else ()
+            days = {day["date"]: day for day in (*earlier, *self.weather)}
             entry["weather"] = [days[day] for day in sorted(days)[-_WEATHER_DAYS:]]
         if hide_score is not None:
             entries = {name: entry | {"hide_score": hide_score} for name, entry in entries.items()}
@@ -65,6 +70,10 @@ class PackChange:
             _entry(entries, ADMISSION).update(advise_only=mode == "advise", hide_score=mode == "hide")
         limits = {**document.get("limits", {}), **self.limits}
         document["limits"] = {rule: limit for rule, limit in limits.items() if limit is not None}
+        if self.hospital is not None:
+            document["hospital"] = " ".join(self.hospital.split())
+        if not document.get("hospital"):
+            document.pop("hospital", None)
         return load_pack(document | {"models": list(entries.values())})
 
     def describe(self) -> str:
@@ -76,6 +85,7 @@ class PackChange:
         parts += [f"weather to {max(day['date'] for day in self.weather)}"] if self.weather else []
         parts += [] if self.hide_score is None else ["scores hidden" if self.hide_score else "scores shown"]
         parts += [f"admission score: {self.admission_score}"] if self.admission_score else []
+        parts += [] if self.hospital is None else [f"hospital = {self.hospital or None}"]
         return ", ".join(parts) or "no change"
 
 

@@ -254,6 +254,7 @@ def behaviour(pack: Pack) -> tuple[Any, ...]:
     return (
         {section: changed for section, changed in pack.document.get("changes", {}).items() if changed},
         pack.document.get("wording", {}),
+        pack.document.get("hospital"),
         [rule.when for rule in pack.rules],
         settings,
         [(model.name, model.hide_score, model.advise_only, model.thresholds) for model in pack.models],

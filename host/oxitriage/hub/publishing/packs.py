@@ -8,7 +8,9 @@ has changes of its own, and a rollback is a new pack with old content.
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -22,9 +24,10 @@ from oxitriage.hub.publishing import pack_checks, site_changes
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
-from oxitriage.hub.storage.row_security import EVERY_SITE, require_every_site
+from oxitriage.hub.storage.row_security import every_site, require_every_site
 from oxitriage.hub.storage.schema import packs, programme
 from oxitriage_models import SHIPPED, Field, ModelError, Pack, default_pack, load_pack
+from oxitriage_models.conditions import Comparison
 from oxitriage_models.outcomes import describe_outcome
 
 Change = Callable[[Pack], Pack]
@@ -51,9 +54,15 @@ def envelope(connection: Connection, version: int | None = None, *, site: str | 
     return text
 
 
+@lru_cache(32)
+def _loaded(payload: str) -> Pack:
+    """Loading works through a pack's examples, which is slow, and the Sites page needs every site's."""
+    return load_pack(payload)
+
+
 def published(connection: Connection, version: int) -> Pack:
     """Version 0 is the shipped pack, which phones use until the first is published."""
-    return load_pack(json.loads(envelope(connection, version))["payload"]) if version else default_pack()
+    return _loaded(json.loads(envelope(connection, version))["payload"]) if version else default_pack()
 
 
 def newest(connection: Connection, site: str | None = None) -> Pack:
@@ -192,12 +201,14 @@ def _checked(planned: Planned) -> Planned:
 
 def _plan_site(connection: Connection, change: Change, site: str) -> Planned:
     version, base = newest_version(connection, site), newest(connection)
-    own = own_changes(connection, version)
-    wanted = change(site_changes.to_edit(own, base))
+    old, own = published(connection, version), own_changes(connection, version)
+    if isinstance(change, PackChange) and site_changes.WEATHER not in own:
+        change = replace(change, keeps_weather=False)  # Two stations' days must not be mixed.
+    wanted = change(old)
     if is_silent(base) and not is_silent(wanted):
         raise BadInput("Nothing was published, since the programme's silent study holds at every site.")
     own = site_changes.needed_for(wanted, base, own)
-    return _checked(Planned(site, published(connection, version), site_changes.applied(own, base), own))
+    return _checked(Planned(site, old, site_changes.applied(own, base), own))
 
 
 def _plan_followers(connection: Connection, base: Planned) -> Iterator[Planned]:
@@ -216,9 +227,12 @@ def _plan_followers(connection: Connection, base: Planned) -> Iterator[Planned]:
 
 def _may_hold_unknown_packs(connection: Connection, version: int) -> bool:
     """Numbers are skipped after a hub was lost. Phones may then hold a later pack that is not known here."""
-    later = select(func.count()).where(packs.c.version > version).execution_options(**EVERY_SITE)
     last: int = connection.execute(select(programme.c.last_pack_number)).scalar_one()
-    return connection.execute(later).scalar_one() < last - version
+    with every_site(connection):
+        return (
+            connection.execute(select(func.count()).where(packs.c.version > version)).scalar_one()
+            < last - version
+        )
 
 
 def plan(connection: Connection, change: Change, site: str | None = None) -> list[Planned]:
@@ -253,7 +267,8 @@ def replaced_by(planned: Sequence[Planned]) -> str:
 
 def _lock(connection: Connection) -> None:
     """Serialise publishes."""
-    connection.execute(select(programme).with_for_update().execution_options(**EVERY_SITE))
+    with every_site(connection):
+        connection.execute(select(programme).with_for_update())
 
 
 def _sign(hub: Hub, connection: Connection, document: Mapping[str, Any], *, by: str, **row: Any) -> int:
@@ -262,7 +277,7 @@ def _sign(hub: Hub, connection: Connection, document: Mapping[str, Any], *, by: 
     # Rename it, so that a visit's pack name tells it from the shipped pack.
     name = "programme" if document["name"] == default_pack().name else document["name"]
     payload = json.dumps({**document, "name": name, "version": version}, separators=(",", ":"))
-    load_pack(payload)
+    _loaded(payload)
     row |= {"version": version, "user_name": by, "at_s": int(time.time())}
     connection.execute(insert(packs), row | {"envelope": json.dumps(hub.keys.sign(payload))})
     audit.log(connection, by, "published a pack", version)
@@ -305,3 +320,25 @@ def outrank(hub: Hub, connection: Connection, site: str, held: int, *, note: str
         document = json.loads(payload) if payload else default_pack().document
         own = site_changes.to_text(own_changes(connection, version))
         _sign(hub, connection, document, by=by, site=site, site_changes=own, note=note)
+
+
+def version_for(hub: Hub, connection: Connection, site: str, held: int) -> int:
+    """The version that a phone should have. It may hold another site's, from a file carried in error."""
+    if (version := newest_version(connection, site)) >= held or site_of(connection, held) in (None, site):
+        return version
+    outrank(
+        hub, connection, site, held, note="signed again for a phone with another site's pack", by="the hub"
+    )
+    return newest_version(connection, site)
+
+
+def hypoxaemia_limit(connection: Connection, version: int) -> Comparison | None:
+    """The SpO2 under which a pack refers. None if the pack is not known, or has no such rule."""
+    # A version's content never changes, and loading a pack is slow.
+    known: dict[int, Comparison | None] = connection.info.setdefault("hypoxaemia_limits", {})
+    if version not in known:
+        with suppress(NotFound):
+            rules = published(connection, version).rules
+            limits = (rule.measurement for rule in rules if rule.name == "hypoxaemia")
+            known[version] = next((limit for limit in limits if limit and limit.name == "spo2_pct"), None)
+    return known.get(version)

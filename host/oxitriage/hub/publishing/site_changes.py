@@ -84,12 +84,6 @@ def applied(own: Settings, programme: Pack) -> Pack:
     return _pack_of({**_inherited(programme, own), **own}, programme) if own else programme
 
 
-def to_edit(own: Settings, programme: Pack) -> Pack:
-    """The site's pack without the programme's weather, so that two stations' days are never mixed."""
-    inherited = {path: value for path, value in _inherited(programme, own).items() if path != WEATHER}
-    return _pack_of({**inherited, **own}, programme)
-
-
 def needed_for(wanted: Pack, programme: Pack, own: Settings) -> dict[Path, Any]:
     """The site's changes that give this pack. One that it keeps is its own even if the programme agrees."""
     settings = settings_of(wanted)
@@ -105,6 +99,18 @@ def carried_over(own: Settings, old_programme: Pack, new_programme: Pack) -> dic
     """The changes that outlive a change to the programme's pack."""
     replaced = _replaced_models(settings_of(old_programme), settings_of(new_programme))
     return _untied(own, replaced - _replaced_models({}, own))
+
+
+def describe(own: Settings) -> list[str]:
+    """Each change by the name that `hub publish` gives it, with its value if that is short."""
+    lines = []
+    for path, value in own.items():
+        name = ".".join(path[1:] or path)
+        if path == WEATHER and value:
+            lines.append(f"weather to {value[-1]['date']}")
+        else:
+            lines.append(name if isinstance(value, dict | list) else f"{name} = {value}")
+    return lines
 
 
 def to_text(own: Settings) -> str | None:

@@ -9,16 +9,17 @@ whole history, since a part of one would mislead. To count a site's own visits, 
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Dialect, event, literal
 
 from oxitriage.hub.errors import Forbidden
-from oxitriage.hub.storage.schema import metadata
-
-EVERY_SITE = {"every_site": True}
-"""Execution options that exempt one query, such as a check that a name is free."""
+from oxitriage.hub.languages import _
+from oxitriage.hub.storage.schema import metadata, phones
 
 _QUERY_START = re.compile(
     r"\s*(?:WITH(?P<recursive> RECURSIVE)?\s|(?P<plain>(?=[\s(]*SELECT\b)))", re.IGNORECASE
@@ -31,12 +32,8 @@ class Limit:
     sites: frozenset[str]
 
 
-def _views(limit: Limit, dialect: Dialect) -> str:
-    def quoted(text: str) -> str:
-        return str(literal(text).compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
-
-    real = dialect.identifier_preparer.quote_schema(dialect.default_schema_name or "main")
-    ours = f"IN ({', '.join(map(quoted, sorted(limit.sites))) or 'NULL'})"
+def _conditions(real: str, ours: str, user: str) -> dict[str, str]:
+    """Which rows of each table `t` are seen. A view can use only those before it."""
 
     def exists(table: str, condition: str) -> str:
         return f"EXISTS (SELECT 1 FROM {table} WHERE {condition})"
@@ -50,48 +47,90 @@ def _views(limit: Limit, dialect: Dialect) -> str:
         "child_id": exists("children", "children.id = t.child_id"),
         "visit_id": exists("visits", "visits.id = t.visit_id"),
         "site": f"t.site {ours}",
-        "phone_id": exists("phones", "phones.id = t.phone_id"),
+        "phone_id": f"t.phone_id IN (SELECT id FROM {real}.phones WHERE site {ours})",
     }
-    # In this order, since a view can use only those before it.
     conditions = {
         "sites": f"t.name {ours}",
         "packs": f"t.site IS NULL OR t.site {ours}",
-        "audit": f"t.user_name = {quoted(limit.user)}",
-        # With former workers, whose visits still count here.
-        "phones": f"t.site {ours} OR t.id IN (SELECT phone_id FROM {real}.postings WHERE site {ours})",
-        "children": f"t.phone_id IN (SELECT id FROM {real}.phones WHERE site {ours}) OR {seen_here} "
-        f"OR (t.group_id IS NOT NULL AND {group_seen_here})",
+        "audit": f"t.user_name = {user}",
+        "users": f"t.name = {user}",
+        "children": " OR ".join(
+            (by_column["phone_id"], seen_here, f"t.group_id IS NOT NULL AND {group_seen_here}")
+        ),
         "visits": f"t.site {ours} OR {by_column['child_id']}",
         "attempts": exists(f"{real}.visits v", f"v.id = t.visit_id AND v.site {ours}"),
     }
     for table in metadata.sorted_tables:
-        if column := next((name for name in by_column if name in table.c), None):
+        if table is not phones and (column := next((name for name in by_column if name in table.c), None)):
             conditions.setdefault(table.name, by_column[column])
-    return ", ".join(
-        f"{name} AS NOT MATERIALIZED (SELECT * FROM {real}.{name} t WHERE {condition})"
-        for name, condition in conditions.items()
-    )
+    return conditions
+
+
+def _masked_phones(real: str, ours: str) -> str:
+    """Other sites' phones are blanked, not left out, so that no join loses a visit.
+
+    A worker who has left keeps her name, since her visits still count here.
+    """
+    was_here = f"id IN (SELECT phone_id FROM {real}.postings WHERE site {ours})"
+    named = f"site {ours} OR {was_here}"
+    columns = {name: f"CASE WHEN site {ours} THEN {name} END" for name in phones.c.keys()}  # noqa: SIM118
+    columns |= {name: f"CASE WHEN {named} THEN {name} ELSE '' END" for name in ("worker", "worker_key")}
+    columns |= {"id": "id", "site": f"CASE WHEN site {ours} THEN site ELSE '' END"}
+    return f"SELECT {', '.join(f'{value} AS {name}' for name, value in columns.items())} FROM {real}.phones"
+
+
+@lru_cache(100)
+def _views(limit: Limit, dialect: Dialect) -> str:
+    def quoted(text: str) -> str:
+        return str(literal(text).compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
+
+    real = dialect.identifier_preparer.quote_schema(dialect.default_schema_name or "main")
+    ours = f"IN ({', '.join(map(quoted, sorted(limit.sites))) or 'NULL'})"
+    views = {"phones": _masked_phones(real, ours)} | {
+        name: f"SELECT * FROM {real}.{name} t WHERE {condition}"
+        for name, condition in _conditions(real, ours, quoted(limit.user)).items()
+    }
+    return ", ".join(f"{name} AS NOT MATERIALIZED ({query})" for name, query in views.items())
+
+
+def _limit_of(connection: Connection) -> Limit | None:
+    limit: Limit | None = connection.get_execution_options().get("limit")
+    return limit
+
+
+def _shadow_tables(conn: Connection, statement: str, parameters: Any, **_others: object) -> tuple[str, Any]:
+    limit, start = _limit_of(conn), _QUERY_START.match(statement)
+    if not (limit and start):
+        return statement, parameters
+    assert not statement.endswith("FOR UPDATE"), "A view locks no row: use `every_site`."
+    joint = " " if start["plain"] is not None else ", "
+    views = _views(limit, conn.dialect)
+    return f"WITH{start['recursive'] or ''} {views}{joint}{statement[start.end() :]}", parameters
 
 
 def enforce(connection: Connection, limit: Limit) -> None:
-    views = _views(limit, connection.dialect)
     connection.execution_options(limit=limit)
+    event.listen(connection, "before_cursor_execute", _shadow_tables, retval=True, named=True)
 
-    @event.listens_for(connection, "before_cursor_execute", retval=True, named=True)
-    def shadow_tables(statement: str, parameters: Any, context: Any, **_: object) -> tuple[str, Any]:
-        start = _QUERY_START.match(statement)
-        if not start or context.execution_options.get("every_site"):
-            return statement, parameters
-        joint = " " if start["plain"] is not None else ", "
-        return f"WITH{start['recursive'] or ''} {views}{joint}{statement[start.end() :]}", parameters
+
+@contextmanager
+def every_site(connection: Connection) -> Iterator[None]:
+    """Lift the limit, for bookkeeping that shows nothing: a lock, or a check that a name is free."""
+    limit = _limit_of(connection)
+    connection.execution_options(limit=None)
+    try:
+        yield
+    finally:
+        connection.execution_options(limit=limit)
 
 
 def sites_of(connection: Connection) -> frozenset[str] | None:
     """The sites that a connection is limited to. None stands for all."""
-    limit: Limit | None = connection.get_execution_options().get("limit")
+    limit = _limit_of(connection)
     return limit.sites if limit else None
 
 
 def require_every_site(connection: Connection) -> None:
     if (sites := sites_of(connection)) is not None:
-        raise Forbidden(f"This needs a login for every site, and yours is for {', '.join(sorted(sites))}.")
+        names = ", ".join(sorted(sites))
+        raise Forbidden(_("This needs a login for every site, and yours is for %(sites)s.", sites=names))

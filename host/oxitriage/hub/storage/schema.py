@@ -211,6 +211,7 @@ visits = Table(
     Column("reply_to_do", Boolean),  # The worker has yet to act on the hospital's reply.
     Column("admitted", Boolean),  # By any account. `admission` is the stricter label.
     _required("site", Text, server_default=""),  # The worker's, when she made the visit.
+    Column("hypoxaemia_missed", Boolean),  # SpO2 was under her pack's limit, and she did not refer.
     # From `patients/findings.py`. Null is not known, except that a null test is none.
     Column("undated", Boolean),  # `day` is then the day when it reached the hub.
     Column("age_days", Double),

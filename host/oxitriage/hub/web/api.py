@@ -17,7 +17,7 @@ from oxitriage.hub.formats.messages import CREDENTIAL, MAX_MESSAGE_FACTS, Messag
 from oxitriage.hub.formats.records import Id, Record, Sha256
 from oxitriage.hub.patients import intake, recordings
 from oxitriage.hub.publishing import packs
-from oxitriage.hub.web.context import CurrentHub, address_of
+from oxitriage.hub.web.context import WholeHub, address_of
 
 REQUESTS_PER_MINUTE = 3000  # A month's recordings, at 40 children a day, are 1,200.
 MAX_FAILED_ENROLMENTS = 60
@@ -102,7 +102,7 @@ async def _credential(given: Annotated[HTTPAuthorizationCredentials | None, Depe
 Credential = Annotated[str, Depends(_credential)]
 
 
-def _is_enrolled(request: Request, hub: CurrentHub, credential: Credential) -> bool:
+def _is_enrolled(request: Request, hub: WholeHub, credential: Credential) -> bool:
     with hub.database.reading() as connection:
         phone_id = phones.id_for_credential(connection, credential)
     if phone_id is not None:
@@ -119,7 +119,7 @@ def _enrolment_limit(request: Request) -> lockout.FailureLimits:
     return {f"enrolment {address_of(request)}": MAX_FAILED_ENROLMENTS}
 
 
-def _check_lockout(request: Request, hub: CurrentHub, credential: Credential) -> bool:
+def _check_lockout(request: Request, hub: WholeHub, credential: Credential) -> bool:
     """Apply the enrolment lockout to unknown credentials only.
 
     Enrolled phones at that address are unaffected.
@@ -144,7 +144,7 @@ Content = Annotated[bytes, Depends(_content)]
 )
 def sync(
     request: Request,
-    hub: CurrentHub,
+    hub: WholeHub,
     credential: Credential,
     is_enrolled: Annotated[bool, Depends(_check_lockout)],
     content: Content,
@@ -174,7 +174,7 @@ def sync(
     openapi_extra=_body("application/octet-stream", {"type": "string", "format": "binary"}),
 )
 def send_recording(
-    hub: CurrentHub, credential: Credential, visit_id: Id, sha256: Sha256, content: Content
+    hub: WholeHub, credential: Credential, visit_id: Id, sha256: Sha256, content: Content
 ) -> None:
     """Send the raw signal that a stored visit names. Safe to repeat."""
     if hashlib.sha256(content).hexdigest() != sha256:
@@ -185,7 +185,7 @@ def send_recording(
 
 
 @router.get("/pack", dependencies=[Depends(_enrolled)], responses=_problems(404), response_model=Signed)
-def get_pack(hub: CurrentHub, credential: Credential) -> Response:
+def get_pack(hub: WholeHub, credential: Credential) -> Response:
     """The model pack in force at this phone's site, signed by the programme."""
     with hub.database.reading() as connection:
         site = phones.by_credential(connection, credential).site

@@ -25,7 +25,7 @@ from oxitriage.hub.languages import _
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage.programme import Hub, open_hub
 from oxitriage.hub.web import api, language_choice, login, submissions
-from oxitriage.hub.web.context import CurrentHub
+from oxitriage.hub.web.context import WholeHub
 from oxitriage.hub.web.mistakes import FormAgain
 from oxitriage.hub.web.pages import calls as call_pages
 from oxitriage.hub.web.pages import charts as chart_pages
@@ -36,6 +36,7 @@ from oxitriage.hub.web.pages import phones as phone_pages
 from oxitriage.hub.web.pages import recalibration as recalibration_pages
 from oxitriage.hub.web.pages import referrals as referral_pages
 from oxitriage.hub.web.pages import report as report_pages
+from oxitriage.hub.web.pages import sites as site_pages
 from oxitriage.hub.web.pages import visits as visit_pages
 from oxitriage.hub.web.rendering import render
 from oxitriage.hub.web.security import SecurityMiddleware
@@ -105,7 +106,7 @@ def _error_response(request: Request, error: Exception) -> Response:
     return response
 
 
-def _health(hub: CurrentHub) -> dict[str, str]:
+def _health(hub: WholeHub) -> dict[str, str]:
     """Answers when the hub can reach its database."""
     with hub.database.reading() as connection:
         packs.newest_version(connection)
@@ -149,6 +150,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         visit_pages,
         child_pages,
         call_pages,
+        site_pages,
         phone_pages,
         pack_pages,
         recalibration_pages,

@@ -21,7 +21,7 @@ from oxitriage.hub.access import accounts
 from oxitriage.hub.errors import RateLimited
 from oxitriage.hub.languages import _
 from oxitriage.hub.names import folded
-from oxitriage.hub.web.context import CurrentHub, address_of
+from oxitriage.hub.web.context import PresentLogin, WholeHub, address_of, login_of
 from oxitriage.hub.web.rendering import COOKIE, form_token, is_form_token, render
 from oxitriage.hub.web.submissions import AlreadyAnswered, require_first
 from oxitriage_models.documents import MAX_BYTES as MAX_PACK_BYTES
@@ -40,13 +40,7 @@ class NotLoggedIn(Exception):
     pass
 
 
-def _login_of(request: Request) -> accounts.Login | None:
-    with request.app.state.hub.database.reading() as connection:
-        return accounts.login_of(connection, request.cookies.get(COOKIE, ""))
-
-
-def _any_user(request: Request) -> str:
-    login = _login_of(request)
+async def _any_user(request: Request, login: PresentLogin) -> str:
     if login is None:
         raise NotLoggedIn
     request.state.login = login
@@ -99,7 +93,7 @@ class Form:
 
 def _repeats_login(request: Request, form: Form) -> bool:
     """Detect a double click on "Log in", whose first request replaces the CSRF token's cookie."""
-    login = _login_of(request) if request.url.path == "/login" else None
+    login = login_of(request) if request.url.path == "/login" else None
     return login is not None and login.name == folded(form.text("user"))
 
 
@@ -177,7 +171,7 @@ def _after_login(request: Request, unsaved: str, cookie: str) -> Response:
 
 
 @router.post("/login")
-def log_in(request: Request, hub: CurrentHub, form: VerifiedForm) -> Response:
+def log_in(request: Request, hub: WholeHub, form: VerifiedForm) -> Response:
     try:
         token = accounts.log_in(
             hub.database, form.text("user"), form.raw("password"), address=address_of(request)
@@ -192,7 +186,7 @@ def log_in(request: Request, hub: CurrentHub, form: VerifiedForm) -> Response:
 
 
 @router.post("/logout")
-def log_out(request: Request, hub: CurrentHub, _form: AnyUserForm) -> Response:
+def log_out(request: Request, hub: WholeHub, _form: AnyUserForm) -> Response:
     with hub.database.writing() as connection:
         accounts.log_out(connection, request.cookies[COOKIE])
     response = RedirectResponse("/login", 303)

@@ -34,6 +34,7 @@ def form(pack: str | None) -> shapes.Form:
         "questions": exported["questions"],
         "medicines": exported["medicines"],
         "wording": {**opened.document.get("wording", {}), "en": reworded},
+        "hospital": opened.document.get("hospital", ""),
         "referral_advice": [
             cast(shapes.Message, message.to_json())
             for message in consult({}, opened, raised_to=Action.REFER).advice

@@ -66,6 +66,7 @@ class Form(TypedDict):
     medicines: dict[str, MedicineQuestions]
     referral_advice: list[Message]
     hides_score: bool
+    hospital: str
 
 
 class Assessment(TypedDict):

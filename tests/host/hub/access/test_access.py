@@ -25,7 +25,7 @@ from tests.host.hub.clients import (
 )
 from tests.host.hub.conftest import on_one_database
 
-OPEN = {"/login", "/app/", "/healthz", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
+OPEN = {"/login", "/language/{code}", "/app/", "/healthz", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
 NAME = "Zzprivate"
 
 

@@ -210,13 +210,35 @@ def test_weather_is_read_in_any_spelling_that_leaves_no_doubt(tmp_path, spelling
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Temperature (°C),Rainfall (mm)\n2027-01-04,25,12.7\n2027-01-05,,0\n",
+        "Date,Temperature,Rainfall\nyyyy-mm-dd,°C,mm\n2027-01-04,25,12.7\n2027-01-05,,0\n",
+        "date,temp_c,rain_mm\n,deg C,mm/day\n2027-01-04,25,12.7\n2027-01-05,,0\n",
+        "Date,Temp (°F),Rain\n,,in\n2027-01-04,77,0.5\n2027-01-05,,0\n",
+        "Station\nJour;Température (°C);Pluie (mm)\n2027-01-04;25;12,7\n2027-01-05;;0\n",
+    ],
+)
+def test_weather_is_read_under_a_station_s_headings_and_units(tmp_path, text):
+    (path := tmp_path / "weather.csv").write_text(text, encoding="utf-8")
+    assert read_weather(path) == [
+        {"date": "2027-01-04", "temp_c": 25, "rain_mm": 12.7},
+        {"date": "2027-01-05", "rain_mm": 0},
+    ]
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         (weather_text("%d/%m/%Y", days=5), "do not settle which"),
         (weather_text("%A"), "Line 2"),
-        (weather_text() + "2027-01-01,3,4\n", "2027-01-01 twice"),
+        (weather_text() + "2027-01-01,3,4\n", "2027-01-01 twice, on lines 2 and 22"),
         (weather_text() + ",3,4\n", "Line 22"),
-        (weather_text() + "2027-03-01,hot,4\n", "'hot'"),
+        (weather_text() + "2027-03-01,hot,4\n", "Line 22.*'hot'"),
+        (weather_text() + "2027-03-01,85,4\n", "Line 22.*'85' is outside"),
+        (weather_text() + "2027-03-01,25,-999\n", "Line 22.*'-999' is outside"),
+        ("date,temp_c,rain_mm\n,F,mm\n2027-01-01,50,0\n", "'temp_c' cannot be in 'F'"),
+        ("date,temp,rain\n,C,cm\n2027-01-01,20,1\n", "'rain' cannot be in 'cm'"),
         ("date,temp_c\n2027-01-01,3\n", "rain_mm"),
         ("date,temp_c,rain_mm\n", "no "),
     ],

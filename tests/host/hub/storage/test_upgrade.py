@@ -1,6 +1,7 @@
 """A hub that version 0.1.0 wrote (see write_released_hub.py), and restoring after a hub that has moved on."""
 
 import json
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from alembic import command
 
 from oxitriage import history
 from oxitriage.hub import upgrading
+from oxitriage.hub.access import accounts, phones, sites
 from oxitriage.hub.patients import intake, visits
 from oxitriage.hub.storage import backup_file, migrations, schema
 from oxitriage.hub.storage.database import Database
@@ -46,10 +48,13 @@ def copy_to_postgresql(path, url):
 
 
 @pytest.fixture
-def upgraded(tmp_path, database_url):
+def upgraded(request, tmp_path, database_url):
+    """Its parameter, if any, is SQL to run on the old hub first."""
     with RELEASED.open("rb") as file:
         contents = backup_file.read_secrets(file, PASSWORD, "backup")
         backup_file.read_tables(file, contents, tmp_path / "hub.sqlite3", "backup")
+    with closing(sqlite3.connect(tmp_path / "hub.sqlite3")) as old:
+        old.executescript(getattr(request, "param", ""))
     if database_url:
         copy_to_postgresql(tmp_path / "hub.sqlite3", database_url)
     (tmp_path / "hub.json").write_text(
@@ -142,3 +147,20 @@ def test_a_restore_after_a_hub_that_cannot_be_read_whole_says_what_may_be_missin
     assert (result.status, "may be missing" in result.err) == (0, True)
     with open_hub(tmp_path / "new") as new:
         assert count(new, "facts") == 2
+
+
+SITES_AS_TYPED = """
+UPDATE phones SET site = 'Côte Nord';
+INSERT INTO phones (worker, worker_key, site)
+VALUES ('B', 'b', 'cote NORD'), ('C', 'c', 'Sud'), ('D', 'd', '');
+"""
+
+
+@pytest.mark.parametrize("upgraded", [SITES_AS_TYPED], indirect=True, ids=["sites"])
+def test_sites_that_were_typed_become_the_programme_s_sites(upgraded):
+    phones.invite(upgraded, "E", site="Est", by="test")
+    with upgraded.database.reading() as connection:
+        assert [site.name for site in sites.listed(connection)] == ["Côte Nord", "Est", "Sud"]
+        assert [phone.site for phone in phones.listed(connection)][:4] == ["Côte Nord", "Sud", "", "Est"]
+        assert {case.summary.site for case in visits.cases(connection)} == {"Côte Nord"}
+        assert [login.sites for login in accounts.logins(connection)] == [None]

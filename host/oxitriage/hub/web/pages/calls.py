@@ -86,9 +86,9 @@ def outcome_page(
     request: Request, hub: CurrentHub, user: AnyUser, visit_id: Id, correct: Id | None = None
 ) -> Response:
     """An empty form for a new account, or a filled one to correct an account."""
-    audit.log_reading(hub.database, user, "viewed a visit", visit_id)
     with hub.database.reading() as connection:
         case = visits.case(connection, visit_id)
+    audit.log_reading(hub.database, user, "viewed a visit", visit_id)
     typed = _account(case, correct) if correct else {"known_on": str(visits.today())}
     return render(request, "outcome.html", case=case, typed=typed, known=story.outcome_parts(case.outcome))
 

@@ -9,13 +9,12 @@ from fastapi.responses import RedirectResponse
 from oxitriage.hub.patients import finding, tallies
 from oxitriage.hub.patients.tallies import Scope
 from oxitriage.hub.patients.visits import today
-from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web.charts import Timeline
 from oxitriage.hub.web.context import CurrentHub, SelectedScope
 from oxitriage.hub.web.login import AnyUser, Supervisor, is_supervisor
-from oxitriage.hub.web.pages.phones import alerts_for
+from oxitriage.hub.web.pages.phones import with_alerts
 from oxitriage.hub.web.rendering import render
 
 router = APIRouter()
@@ -31,7 +30,6 @@ def _counts(hub: Hub, scope: Scope, *kinds: str) -> dict[str, Any]:
         return {
             "scope": scope,
             "fleet": tallies.fleet(connection),
-            "newest_pack": packs.newest_version(connection),
             "total": sum(by_day.values(), Counter[str]()),
             "calls": calls,
             "all_calls": sum(calls.values(), Counter[str]()),
@@ -46,8 +44,8 @@ def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedSc
         return RedirectResponse("/calls", 303)
     audit.log_reading(hub.database, user, "viewed the overview")
     counts = _counts(hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "lost", "done")
-    alert_count = sum(bool(alerts_for(phone, counts["newest_pack"])) for phone in counts["fleet"])
     with hub.database.reading() as connection:
+        alert_count = sum(bool(alerts) for _phone, alerts in with_alerts(connection))
         conflict_count = finding.conflict_count(connection)
     return render(request, "overview.html", alert_count=alert_count, conflict_count=conflict_count, **counts)
 

@@ -10,10 +10,11 @@ from sqlalchemy import Connection
 
 from oxitriage.errors import BadInput
 from oxitriage.history.facts import ID
+from oxitriage.hub.access import phones
 from oxitriage.hub.errors import NotFound
 from oxitriage.hub.formats.records import Child, Id
 from oxitriage.hub.languages import _
-from oxitriage.hub.patients import erasure, finding, office, tallies, visits
+from oxitriage.hub.patients import erasure, finding, office, visits
 from oxitriage.hub.storage import audit
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web import story
@@ -62,7 +63,7 @@ def _details_in(form: Form, child_id: str) -> dict[str, Any]:
 @router.get("/children/{child_id}")
 def story_page(request: Request, hub: CurrentHub, user: AnyUser, child_id: Id) -> Response:
     with hub.database.reading() as connection:
-        found, fleet = _found(connection, child_id), tallies.fleet(connection)
+        found, fleet = _found(connection, child_id), phones.listed(connection)
         alike = finding.like(connection, found.child.id, count=_LIST_ROWS) if is_supervisor(request) else []
     audit.log_reading(hub.database, user, "viewed a child", " ".join(f.child.id for f in (found, *alike)))
     return render(

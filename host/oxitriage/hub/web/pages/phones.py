@@ -1,17 +1,22 @@
 """The phone pages: status, enrolment codes, revocation and recovery."""
 
+import re
 import time
 from typing import Annotated, Any
 
 import segno
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
+from sqlalchemy import Connection
 
-from oxitriage.hub.access import phones
+from oxitriage.errors import BadInput
+from oxitriage.hub import languages, workers
+from oxitriage.hub.access import phones, sites
 from oxitriage.hub.patients import tallies
 from oxitriage.hub.probes import commissioned
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit
+from oxitriage.hub.storage.row_security import sites_of
 from oxitriage.hub.web.context import CurrentHub
 from oxitriage.hub.web.login import Supervisor, SupervisorForm
 from oxitriage.hub.web.rendering import render
@@ -40,16 +45,28 @@ def alerts_for(phone: phones.Phone, newest_pack: int) -> set[str]:
     return {alert for alert, applies in found.items() if applies}
 
 
+def with_alerts(connection: Connection) -> list[tuple[phones.Phone, set[str]]]:
+    fleet = phones.listed(connection)
+    in_force = {site: packs.newest_version(connection, site) for site in {phone.site for phone in fleet}}
+    return [(phone, alerts_for(phone, in_force[phone.site])) for phone in fleet]
+
+
 @router.get("/phones")
 def fleet_page(request: Request, hub: CurrentHub, user: Supervisor) -> Response:
     audit.log_reading(hub.database, user, "viewed the phones")
     with hub.database.reading() as connection:
-        newest_pack = packs.newest_version(connection)
-        fleet = [(phone, alerts_for(phone, newest_pack)) for phone in tallies.fleet(connection)]
-        probes = tallies.latest_probes(connection)
-        listed = commissioned(connection)
-    fleet.sort(key=lambda pair: not pair[1])
-    return render(request, "phones.html", fleet=fleet, probes=probes, listed=listed, now_s=time.time())
+        values: dict[str, Any] = {
+            "fleet": sorted(with_alerts(connection), key=lambda pair: not pair[1]),
+            "probes": tallies.latest_probes(connection),
+            "listed": commissioned(connection),
+            "sites": _site_choices(connection),
+        }
+    return render(request, "phones.html", now_s=time.time(), **values)
+
+
+def _site_choices(connection: Connection) -> list[tuple[str, str]]:
+    none = [("", languages._("No site"))] if sites_of(connection) is None else []
+    return [(site.name, site.name) for site in sites.listed(connection)] + none
 
 
 def _invitation(request: Request, worker: str, link: str) -> Response:
@@ -65,8 +82,13 @@ def invite(request: Request, hub: CurrentHub, user: Supervisor, form: Supervisor
 
 def _phone_page(request: Request, hub: CurrentHub, number: int, recovery_code: str | None = None) -> Response:
     with hub.database.reading() as connection:
-        phone, newest_pack = phones.by_id(connection, number), packs.newest_version(connection)
+        phone, choices = phones.by_id(connection, number), _site_choices(connection)
+        newest_pack, fleet = packs.newest_version(connection, phone.site), phones.listed(connection)
+        child_count = workers.child_count(connection, phone)
     values: dict[str, Any] = {
+        "sites": choices,
+        "colleagues": [colleague for colleague in fleet if colleague.id != phone.id],
+        "child_count": child_count,
         "alerts": alerts_for(phone, newest_pack),
         "recovery_code": recovery_code,
         "earlier_codes": phones.earlier_recovery_codes(hub, phone) if recovery_code else [],
@@ -103,3 +125,29 @@ def recover(
     with hub.database.reading() as connection:
         phone = phones.by_id(connection, number)
     return _phone_page(request, hub, number, phones.recovery_code(hub, phone, by=user))
+
+
+@router.post("/phones/{number}/name")
+def rename(hub: CurrentHub, user: Supervisor, form: SupervisorForm, number: Number) -> Response:
+    with hub.database.writing() as connection:
+        workers.rename(connection, phones.by_id(connection, number), form.text("worker"), by=user)
+    return RedirectResponse(f"/phones/{number}", 303)
+
+
+@router.post("/phones/{number}/site")
+def move(hub: CurrentHub, user: Supervisor, form: SupervisorForm, number: Number) -> Response:
+    with hub.database.writing() as connection:
+        phone = phones.by_id(connection, number)
+        site = form.text("site") and sites.by_name(connection, form.text("site")).name
+        workers.move(hub, connection, phone, site, with_visits=bool(form.text("with_visits")), by=user)
+    return RedirectResponse(f"/phones/{number}", 303)
+
+
+@router.post("/phones/{number}/hand-over")
+def hand_over(hub: CurrentHub, user: Supervisor, form: SupervisorForm, number: Number) -> Response:
+    if not (re.fullmatch(r"[0-9]{1,9}", form.text("phone")) and form.text("sure")):
+        raise BadInput(languages._("Choose the colleague, and tick the box to say that you mean it."))
+    with hub.database.writing() as connection:
+        phone, colleague = phones.by_id(connection, number), phones.by_id(connection, int(form.text("phone")))
+        workers.hand_over_all(connection, phone, colleague, by=user)
+    return RedirectResponse(f"/phones/{colleague.id}", 303)

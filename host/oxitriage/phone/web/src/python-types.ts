@@ -223,6 +223,7 @@ export interface Form {
   };
   referral_advice: Message[];
   hides_score: boolean;
+  hospital: string;
 }
 export interface NumberQuestion {
   name: string;

@@ -39,6 +39,7 @@ def upgrade() -> None:
         ("arrival_days", sa.Integer()),
         ("reply_to_do", sa.Boolean()),
         ("admitted", sa.Boolean()),
+        ("hypoxaemia_missed", sa.Boolean()),
     ):
         op.add_column("visits", sa.Column(name, kind))
     for key in ("telephone_key", "home_key"):

@@ -85,7 +85,7 @@ export function measured({ answers, shown }: Pick<Decided, "answers" | "shown">,
   return { number: localNumber(shown[name] ?? String(answers[name])), unit: unitOf(question) };
 }
 
-export function Banner({ decided }: { decided: Decided }) {
+export function Banner({ decided, hospital }: { decided: Decided; hospital?: string }) {
   const result = resultOf(decided);
   const illnesses = result !== "not_finished" && classificationsOf(decided.decision);
   return (
@@ -95,6 +95,7 @@ export function Banner({ decided }: { decided: Decided }) {
         <div>
           <h2>{resultName(result)}</h2>
           <p>{t(`result.means.${result}`)}</p>
+          {hospital && result.startsWith("refer") && <p>{`${t("note.hospital")}: ${hospital}`}</p>}
         </div>
       </div>
       {illnesses && (

@@ -92,6 +92,7 @@ export function ReferralNote({ noted, form, back }: { noted: NoteData; form: For
     [t("child.caregiver"), joinWithDots(child.caregiver, child.telephone)],
     [t("child.village"), child.village],
     [t("note.seen"), joinWithDots(showTime(noted.started_at), noted.clock_doubtful && t("note.clock"))],
+    [t("note.hospital"), form.hospital],
     [t("note.by"), register.value?.settings.value.programme?.worker],
   ];
   const text = [

@@ -83,7 +83,7 @@ function Result(props: ResultProps) {
   return (
     <Frame visit={visit} footer={<Finish {...props} />}>
       <DecisionCheck visit={visit} result={decision.result} />
-      <Banner decided={decided} />
+      <Banner decided={decided} hospital={form.hospital} />
       {before && <Notice icon="edit">{t("result.corrects", { action: resultNameOf(before) })}</Notice>}
       {/* A referral never waits for another count. */}
       {recount && !isReferral(result) && (
