@@ -29,6 +29,10 @@ from oxitriage_study.statistics.arrays import Values, as_labels, is_text
 from oxitriage_study.validation import Validation
 
 
+def _is_yes_no(values: Values) -> bool:
+    return not is_text(values) and bool(np.isin(values, (0, 1)).all())
+
+
 @dataclass
 class _Draft:
     values: dict[str, Values]
@@ -39,7 +43,7 @@ class _Draft:
 
     def _number(self, name: str, numbers: Values) -> Document:
         """A numeric input. Its range is that of the data, so that the model never extrapolates."""
-        if np.isin(numbers, (0, 1)).all():
+        if _is_yes_no(numbers):
             return {"kind": "yes_no"}
         questions, (stem, _, unit) = default_pack().questions, name.rpartition("_")
         entry: dict[str, Any] = {
@@ -82,6 +86,11 @@ class _Draft:
     def sources(self, predictor: Predictor) -> list[str]:
         """The input or feature behind each of its terms."""
         match predictor:
+            # Yes against no, however it was written, so that it can take the answer to the app's question.
+            case Category(levels=("0", "1")) | Indicator(value="1") if _is_yes_no(
+                self.values[predictor.column]
+            ):
+                pass
             case Category(column=column, levels=levels):
                 return [f"{self.input(column, is_choice=True)}={as_name(level)}" for level in levels[1:]]
             case Indicator(column=column, value=value):

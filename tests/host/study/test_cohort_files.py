@@ -173,6 +173,13 @@ def test_a_derived_model_reads_the_cohort_that_it_came_from(derive, cli, tmp_pat
     assert [found["auc"], in_memory.auc] == pytest.approx([auc, auc], abs=1e-6)
 
 
+@pytest.mark.parametrize("sign", ["factor(lethargic)", "lethargic=1"])
+def test_a_sign_written_as_a_category_takes_the_apps_own_answer(study, tmp_path, sign):
+    args = ["--outcome", "admission", "--predictors", f"{sign},temp_c", "--resamples", 0]
+    study(outpatients(600), args=[*args, "--out", (model := tmp_path / "model.json")])
+    assert load_model(model.read_bytes()).inputs["lethargic"].kind == "yes_no"
+
+
 def test_a_category_of_negative_numbers_is_read_alike_from_a_file_and_from_memory(cli, tmp_path):
     children = frame()[["site", "temp_c", "admitted"]].assign(site=frame()["site"] - 2)
     children.to_csv(cohort := tmp_path / "cohort.csv", index=False)
