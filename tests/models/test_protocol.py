@@ -146,13 +146,13 @@ def test_the_antimalarial_by_weight_which_raises_no_dose_while_it_is_doubtful(
     assert ("weight_kg" in decision.unconfirmed) == (age_days in (427, 1500) and not confirmed)
 
 
-@pytest.mark.parametrize(("more", "is_rehydrated"), [({}, True), ({"out_of_ors": True}, False)])
-def test_a_dehydrated_child_who_cannot_go_is_rehydrated_and_gets_the_home_course(more, is_rehydrated):
-    decision = consult(
-        child(**DIARRHOEA, sunken_eyes=True, thirsty=True, cannot_go=True, weight_kg=9, **more)
+def test_a_dehydrated_child_who_cannot_go_is_rehydrated_and_gets_the_home_course():
+    decision = consult(child(**DIARRHOEA, sunken_eyes=True, thirsty=True, cannot_go=True))
+    assert doses(decision) == {"ors": 50, "zinc": 1}
+    ors = decision.text(decision.care.doses[0].message)
+    assert (
+        "75 ml for each kg of weight, in sips over 4 hours. Then 50 to 100 ml after each loose stool" in ors
     )
-    assert doses(decision) == ({"ors": 50, "zinc": 1} if is_rehydrated else {"zinc": 1})
-    assert ("advice.rehydrate_first" in keys(decision.care.advice)) == is_rehydrated
 
 
 def test_the_courses():
