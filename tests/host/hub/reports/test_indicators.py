@@ -180,7 +180,7 @@ def test_a_sites_login_counts_only_its_own_visits(programme, hub, supervisor, so
         row["visit"] for row in exported("cohort", "--dates", "--site", "North") if row["date"][:7] == MONTH
     }
     page = supervisor.page(f"/report?month={MONTH}")
-    assert not {"South", "Worker B", "No site"} & {heading for heading, _, _ in figures_on(page)}
+    assert not re.search("South|Worker B|No site", page)
     assert next(figures_on(page))[2]["numerator"][0] == str(len(hers))
     assert listed(supervisor, f"/report/visits?month={MONTH}") == hers
     assert listed(supervisor, f"/report/visits?month={MONTH}&site=South") == set()
