@@ -9,6 +9,7 @@ python3 run.py pin            rewrite constraints.txt after a change of dependen
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -33,6 +34,7 @@ def run(program: str, *words: str | Path, cwd: Path | None = ROOT, quiet: bool =
     env = {**os.environ, "VIRTUAL_ENV": str(ENVIRONMENT), "PATH": path}
     stdout = sys.stderr if quiet else None
     process = subprocess.Popen([PROGRAMS / program, *words], cwd=cwd, env=env, stdout=stdout)
+    signal.signal(signal.SIGTERM, lambda *_: process.terminate())  # Or a server would outlive us.
     while process.returncode is None:
         try:
             process.wait()
