@@ -1,5 +1,6 @@
 """Recalibrates the admission score in force on the hub's own outcomes, by the study toolkit."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -82,4 +83,14 @@ def recalibrated(
         "admission": np.array([row.admission for row in rows]),
     }
     targets = {} if sensitivity is None else {"refer": sensitivity}
-    return recalibrate(Cohort.of(columns, outcome="admission"), model, update=update, sensitivity=targets)
+    run = partial(
+        recalibrate, Cohort.of(columns, outcome="admission"), model, update=update, sensitivity=targets
+    )
+    study = run()
+    limits = {change.name: change.after.threshold for change in study.thresholds}
+    # The hub refuses a pack that refers from a lower risk than it reviews from.
+    return (
+        run(threshold={"review": limits["refer"]})
+        if limits.get("review", 0) > limits.get("refer", 1)
+        else study
+    )

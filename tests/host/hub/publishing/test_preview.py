@@ -165,6 +165,7 @@ def test_recalibrating_refuses_too_few_outcomes_and_with_enough_ends_in_the_prev
     assert (refused.status_code, "needs at least 70 of each" in refused.text) == (422, True)
     phone.sync(*made[100:])
     assert "from 1 to 100" in supervisor.post("/packs/recalibrate", sensitivity="0.8").text
+    assert "review is not below refer" in supervisor.post("/packs/recalibrate", sensitivity="100").text
     page = supervisor.post("/packs/recalibrate", sensitivity="80").text
     assert ("North 300 visits" in text_of(page), count(hub, "packs")) == (True, 0)
     supervisor.post("/packs/confirmed", **hidden_fields(page, "/packs/confirmed"), sure="on")
