@@ -8,12 +8,15 @@ from collections import Counter
 
 import pytest
 
+from oxitriage.hub.access import accounts
 from oxitriage.hub.next_pack import preview
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange
 from oxitriage_models import consult, default_pack, load_pack
 from tests.host.hub.clients import (
+    PASSWORD,
     Phone,
+    Supervisor,
     count,
     hidden_fields,
     make_visit,
@@ -176,3 +179,21 @@ def test_recalibrating_refuses_too_few_outcomes_and_with_enough_ends_in_the_prev
     by_command, by_page = json.loads((tmp_path / "model.json").read_text()), in_force(hub).models[0].document
     assert by_page["thresholds"] == by_command["thresholds"]
     assert by_page["fits"][0]["intercept"] == pytest.approx(by_command["fits"][0]["intercept"])
+
+
+@on_one_database
+def test_a_login_for_one_site_previews_and_signs_for_that_site_alone(hub, http, hypoxic):
+    Phone.invited(hub, http, "Worker B", site="South").sync(followed_up("Ours", {"spo2_pct": 88}, died=True))
+    with hub.database.writing() as connection:
+        accounts.add_supervisor(connection, "south", PASSWORD, by="test")
+        accounts.set_sites(connection, "south", ["South"], by="test")
+    (limited := Supervisor(http)).log_in("south")
+    assert "North" not in limited.page("/packs") + limited.page("/packs/recalibrate")
+    assert limited.post("/packs?site=North", **HIGHLAND).status_code == 404
+    assert "Dead" not in limited.page("/referrals?kind=referred")
+    page = limited.post("/packs", **HIGHLAND).text
+    assert ("Ours" in page, "Dead" in page) == (True, False)
+    form = hidden_fields(page, "/packs/confirmed") | {"sure": "on"}
+    assert limited.post("/packs/confirmed", **form | {"site": ""}).status_code == 403
+    assert limited.post("/packs/confirmed", **form).is_redirect
+    assert [in_force(hub, site).document.get("limits") for site in ("South", "North")] == [HIGHLAND, {}]
