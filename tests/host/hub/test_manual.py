@@ -29,12 +29,13 @@ def test_the_manuals_commands_work(cli, tmp_path, monkeypatch):
         *commands("packs.md"),
         *commands("exports.md"),
         *commands("reports.md"),
+        *commands("sites.md"),
         *maintenance,
     ]
     assert len(typed) >= 20
     for args in typed:
         result = cli(*args)
         assert result.status == 0, (args, result.err)
-        if args[:2] == ["hub", "invite"]:
+        if args[:2] == ["hub", "invite"] and "Worker A" in args:
             Path("worker-a.age").write_bytes(Phone(result.out.strip()).file(*real_visits(1200, days=150)))
     assert len(Path("cohort.csv").read_text(encoding="utf-8").splitlines()) == 1201

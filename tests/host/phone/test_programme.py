@@ -98,7 +98,7 @@ def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, new_phone, 
     sent = []
     phone.context.on("request", lambda request: "/api/" in request.url and sent.append(request))
     with hub.serving(port, site):
-        join(phone, hub("invite", "--worker", "Worker A"))
+        join(phone, hub("invite", "--worker", "Worker A", "--site", "North"))
         phone.page.evaluate("navigator.serviceWorker.ready")
         send(phone)
 
@@ -127,7 +127,7 @@ def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, new_phone, 
         phone.register("In the middle")
         phone.tap("next", "danger.none")
         phone.tap("step.leave", "home.unsent")
-        hub("publish", "--limit", "hypoxaemia=92")
+        hub("publish", "--site", "North", "--limit", "hypoxaemia=92", "--hospital", "St Anne's")
         send(phone)
         phone.tap("back")
         phone.sees("pack.waiting")
@@ -151,14 +151,16 @@ def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, new_phone, 
     phone.sees("result.hidden")
     expect(phone.page.locator(".banner")).to_contain_text("SpO2 85%")
     assert "admission" not in phone.page.locator("main").inner_text().lower()
+    expect(phone.page.locator(".banner")).to_contain_text("Referral hospital: St Anne's")
     phone.tap("note.title")
+    expect(phone.page.locator(".note")).to_contain_text("St Anne's")
     assert "admission" not in phone.page.locator("main").inner_text().lower()
     phone.tap("back")
     phone.finish()
     decisions = {visit["child"]["name"]: visit["decision"] for visit in phone.records("visit")}
     assert 0 < decisions["Omar"]["hidden_models"]["admission"]["risk"] < 1
     assert decisions["Tariq"]["action"] == "review"  # It is not scored again.
-    assert decisions["Nia"]["pack"]["version"] + 1 == decisions["Omar"]["pack"]["version"]
+    assert decisions["Nia"]["pack"]["version"] + 2 == decisions["Omar"]["pack"]["version"]
 
 
 def test_the_same_by_files_alone(programmes, new_phone, radios, browser, site, host, tmp_path):

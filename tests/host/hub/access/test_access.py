@@ -135,6 +135,8 @@ def test_a_form_without_its_token_or_from_another_site_changes_nothing(http, sup
 
 CALLERS = {
     *((method, "/visits/{visit_id}/outcome") for method in ("GET", "POST")),
+    *((method, "/visits/{visit_id}/referral") for method in ("GET", "POST")),
+    ("GET", "/referrals"),
     ("GET", "/children/{child_id}"),
     ("POST", "/children/{child_id}/details"),
     ("POST", "/children/{child_id}/facts/{fact_id}/withdraw"),
