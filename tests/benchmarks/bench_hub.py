@@ -29,6 +29,7 @@ import httpx
 from sqlalchemy import select
 
 from oxitriage import history
+from oxitriage.hub.access import accounts
 from oxitriage.hub.creation import create_hub
 from oxitriage.hub.simulation import SimulatedClinic, SimulatedWorker
 from oxitriage.hub.storage import schema
@@ -217,10 +218,10 @@ def pages_of(hub, supervisor, visit_id):
     return {route: found.get(route) for route in wanted}
 
 
-def page_times(hub, server, url, visit_id):
+def page_times(hub, server, url, visit_id, user="admin"):
     """For each page, the median view's milliseconds and the hub's processor time in it."""
     with client(url) as http:
-        (supervisor := Supervisor(http)).log_in()
+        (supervisor := Supervisor(http)).log_in(user)
         addresses = pages_of(hub, supervisor, visit_id) | {
             "calls given up": "/calls?days=0&kind=lost",
             "visits, last page": f"/visits?page={count(hub, 'visits') // 50 - 1}",
@@ -324,6 +325,10 @@ def main():
                 figures.append(
                     at_least(f"hub, {column}: visits a second", added / taken_s, "{:,.0f}", 800, 2000)
                 )
+            with hub.database.writing() as connection:
+                accounts.add_supervisor(connection, "limited", PASSWORD, by="admin")
+                accounts.set_sites(connection, "limited", ["Site 0", "Site 1", "Site 2"], by="admin")
+            pages[f"{column}, three sites' login"] = page_times(hub, server, url, visit_id, "limited")
             (wall_ms, _), page = max((times, page) for page, times in pages[column].items() if times)
             figures.append(at_most(f"hub, {column}: slowest page, {page}", wall_ms, "{:.0f} ms", 550, 200))
     print_columns(f"{PHONES} phones syncing at once, then one alone", syncs)

@@ -139,6 +139,8 @@ def test_enrol_visit_offline_sync_see_publish_and_switch(programmes, new_phone, 
 
         supervisor.goto(f"{address}/packs")
         supervisor.check("[name=hide_score]")
+        supervisor.get_by_role("button", name="Preview").click()
+        supervisor.check("[name=sure]")
         with supervisor.expect_navigation():
             supervisor.get_by_role("button", name="Sign and publish").click()
         supervisor.context.close()
