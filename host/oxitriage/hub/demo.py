@@ -27,7 +27,7 @@ from oxitriage_models import Pack
 
 _AUDIT_USER = "demo"
 _DAYS = 120
-_SEED = 0
+_SEED = 6
 _WAVEFORMS_EACH = 2
 # The visits, with revisits, that the sites below make in `_DAYS`.
 _USUAL_COUNT = 2700
@@ -36,10 +36,12 @@ _SITES = Site("North", 5, 7), Site("South", 4, 7), Site("Highland", 4, 7, altitu
 _ARRIVAL_RATES = 0.85, 0.75, 0.5
 # The programme's pack, and then each site's own changes.
 _CHANGES = {
-    None: PackChange(settings={"malaria.positivity": 0.3}),
+    None: PackChange(settings={"malaria.positivity": 0.3}, hospital="District Hospital"),
     "South": PackChange(settings={"malaria.positivity": 0.15}),
     "Highland": PackChange(
-        limits={"hypoxaemia": 87, "low_oxygen": 91}, settings={"malaria.malaria_area": False}
+        limits={"hypoxaemia": 87, "low_oxygen": 91},
+        settings={"malaria.malaria_area": False},
+        hospital="Highland Hospital",
     ),
 }
 _FAULTS = (
@@ -82,7 +84,7 @@ def _caseload(
         started = midnight + timedelta(
             int(programme.day[row]) - _DAYS, minutes=rng.randrange(8 * 60, 16 * 60)
         )
-        caseload.see(programme.patient(row), started, with_signal=row in rows[-_WAVEFORMS_EACH:])
+        caseload.see(programme.patient(row), started, with_signal=row in rows[::-1][:_WAVEFORMS_EACH])
     return caseload
 
 

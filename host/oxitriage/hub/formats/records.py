@@ -18,7 +18,7 @@ from oxitriage_models import Message
 MAX_VISIT_BYTES = 256_000
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Replace NUL, which PostgreSQL cannot store in text, rather than reject the visit."""
     return text.replace("\0", "\ufffd")
 
@@ -33,8 +33,8 @@ def _in_calendar(time: AwareDatetime) -> AwareDatetime:
 Id = Annotated[str, StringConstraints(pattern=ID)]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Key = Annotated[str, StringConstraints(max_length=100)]
-Name = Annotated[Key, AfterValidator(_storable)]
-Text = Annotated[str, StringConstraints(max_length=200), AfterValidator(_storable)]
+Name = Annotated[Key, AfterValidator(storable)]
+Text = Annotated[str, StringConstraints(max_length=200), AfterValidator(storable)]
 Note = Annotated[str, StringConstraints(max_length=2000)]
 Time = Annotated[AwareDatetime, AfterValidator(_in_calendar)]
 Count = Annotated[int, Field(ge=0, le=1_000_000_000)]

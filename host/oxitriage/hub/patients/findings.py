@@ -8,6 +8,7 @@ from oxitriage import history
 from oxitriage.history.labels import WEEK_DAYS
 from oxitriage.history.referrals import is_referred
 from oxitriage.history.tasks import revisit_days
+from oxitriage.hub.formats.records import storable
 from oxitriage.hub.storage.schema import MEDICINES
 from oxitriage_models import Answer, default_pack
 
@@ -83,6 +84,34 @@ def _medicines(record: Record) -> dict[str, bool | None]:
     return row
 
 
+def _measurements(record: Record) -> dict[str, Any]:
+    attempts = record.get("oximetry") or ()
+    devices = [attempt["device"] for attempt in attempts if attempt.get("spo2_pct") is not None]
+    is_typed = not devices or (record.get("sources") or {}).get("spo2_pct") == "typed"
+    return {
+        **{
+            name: _answer(record, name)
+            for name in ("temp_c", "pulse_bpm", "breaths_per_min", "chest_indrawing")
+        },
+        "probe": "" if is_typed else storable(devices[-1].get("serial") or devices[-1]["model"]),
+        "reading_failed": len(devices) < len(attempts) or _answer(record, "spo2_pct") is None,
+        "is_revisit": bool(record.get("revisit_of") or _answer(record, "revisit")),
+    }
+
+
+def _stock(record: Record) -> dict[str, str | None]:
+    """By name, so that a programme's own medicines count too."""
+    cards, withheld = record.get("given") or (), record["decision"].get("withheld") or ()
+    in_stock = {card["medicine"] for card in cards if card["given"]}
+    lacking = {
+        e["medicine"] for e in (*cards, *withheld) if "out_of_stock" in (e.get("why_not"), e.get("why"))
+    }
+    return {
+        "medicines_in_stock": storable(" ".join(sorted(in_stock))) or None,
+        "medicines_lacking": storable(" ".join(sorted(lacking))) or None,
+    }
+
+
 def _revisit(visit: history.Visit, record: Record, series: Series) -> dict[str, Any]:
     """A revisit is done by a visit that names this one, or by any on a later day while the task is listed."""
     days = revisit_days(record)
@@ -106,6 +135,8 @@ def of_visit(child: history.Child, visit: history.Visit, record: Record, series:
         "undated": visit.timing == "unknown",
         "sex": child.details.sex or _answer(record, "sex"),
         **_illness(record),
+        **_measurements(record),
         **_medicines(record),
+        **_stock(record),
         **_revisit(visit, record, series),
     }

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from oxitriage import history
 from oxitriage.history import Fact
 from oxitriage.hub.access import sites
-from oxitriage.hub.formats.records import higher_action
+from oxitriage.hub.formats.records import higher_action, storable
 from oxitriage.hub.names import sound_key, telephone_key
 from oxitriage.hub.patients import findings
 from oxitriage.hub.publishing import packs
@@ -111,8 +111,7 @@ def _attempts(
             "phone_id": phone_id,
             "day": day,
             "simulated": _is_simulated(record),
-            # PostgreSQL cannot store NUL in text.
-            **{name: text and text.replace("\0", "\ufffd") for name, text in texts.items()},
+            **{name: text and storable(text) for name, text in texts.items()},
         }
 
 

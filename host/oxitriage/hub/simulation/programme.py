@@ -75,7 +75,7 @@ class Programme:
 def _wander(rng: np.random.Generator, days: int, count: int, *, sd: float, memory_days: int) -> Array:
     """Autocorrelated noise, by day: a moving sum of white noise."""
     sums = rng.normal(0, sd / memory_days**0.5, (days + memory_days, count)).cumsum(axis=0)
-    return sums[memory_days:] - sums[:-memory_days]
+    return np.asarray(sums[memory_days:] - sums[:-memory_days])
 
 
 def _spells(rng: np.random.Generator, days: int, count: int, *, length: int, every: int) -> Array:
@@ -106,7 +106,8 @@ class _Simulator:
         """How the workers differ, with heavier tails than a normal distribution's."""
         own = self.rng.standard_t(8, self.workers) * sd * self.unevenness * (6 / 8) ** 0.5
         shared = self.rng.normal(0, site_sd, len(self.sites))[self.site_of]
-        return own + shared + _wander(self.rng, self.days, self.workers, sd=wander_sd, memory_days=60)
+        wander = _wander(self.rng, self.days, self.workers, sd=wander_sd, memory_days=60)
+        return np.asarray(own + shared + wander)
 
     def season(self) -> Array:
         """From -1 to 1. Each site has its own calendar."""

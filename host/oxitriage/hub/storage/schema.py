@@ -228,6 +228,15 @@ visits = Table(
     Column("revisit_due", Boolean),
     Column("revisited", Boolean),
     Column("revisit_ends_on", Date),
+    Column("is_revisit", Boolean),
+    Column("temp_c", Double),
+    Column("pulse_bpm", Double),
+    Column("breaths_per_min", Double),
+    Column("chest_indrawing", Boolean),
+    Column("probe", Text),  # Empty for a typed SpO2, or none.
+    Column("reading_failed", Boolean),  # An attempt failed, or there is no SpO2.
+    Column("medicines_in_stock", Text),  # Those that she gave. Names between spaces, or null for none.
+    Column("medicines_lacking", Text),
     Index(None, "day", "started_s", "id"),
 )
 

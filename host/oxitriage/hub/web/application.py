@@ -38,6 +38,7 @@ from oxitriage.hub.web.pages import referrals as referral_pages
 from oxitriage.hub.web.pages import report as report_pages
 from oxitriage.hub.web.pages import sites as site_pages
 from oxitriage.hub.web.pages import visits as visit_pages
+from oxitriage.hub.web.pages import where_to_look as alert_pages
 from oxitriage.hub.web.rendering import render
 from oxitriage.hub.web.security import SecurityMiddleware
 from oxitriage_models import ModelError
@@ -157,6 +158,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         referral_pages,
         file_pages,
         report_pages,
+        alert_pages,
     ):
         app.include_router(pages.router, include_in_schema=False)
     for suffix, media_type in _MEDIA_TYPES.items():

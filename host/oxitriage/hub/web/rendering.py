@@ -42,7 +42,7 @@ def _moment(when: int | datetime) -> str:
     return f"{show_day(local)}, {digits(f'{local:%H:%M}')}"
 
 
-def _share(part: float, whole: float) -> str:
+def share(part: float, whole: float) -> str:
     return digits(f"{part / whole:.{1 if 0 < part / whole < 0.1 else 0}%}") if whole else "\N{EN DASH}"
 
 
@@ -88,7 +88,7 @@ _templates.filters |= {
     "ago": _ago,
     "day": show_day,
     "moment": _moment,
-    "share": _share,
+    "share": share,
     "span": span,
     "age": _age,
     "n": number,

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from oxitriage.hub.patients import finding, tallies
+from oxitriage.hub.patients import tallies
 from oxitriage.hub.patients.tallies import Scope
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.storage import audit
@@ -14,7 +14,9 @@ from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web.charts import Timeline
 from oxitriage.hub.web.context import CurrentHub, SelectedScope
 from oxitriage.hub.web.login import AnyUser, Supervisor, is_supervisor
+from oxitriage.hub.web.pages.alerts import alerts
 from oxitriage.hub.web.pages.phones import with_alerts
+from oxitriage.hub.web.pages.where_to_look import watched_by
 from oxitriage.hub.web.rendering import render
 
 router = APIRouter()
@@ -43,11 +45,11 @@ def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedSc
     if not is_supervisor(request):
         return RedirectResponse("/calls", 303)
     audit.log_reading(hub.database, user, "viewed the overview")
-    counts = _counts(hub, scope, *_ACTIONS, *_OXYGEN, "hypoxaemia_not_referred", "lost", "done")
+    counts = _counts(hub, scope, *_ACTIONS, *_OXYGEN, "lost", "done")
     with hub.database.reading() as connection:
-        alert_count = sum(bool(alerts) for _phone, alerts in with_alerts(connection))
-        conflict_count = finding.conflict_count(connection)
-    return render(request, "overview.html", alert_count=alert_count, conflict_count=conflict_count, **counts)
+        alert_count = sum(bool(kinds) for _phone, kinds in with_alerts(connection))
+        found = alerts(connection, watched_by(request, hub))
+    return render(request, "overview.html", alert_count=alert_count, alerts=found, **counts)
 
 
 @router.get("/follow-up")

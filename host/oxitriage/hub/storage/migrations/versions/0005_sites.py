@@ -60,6 +60,13 @@ def _add_findings() -> None:
     op.add_column("visits", sa.Column("sex", sa.Text()))
     op.add_column("visits", sa.Column("malaria_test", sa.Text()))
     op.add_column("visits", sa.Column("revisit_ends_on", sa.Date()))
+    for kind, names in (
+        (sa.Boolean, ("is_revisit", "chest_indrawing", "reading_failed")),
+        (sa.Double, ("temp_c", "pulse_bpm", "breaths_per_min")),
+        (sa.Text, ("probe", "medicines_in_stock", "medicines_lacking")),
+    ):
+        for name in names:
+            op.add_column("visits", sa.Column(name, kind))
 
 
 def _fill_sites(connection: sa.Connection, sites: sa.Table) -> None:

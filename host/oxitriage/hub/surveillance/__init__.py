@@ -1,0 +1,1 @@
+"""Where to look. Only `alerts` reads the database: the statistics take arrays."""
