@@ -1,6 +1,6 @@
 """Where to look, on simulated programmes: false alarms in quiet years, and planted faults found.
 
-The limits were chosen on seeds under 3,000, and these start there. TRIALS=20 is a quick run.
+The limits were chosen on seeds under 4,000, and these start at 5,000. TRIALS=20 is a quick run.
 """
 
 import os
@@ -12,8 +12,7 @@ from tests.benchmarks.report import print_table
 from tests.host.hub.surveillance.trials import FAULTS, SITES, WAIT_DAYS, days_to_find, false_alarms
 
 TRIALS = int(os.environ.get("TRIALS", "100"))
-FIRST_SEED = int(os.environ.get("FIRST_SEED", "3000"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + TRIALS)
+SEEDS = range(5000, 5000 + TRIALS)
 LARGE = (Site("60 workers", 60, 12),)
 
 
@@ -47,6 +46,7 @@ def main():
                 ("Looking daily", few, {"every_days": 1}),
                 ("Weekly, in the first year", few, {"first_day": 1}),
                 ("Weekly; workers and seasons 1.5 times as uneven", few, {"unevenness": 1.5}),
+                ("Weekly; visits double in two months of the year", few, {"rush": 2}),
                 ("Weekly; one site of 60 workers", few, {"sites": LARGE}),
             )
         ),

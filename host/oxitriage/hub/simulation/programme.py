@@ -15,7 +15,7 @@ from oxitriage.hub.simulation.clinic import MAX_ATTEMPTS, Patient
 
 Array = NDArray[Any]
 FaultKind = Literal[
-    "probe_offset", "miscounts", "invents_counts", "failures", "stock_out", "diarrhoea", "hypoxaemia"
+    "probe_offset", "miscounts", "invents_counts", "failures", "stock_out", "diarrhoea", "hypoxaemia", "busy"
 ]
 
 # Why a child is brought. The last is an outbreak's: severe pneumonia.
@@ -44,7 +44,8 @@ class PlantedFault:
     first_day: int
     size: float = 1
     """Points of SpO2 for `probe_offset`, reached over two weeks. For `hypoxaemia`, further cases for each
-    100 usual visits. Otherwise a factor: on breathing counts, odds of failure, or cases of diarrhoea."""
+    100 usual visits. Otherwise a factor: on breathing counts, odds of failure, cases of diarrhoea,
+    or visits of every kind."""
     worker: int | None = None
     """Her place among the site's workers. None for an outbreak."""
     days: int = 10_000
@@ -131,6 +132,7 @@ class _Simulator:
         load = np.array([site.visits_a_week / 7 for site in self.sites])[self.site_of]
         load = load * np.exp(self.trait(sd=0.45, wander_sd=0.15)) * _WEEKDAYS[np.arange(days) % 7, None]
         load *= np.where(self.holidays, 0.45, 1) * ~_spells(rng, days, self.workers, length=18, every=365)
+        load *= self.planted("busy", 1)
         rates = []
         for share, amplitude in zip(_SHARES, _SEASON_LOG_AMPLITUDES, strict=True):
             at_site = _wander(rng, days, len(self.sites), sd=0.15, memory_days=14)[:, self.site_of]

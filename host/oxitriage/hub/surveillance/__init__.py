@@ -1,1 +1,1 @@
-"""Where to look. Only `alerts` reads the database: the statistics take arrays."""
+"""Where to look. Only `queries` reads the database: the statistics take arrays."""

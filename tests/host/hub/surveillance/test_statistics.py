@@ -96,6 +96,13 @@ def test_a_rise_is_counted_in_the_window_where_it_is_clearest():
     assert rise.weekly[-3:] == [(0, 28), (14, 28), (14, 28)]
 
 
+def test_more_children_of_the_usual_kinds_are_no_rise():
+    visits = alike(*[0] * 8)
+    is_recent = visits.days_ago < 21
+    new_workers = visits.where(is_recent | (visits.worker == 0))
+    assert rises(new_workers) == rises(replace(new_workers, worker=0 * new_workers.worker)) == []
+
+
 def test_a_stock_out_lasts_until_she_gives_that_medicine():
     visits = [
         (70, 3, [], ["zinc"]),

@@ -72,9 +72,12 @@ def listed(today, programme, sites):
     return items
 
 
-def false_alarms(seed, sites=SITES, *, every_days=7, first_day=HISTORY_DAYS, unevenness=1):
-    """In a year with no fault, by site and item."""
-    programme = simulate(sites, first_day + 365, seed=seed, unevenness=unevenness)
+def false_alarms(seed, sites=SITES, *, every_days=7, first_day=HISTORY_DAYS, unevenness=1, rush=1):
+    """In a year with no fault, by site and item. `rush` multiplies the visits in two months."""
+    rushes = [
+        PlantedFault("busy", s.name, first_day + day, rush, days=30) for s in sites for day in (60, 240)
+    ]
+    programme = simulate(sites, first_day + 365, rushes, seed=seed, unevenness=unevenness)
     alarms, last_listed = Counter(), {}
     for today in range(first_day, first_day + 365, every_days):
         for item in listed(today, programme, sites):
