@@ -72,7 +72,7 @@ def test_a_high_probe_is_found_at_altitude_and_only_its_site_is_told(hub, http, 
     [(title, (words, link))] = items(supervisor).items()
     assert title == "<i>A's probe reads high"
     assert "16 readings since" in words
-    assert f"({serial}) differ from what is expected by 4.0 points" in words
+    assert f"({serial}) lie 4.0 points of SpO₂ from what is expected" in words
     assert "against 2 others at her site" in words
     assert "1 to 16 of 16" in supervisor.words(link)
     assert not re.search("<i>A|<b>&", supervisor.page("/where-to-look") + supervisor.page(link))

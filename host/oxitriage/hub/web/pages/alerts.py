@@ -47,7 +47,7 @@ _URGENT = {
     ),
     "stock": (
         N_("%(worker)s has run out of %(medicine)s"),
-        N_("Restock her. This goes when she next gives it."),
+        N_("Restock her. This item goes when she next gives the medicine."),
     ),
     "diarrhoea": (
         N_("More diarrhoea at %(site)s"),
@@ -65,7 +65,7 @@ _URGENT = {
 _KINDS = _URGENT | {
     "failures_high": (
         N_("%(worker)s's readings often fail"),
-        N_("Watch her take one, and try another probe. Readings shows the causes."),
+        N_("Watch her take one, and try another probe. The Readings page gives the causes."),
     ),
     "spo2_low": (
         N_("%(worker)s's probe reads low"),
@@ -125,8 +125,8 @@ def _figures(found: Difference, probe: str) -> str:
     )
     if found.topic == "spo2":
         return _(
-            "%(count)s readings since %(since)s (%(probe)s) differ from what is expected by %(observed)s "
-            "points of SpO₂. Ordinary differences reach %(limit)s.",
+            "%(count)s readings since %(since)s (%(probe)s) lie %(observed)s points of SpO₂ from what is "
+            "expected. The limit for an alert is %(limit)s.",
             probe=probe or _("typed by hand"),
             observed=number(abs(found.observed - found.expected), 1),
             limit=number(abs(found.limit - found.expected), 1),
@@ -135,18 +135,19 @@ def _figures(found: Difference, probe: str) -> str:
     sentence = {
         "breathing": N_(
             "%(count)s counts since %(since)s average %(observed)s a minute, where %(expected)s is expected. "
-            "Ordinary differences reach %(limit)s."
+            "The limit for an alert is %(limit)s."
         ),
         "same_counts": N_(
             "%(count)s counts since %(since)s lie on average %(observed)s from her middle one, where "
-            "%(expected)s is expected. Ordinary differences reach %(limit)s."
+            "%(expected)s is expected. The limit for an alert is %(limit)s."
         ),
         "failures": N_(
             "A reading failed or was missing at %(observed)s of %(count)s visits since %(since)s, where "
-            "%(expected)s is expected. Ordinary differences reach %(limit)s."
+            "%(expected)s is expected. The limit for an alert is %(limit)s."
         ),
     }[found.topic]
-    observed, expected, limit = (number(n) if found.topic == "breathing" else share(n, 1) for n in figures)
+    is_rate = found.topic == "breathing"
+    observed, expected, limit = (number(n, 1) if is_rate else share(n, 1) for n in figures)
     return _(sentence, observed=observed, expected=expected, limit=limit, **counted)
 
 
