@@ -127,7 +127,10 @@ class _LogSheet:
                 groups = (parsed["body"].str.extract_groups(pattern) for pattern in self._layout.patterns)
                 values = [column for group in groups for column in group.struct.unnest()]
                 is_sample = values[0].is_not_null()
-                is_text = ~is_sample & ~parsed["body"].str.contains(_GARBLED)
+                # A line that lost its first label may still have the others.
+                has_values = pl.select(pl.any_horizontal(map(pl.Series.is_not_null, values))).to_series()
+                is_text = ~has_values & ~parsed["body"].str.contains(_GARBLED)
+                values = [column.set(~is_sample, None) for column in values]
                 columns = [*values, *[parsed["stamp"]] * self._adds_time]
                 cells = pl.DataFrame(
                     {name: column.set(is_text, "text") for name, column in zip(names, columns, strict=True)}

@@ -87,9 +87,14 @@ def test_a_log_gives_its_samples_whatever_its_layout(tmp_path, monkeypatch, abov
     assert file.notes == (f"Skipped line {52 + above.count(chr(10))}, which is text and no sample.",)
 
 
-def test_a_garbled_line_of_a_log_is_a_gap_so_later_samples_keep_their_times(tmp_path):
-    (path := tmp_path / "log.txt").write_text("004\n" + "9000,11000\n" * 5 + "90\n" + "9001,11002\n" * 5)
-    assert np.flatnonzero(np.isnan(read(path, "red,ir", rate_hz=25).waveform.channels["ir"])).tolist() == [5]
+@pytest.mark.parametrize(
+    ("whole", "garbled"), [("9000,11000\n", "90\n"), ("red=9000, ir=11000\n", "d=9000, ir=11000\n")]
+)
+def test_a_garbled_line_of_a_log_is_a_gap_so_later_samples_keep_their_times(tmp_path, whole, garbled):
+    (path := tmp_path / "log.txt").write_text(garbled + whole * 5 + garbled + whole * 5)
+    file = read(path, "red,ir", rate_hz=25)
+    assert np.flatnonzero(np.isnan(file.waveform.channels["ir"])).tolist() == [5]
+    assert file.notes == ()
 
 
 def test_a_line_number_counts_the_skipped_lines(tmp_path):
