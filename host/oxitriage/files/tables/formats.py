@@ -35,10 +35,11 @@ _NOT_READ = {
     rb"RIFF....(WAVE|AVI )|....ftyp": "a sound or video file",
     rb"BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "an archive other than gzip",
     rb".{257}ustar": "a tar archive",
-    rb"0 {7}.{160}\d\d\.\d\d\.\d\d|\xffBIOSEMI": "an EDF recording, for `oxitriage analyze`",
-    rb"(\xef\xbb\xbf)?\s*<(\?xml|(?i:!doctype|html))": "an XML file or a web page",
+    rb"[\x03\x83].[\x01-\x0c][\x01-\x1f]": "a dBase file (.dbf)",
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|(?i:!doctype|html|table))": "an XML file or a web page",
     rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"": "a JSON file",
 }
+_EDF_START = rb"0 {7}.{160}\d\d\.\d\d\.\d\d|\xffBIOSEMI"
 
 
 def format_of(path: Path) -> str:
@@ -50,6 +51,11 @@ def format_of(path: Path) -> str:
             return name
     if by_suffix := _BY_SUFFIX.get(path.suffix.lower()):
         return by_suffix
+    if re.match(_EDF_START, start, re.DOTALL):
+        raise BadInput(
+            f"{path.name} is an EDF or BDF recording. "
+            "Only `oxitriage analyze` reads one, unpacked and named .edf or .bdf."
+        )
     for pattern, description in _NOT_READ.items():
         if re.match(pattern, start, re.DOTALL):
             raise BadInput(f"{path.name} is {description}, which is not read as a table: save it as CSV.")

@@ -64,13 +64,17 @@ def _load(path: Path) -> list[CalamineSheet]:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
             return [sheet for sheet in sheets if sheet.height]
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, UnicodeError):
-        raise BadInput(f"{path.name} is damaged, or is a zip file and not an .xlsx workbook.") from None
+        raise BadInput(f"{path.name} is a damaged or unfinished workbook or zip file.") from None
 
 
 def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         # Require .xlsx: calamine opens other formats too, whose size we cannot check.
-        archive.getinfo("xl/workbook.xml")
+        if "xl/workbook.xml" not in archive.namelist():
+            raise BadInput(
+                f"{path.name} is a zip archive, or a spreadsheet such as .ods or .xlsb, and not an .xlsx "
+                "workbook: unpack it, or save it as CSV."
+            )
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise BadInput(f"{path.name} unpacks to more than 1 GB: save it as CSV, which has no limit.")
         cells = 0
