@@ -106,7 +106,10 @@ _ENVELOPE: Shape = {
     "note": _or_null(_is_note),
 }
 _KINDS: dict[str, Shape] = {
-    "details": {"details": {name: _or_null(test) for name, test in DETAILS.items()}},
+    "details": {
+        "details": {name: _or_null(test) for name, test in DETAILS.items()},
+        "repeated": _or_null(lambda value: isinstance(value, list)),
+    },
     "visit": {"visit": _is_id, "record": {"started_at": _is_time, "consent": _is_bool, "answers": {}}},
     "call": {"visit": _is_id, "result": _one_of("reached", "no_answer", "unreachable")},
     "arrival": {"visit": _is_id, "arrived": _is_bool, "arrived_on": _or_null(_is_date)},

@@ -64,11 +64,11 @@ class Identities:
                 self._merges.join(fact["child"], fact["into"])
             elif kind == "move" and stands:
                 moved_to[fact["visit"]] = fact["to"]
-        self._record_of_visit = {visit: fact["child"] for visit, fact in self.versions.items()} | moved_to
+        self.record_of_visit = {visit: fact["child"] for visit, fact in self.versions.items()} | moved_to
 
     def of_record(self, record: str) -> str:
         return self._merges.root(record)
 
     def of_fact(self, fact: Fact) -> str:
         """A fact about a visit goes wherever the visit goes."""
-        return self.of_record(self._record_of_visit.get(fact.get("visit", "")) or fact["child"])
+        return self.of_record(self.record_of_visit.get(fact.get("visit", "")) or fact["child"])

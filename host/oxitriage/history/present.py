@@ -92,6 +92,7 @@ def _child(child: str, own: list[Fact], linked: list[str], identities: Identitie
     visits = [
         Visit.of(
             current[visit],
+            identities.record_of_visit[visit],
             start,
             [fact for fact in standing if fact.get("visit") == visit],
             [account for account in accounts if account.fact["visit"] == visit],
@@ -125,15 +126,26 @@ def _child(child: str, own: list[Fact], linked: list[str], identities: Identitie
 
 
 def _details(facts: Sequence[Fact], clocks: Clocks) -> Details:
-    """Each field's latest value. A date of birth that was worked out from an age moves with the clock."""
+    """Each field's latest value. A date of birth that was worked out from an age moves with the clock.
+
+    A value that is only repeated counts where it is new, so that it cannot undo an unheard correction.
+    """
     fields: dict[str, Any] = {}
+    stated = set[tuple[str, Any]]()
     for fact in facts:
-        given = {name: value for name, value in fact["details"].items() if name in DETAILS}
+        repeated = fact.get("repeated") or ()
+        given = {
+            name: value
+            for name, value in fact["details"].items()
+            if name in DETAILS and not (name in repeated and (name, value) in stated)
+        }
+        stated.update(given.items())
         if given.get("born_on"):
             given["born_on"] = date.fromisoformat(given["born_on"])
-            if given.get("born_on_estimated"):
+            if given.get("born_on_estimated") and "born_on" not in repeated:
                 with suppress(OverflowError):
                     given["born_on"] += clocks.place(fact).shift
+                stated.add(("born_on", str(given["born_on"])))
         fields |= given
     return Details(**{name: value for name, value in fields.items() if value is not None})
 
@@ -149,12 +161,15 @@ def _entry(fact: Fact, identities: Identities, clocks: Clocks) -> Entry:
 def _private(own: Sequence[Fact], visits: Sequence[Visit], child: str, identities: Identities) -> list[str]:
     """A fact about a visit needs that visit's consent. One about the child needs consent at any visit."""
     consenting = {visit.id for visit in visits if visit.consent}
+    merges = {fact["id"] for fact in own if fact["kind"] == "merge"}
 
     def may_leave(fact: Fact) -> bool:
         if fact["kind"] == "visit" and not fact["record"]["consent"]:
             return False
         if fact["kind"] == "details" and identities.of_record(fact["child"]) != child:
             return False  # They may be a sibling's, whose caregiver was never asked.
+        if fact["kind"] == "retraction" and merges.intersection(fact["replaces"]):
+            return True  # A split is only IDs, and the merge may have left by the other child's consent.
         return fact["visit"] in consenting if fact.get("visit") else bool(consenting)
 
     return [fact["id"] for fact in own if not may_leave(fact)]

@@ -32,6 +32,8 @@ class Visit:
     id: str
     fact: str
     """The ID of the version that stands."""
+    filed_under: str
+    """The child's record that holds it. Write its facts there, so that a split parts the records cleanly."""
     started_at: datetime
     day: date
     timing: Timing
@@ -48,6 +50,7 @@ class Visit:
     def of(
         cls,
         version: Fact,
+        filed_under: str,
         start: Placed,
         standing: Sequence[Fact],
         accounts: Sequence[Account],
@@ -73,6 +76,7 @@ class Visit:
         return cls(
             id=version["visit"],
             fact=version["id"],
+            filed_under=filed_under,
             started_at=start.at,
             day=start.day,
             timing=start.timing,

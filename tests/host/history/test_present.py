@@ -149,6 +149,28 @@ def test_only_facts_with_consent_may_leave():
     assert only(*facts, agreed).private == [private["id"]]
 
 
+def test_a_split_may_leave_without_consent_since_its_merge_may_have():
+    private, shared = visit(consent=False), visit()
+    merge = fact("merge", private["child"], into=shared["child"])
+    assert only(private, shared, merge).private == [private["id"]]
+    split = by_id(private, shared, merge, retraction(merge))
+    assert split[private["child"]].private == [private["id"], merge["id"]]
+
+
+def test_details_that_a_visit_only_repeats_do_not_undo_a_correction_that_it_had_not_heard_of():
+    first = visit()
+    given = {"name": "Amina", "telephone": "017", "village": "Kolda"}
+    office = fact("details", first["child"], 1, "office", details={"telephone": "018"})
+    earlier = [first, fact("details", first, details=given, order=0), office]
+    second = visit(first["child"], 2)
+    again = fact("details", second, 2, details=given | {"village": "Sare"}, repeated=["name", "telephone"])
+    for held, telephone in ((earlier, "018"), ([], "017")):
+        details = only(*held, second, again).details
+        assert (details.name, details.telephone, details.village) == ("Amina", telephone, "Sare")
+    changed_back = fact("details", second, 3, details={"telephone": "017"})
+    assert only(*earlier, second, changed_back).details.telephone == "017"
+
+
 def test_an_erasure_takes_merged_records_and_leaves_a_visit_that_was_moved_away():
     own, twin = visit(), visit()
     moved, late = visit(own["child"]), visit(own["child"])

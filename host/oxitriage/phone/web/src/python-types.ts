@@ -347,6 +347,10 @@ export interface Visit {
    * The ID of the version that stands.
    */
   fact: string;
+  /**
+   * The child's record that holds it. Write its facts there, so that a split parts the records cleanly.
+   */
+  filed_under: string;
   started_at: string;
   day: string;
   timing: "recorded" | "corrected" | "doubtful" | "unknown";

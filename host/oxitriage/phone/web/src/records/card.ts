@@ -11,6 +11,8 @@ export interface VisitCard {
   id: string;
   /** The fact that holds its present version. */
   fact: string;
+  /** The record that holds it, if that has been merged into the child's. */
+  filed_under?: string;
   /** Corrected for the phone's clock, where its error is known. */
   started_at: string;
   action: Action;
@@ -71,9 +73,13 @@ export function cardOf(present: Present, facts: Map<string, Fact>, pending: Map<
   const shared = sharedFacts(present, facts);
   const statesAt = (visit?: string) =>
     shared.filter((fact) => (fact.visit ?? undefined) === visit).map(({ id }) => pending.get(id));
-  const visits = present.visits.map(({ id, fact, started_at, consent }): VisitCard => {
+  const visits = present.visits.map(({ id, fact, filed_under, started_at, consent }): VisitCard => {
     const version = facts.get(fact) as VisitFact;
-    const card = { ...visitCardOf(version), started_at };
+    const card = {
+      ...visitCardOf(version),
+      started_at,
+      filed_under: filed_under === present.id ? undefined : filed_under,
+    };
     if (!consent) return card;
     const states = new Map(
       recordingsOf(version).map((name) => [name[1], pending.get(recordingKey(...name))]),

@@ -10,6 +10,7 @@ import {
   type LabResults,
   type LabTest,
   type News,
+  recordsNamed,
   type Statement,
   type VisitFact,
 } from "./facts";
@@ -21,8 +22,7 @@ import type { Child, Visit, VisitRecord } from "./visit";
 /** Adds the worker's facts. Each sorts after all that she could have seen, however wrong her clock is. */
 export async function state(change: Change, ...statements: Statement[]): Promise<Fact[]> {
   const { settings, histories } = change;
-  const records = statements.flatMap((said) => [said.child, ...(said.kind === "merge" ? [said.into] : [])]);
-  const seen = factsIn(await histories.group(records));
+  const seen = factsIn(await histories.group(statements.flatMap(recordsNamed)));
   const first = seen.reduce((order, fact) => Math.max(order, fact.order + 1), Date.now());
   const author = { role: "worker" as const, name: settings.programme?.worker ?? "" };
   const at = now();
@@ -37,10 +37,16 @@ export async function state(change: Change, ...statements: Statement[]): Promise
   return histories.add(facts, "unsent");
 }
 
+/** What is said of a visit goes under the visit's own record, so that a split parts the records cleanly. */
+function filed(register: Register, said: Statement): Statement {
+  const record = said.kind !== "details" && register.visitCard(said.visit ?? "")?.filed_under;
+  return record ? { ...said, child: record } : said;
+}
+
 function say(register: Register, ...statements: Statement[]) {
   return register.change(async (change) => {
     if (statements.some(({ child }) => change.settings.erased[child])) throw new UserError("trouble.gone");
-    await state(change, ...statements);
+    await state(change, ...statements.map((said) => filed(register, said)));
   });
 }
 
@@ -50,10 +56,12 @@ function detailsFact(child: Child, before?: Child): Statement[] {
 }
 
 /** All the details, so that a visit with consent never relies on one without. */
-const detailsAt = (visit: string, child: Child, before?: Child): Statement => ({
-  ...{ kind: "details", child: child.id, visit },
-  details: { ...changedDetails(child, before), ...changedDetails(child) },
-});
+function detailsAt(visit: string, child: Child, before?: Child): Statement {
+  const changed = changedDetails(child, before);
+  const details = { ...changed, ...changedDetails(child) };
+  const repeated = Object.keys(details).filter((name) => !(name in changed));
+  return { kind: "details", child: child.id, visit, details, repeated: before && repeated };
+}
 
 /** The stored part of a visit. */
 const recordOf = ({ id, child, fact, saved_at, ...record }: Visit): VisitRecord => record;
@@ -126,7 +134,11 @@ export interface About {
 
 /** `to` is a known child, or a new one. */
 export const moveVisit = (register: Register, about: About, to: Child) =>
-  say(register, { kind: "move", ...about, to: to.id }, detailsAt(about.visit, to));
+  say(
+    register,
+    { kind: "move", ...about, to: to.id },
+    detailsAt(about.visit, to, register.cards.value.get(to.id)?.child),
+  );
 
 export const saveCall = (register: Register, about: About, result: CallResult) =>
   say(register, { kind: "call", ...about, result });

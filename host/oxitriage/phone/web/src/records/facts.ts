@@ -41,7 +41,7 @@ export type CallResult = "reached" | "no_answer" | "unreachable";
 
 /** What a fact says. The hub may send kinds that are not listed here, which are kept and not shown. */
 export type Statement = { child: string; visit?: string; replaces?: string[]; at?: string } & (
-  | { kind: "details"; details: DetailChanges }
+  | { kind: "details"; details: DetailChanges; repeated?: string[] }
   | { kind: "visit"; visit: string; record: VisitRecord }
   | { kind: "call"; result: CallResult }
   | { kind: "arrival"; arrived: boolean; arrived_on?: string }
@@ -67,6 +67,12 @@ export type VisitFact = Extract<Fact, { kind: "visit" }>;
 export type NewsFact = Extract<Fact, { kind: "news" }>;
 
 export const isVisitFact = (fact: Fact): fact is VisitFact => fact.kind === "visit";
+
+/** The IDs of the children's records that a statement names. */
+export const recordsNamed = (said: Statement) => [
+  said.child,
+  ...(said.kind === "move" ? [said.to] : said.kind === "merge" ? [said.into] : []),
+];
 
 /** Drops the fields that are null, as Python gives those that are not known. */
 export const withoutNulls = <T>(fields: object) =>

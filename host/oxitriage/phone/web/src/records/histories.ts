@@ -2,7 +2,7 @@
 
 import { parseJson } from "../bytes";
 import type { Vault } from "../storage/vault";
-import { type Fact, isVisitFact } from "./facts";
+import { type Fact, isVisitFact, recordsNamed } from "./facts";
 
 export const HISTORY_PREFIX = "history/";
 
@@ -90,8 +90,7 @@ export class Histories {
       if (!isNew) continue;
       history.facts.push(fact);
       added.push(fact);
-      if (fact.kind === "move") await this.link(fact.child, fact.to);
-      if (fact.kind === "merge") await this.link(fact.child, fact.into);
+      for (const record of recordsNamed(fact)) await this.link(fact.child, record);
       if (fact.visit) {
         await this.link(fact.child, this.recordOfVisit.get(fact.visit) ?? this.childOfVisit(fact.visit));
         this.recordOfVisit.set(fact.visit, fact.child);
