@@ -64,10 +64,7 @@ def hand_over_all(connection: Connection, phone: Phone, colleague: Phone, *, by:
     """Give all her children to a colleague. Her visits stay hers."""
     if colleague.id == phone.id:
         raise BadInput(_("Choose another worker than herself."))
-    if not (colleague.credential_digest or colleague.code_digest):
-        raise BadInput(
-            _("The phone of %(name)s is revoked: make her a new code first.", name=colleague.worker)
-        )
+    phones.require_unrevoked(colleague)
     for phone_id in sorted((phone.id, colleague.id)):
         phones.lock_sender(connection, phone_id)
     hers = schema.children.c.phone_id == phone.id, schema.children.c.erased.is_(False)

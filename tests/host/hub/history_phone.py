@@ -30,6 +30,7 @@ class HistoryPhone(Phone):
         self.facts, self.unsent, self.leaving = {}, set(), set()
         self.erased, self.untold = ({"children": set(), "visits": set()} for _ in range(2))
         self.cursor = self.epoch = None
+        self.cursor_at = ""
         self.clock_error = timedelta()
 
     def now(self, ago=0):
@@ -121,7 +122,8 @@ class HistoryPhone(Phone):
         is_restored, self.epoch = self.epoch not in (None, receipt["epoch"]), receipt["epoch"]
         if is_restored:
             self.unsent, self.untold = set(self.facts), copy.deepcopy(self.erased)
-        arrived = {fact["id"]: fact for fact in receipt["facts"]}
+        is_overtaken = receipt["after"] != self.cursor and receipt["time"] <= self.cursor_at
+        arrived = {} if is_overtaken else {fact["id"]: fact for fact in receipt["facts"]}
         self.facts = arrived | self.facts
         self.leaving -= {fact["child"] for fact in arrived.values()}  # Handed back.
         self.unsent -= {*receipt["stored"], *arrived}
@@ -129,7 +131,7 @@ class HistoryPhone(Phone):
             self.erased[part].update(ids)
             self.untold[part].difference_update(ids)
         if receipt["after"] == self.cursor:
-            self.cursor = receipt["cursor"]
+            self.cursor, self.cursor_at = receipt["cursor"], receipt["time"]
             self.leaving.update(receipt["handed_over"])
         self._sweep(orphans=not receipt["more"])
         return receipt["more"] or is_restored

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 
 from sqlalchemy import select
@@ -44,11 +45,12 @@ class Programme:
         return {child.details.name: child for child in history.read(facts)}
 
     def answer(self, phone, folder):
-        """Carries a file from the phone's sending screen, and the reply back."""
-        carried = phone.download("sending.save_file", folder)
+        """Carries a file from the phone's sending screen, and the reply back. Returns the reply."""
+        carried = phone.download("sending.save_file", tempfile.mkdtemp(dir=folder))
         self("import", carried, "--receipts", replies := carried.with_suffix(".replies"))
-        phone.choose_file(next(replies.iterdir()).read_bytes())
+        phone.choose_file(reply := next(replies.iterdir()).read_bytes())
         phone.sees("sending.receipt_taken")
+        return reply
 
     def signed(self, document):
         with open_hub(self.folder) as hub:

@@ -85,6 +85,6 @@ def restore(
     if hub_lost:
         print(
             f"Only {user} can log in. Phones repeat the erasures that they heard of: repeat any other, and "
-            "any revocation or pack since the backup, before you export.",
+            "any revocation, hand-over or pack since the backup, before you export.",
             file=sys.stderr,
         )

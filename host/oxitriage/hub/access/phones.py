@@ -61,6 +61,11 @@ def by_id(connection: Connection, number: int) -> Phone:
     raise NotFound(_("There is no such phone."))
 
 
+def require_unrevoked(phone: Phone) -> None:
+    if not (phone.credential_digest or phone.code_digest):
+        raise BadInput(_("The phone of %(name)s is revoked: make her a new code first.", name=phone.worker))
+
+
 def holder_of_name(connection: Connection, worker: str) -> int | None:
     """Names are unique across the sites."""
     with every_site(connection):

@@ -11,21 +11,22 @@ from sqlalchemy import Connection, insert, select
 from oxitriage import history
 from oxitriage.errors import BadInput
 from oxitriage.history import Fact
-from oxitriage.history.identity import records_named
+from oxitriage.history.facts import replaced_ids
 from oxitriage.history.placing import Contact
 from oxitriage.hub.access import phones
 from oxitriage.hub.formats.keys import from_base64
 from oxitriage.hub.formats.messages import MAX_MESSAGE_FACTS, MAX_MESSAGE_VISITS, Message, Refused, Stored
 from oxitriage.hub.formats.records import Revision, checked_fact
 from oxitriage.hub.patients import recordings
-from oxitriage.hub.patients.histories import Histories
+from oxitriage.hub.patients.histories import Histories, records_joined
 from oxitriage.hub.patients.recordings import Recording
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.database import Database, where_in
 
 ERASED = "This child's data has been erased."
 _OTHER_PHONE = (
-    "Another phone has sent this child or visit. If this one replaces it, it needs that worker's new code."
+    "Another phone has this child or visit. Either hand the child over or, if this phone replaces that one, "
+    "give it that worker's new code."
 )
 _RECORDING_BATCH = 100  # Recordings per transaction: each commit waits for an fsync.
 _stored_facts = where_in(schema.facts.c.id)
@@ -99,7 +100,7 @@ class Delivery:
     ) -> None:
         held = list(histories.facts.values())
         new = [fact for fact in facts if fact["id"] not in histories.facts]
-        histories.add([*new, *self.contact.clock_facts(new, held)], phone_id, texts)
+        histories.add([*facts, *self.contact.clock_facts(new, held)], phone_id, texts)
         histories.save()
         self.erased_children |= histories.erased_children
         self.erased_visits |= histories.erased_visits
@@ -117,11 +118,10 @@ class Delivery:
             unknown = {fact["id"] for fact in arrived} - histories.facts.keys()
             taken = {row.id for row in _stored_facts(connection, unknown)}
             taken |= {f["id"] for f in arrived if histories.facts.get(f["id"], f)["child"] != f["child"]}
-            accepted = []
+            accepted, replaced = [], replaced_ids(histories.facts.values())
             for fact in arrived:
-                if fact["id"] not in taken and histories.is_open_to(
-                    phone_id, records_named(fact), fact.get("visit")
-                ):
+                records = records_joined(fact, replaced)
+                if fact["id"] not in taken and histories.is_open_to(phone_id, records, fact.get("visit")):
                     accepted.append(fact)
                 else:
                     self.refused.append(Refused.of(fact["id"], None, _OTHER_PHONE))

@@ -42,7 +42,7 @@ def erase_for_phone(database: Database, credential: str, asked: Erasure, *, hear
             for id_, fact in histories.facts.items()
             if fact["kind"] in ("merge", "retraction")
             and (fact["kind"] == "retraction" or fact["author"]["role"] == "office")
-            and histories.numbers[id_] > heard_to
+            and histories.rows[id_].number > heard_to
         ]
         allowed = [child for child in asked["children"] if histories.is_open_to(phone.id, [child])]
         new = [child for child in allowed if child not in histories.erased_children]

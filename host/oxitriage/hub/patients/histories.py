@@ -30,7 +30,7 @@ _REFRESH_BATCH = 500
 
 _children = where_in(children.c.id, children)
 _children_of_groups = where_in(children.c.group_id, children)
-_fact_rows = where_in(schema.facts.c.child_id, schema.facts.c.document, schema.facts.c.number)
+_fact_rows = where_in(schema.facts.c.child_id, *schema.facts.c["document", "phone_id", "number"])
 _children_of_visits = where_in(visits.c.id, visits.c.id, visits.c.child_id)
 _tombstones = where_in(erased_visits.c.id)
 _INSERT_FACT, _INSERT_NOTICE = insert(schema.facts), insert(notices)
@@ -68,15 +68,17 @@ class Histories:
                 phones.lock_sender(connection, phone_id)
             locked |= owners
         self.owners: dict[str, int | None] = {id_: row.phone_id for id_, row in self._stored.items()}
-        numbered = [(from_json(row.document), row.number) for row in _fact_rows(connection, self._stored)]
-        self.facts: dict[str, Fact] = {fact["id"]: fact for fact, _ in numbered}
-        self.numbers: dict[str, int] = {fact["id"]: number for fact, number in numbered}
-        """The place of each stored fact in its phone's feed."""
+        loaded = [(from_json(row.document), row) for row in _fact_rows(connection, self._stored)]
+        self.facts: dict[str, Fact] = {fact["id"]: fact for fact, _ in loaded}
+        self.rows: dict[str, Row[Any]] = {fact["id"]: row for fact, row in loaded}
+        """For each stored fact, whose feed holds it, and its number there."""
         self.erased_children = {id_ for id_, row in self._stored.items() if row.erased}
         visit_ids |= {fact["visit"] for fact in self.facts.values() if fact.get("visit")}
         self.erased_visits = {row.id for row in _tombstones(connection, visit_ids)}
         self._stored_tombstones = set(self.erased_visits)
         self._sender: int | None = None
+        self._senders_records = set[str]()
+        """Those that the sender's phone is known to hold."""
         self._texts: dict[str, str] = {}
         self._notices: list[tuple[int, NoticeKind, str]] = []
 
@@ -107,6 +109,7 @@ class Histories:
         self._texts |= texts or {}
         for fact in facts:
             self.facts.setdefault(fact["id"], fact)
+            self._senders_records.add(fact["child"])
             for record in records_named(fact):
                 self.owners[record] = self.owners.get(record) or phone_id
 
@@ -133,6 +136,8 @@ class Histories:
             if len(owners := {self.owners[record] for record in members}) > 1:
                 # A worker has joined one of her records to a child who is no longer hers.
                 self.owners |= dict.fromkeys(members, min(filter(None, owners - {self._sender})))
+            if self._senders_records.intersection(members):
+                self._senders_records.update(members)
         present = [child for group, _ in groups for child in read_group(group)]
         self._save_records(
             present, {r: min(members) for _, members in groups for r in members if members[1:]}
@@ -164,13 +169,14 @@ class Histories:
                 new.append({"id": record, **row})
             elif any(getattr(stored, name) != value for name, value in row.items()):
                 changed.append({"record": record, **row})
-            # A new record can go straight to a colleague, if it shares a visit with a child who has.
-            previous = stored.phone_id if stored else self._sender
+            previous = stored.phone_id if stored else None
             if is_erased and not (stored and stored.erased and previous):
                 told = filter(None, {owner, *self._former_owners(record)})
                 self._notices += [(phone_id, "erased_child", record) for phone_id in told]
+            # A late visit or an old backup gives a phone a colleague's child again, so it is told again.
+            holders = {previous, self._sender if record in self._senders_records else None} - {owner}
+            self._notices += [(phone_id, "handed_over", record) for phone_id in filter(None, holders)]
             if previous and previous != owner:
-                self._notices.append((previous, "handed_over", record))
                 is_undone = notices.c.phone_id == owner, notices.c.kind == "handed_over"
                 self._connection.execute(delete(notices).where(notices.c.subject == record, *is_undone))
         if new:
@@ -180,7 +186,7 @@ class Histories:
 
     def _save_tombstones(self, gone: Sequence[Fact]) -> None:
         connection = self._connection
-        if stored := [{"fact": fact["id"]} for fact in gone if fact["id"] in self.numbers]:
+        if stored := [{"fact": fact["id"]} for fact in gone if fact["id"] in self.rows]:
             connection.execute(delete(schema.facts).where(schema.facts.c.id == bindparam("fact")), stored)
         if new := self.erased_visits - self._stored_tombstones:
             connection.execute(insert(erased_visits), [{"id": visit} for visit in new])
@@ -201,10 +207,10 @@ class Histories:
         for fact in sorted(self.facts.values(), key=lambda fact: (fact["child"], fact["order"])):
             record = fact["child"]
             row: dict[str, Any] = {"phone_id": self.owners[record]}
-            if fact["id"] not in self.numbers:
+            if fact["id"] not in self.rows:
                 row |= {"id": fact["id"], "child_id": record, "received_s": now_s}
                 new.append({**row, "document": self._texts.get(fact["id"]) or to_json(fact).decode()})
-            elif self._stored[record].phone_id != self.owners[record]:
+            elif self.rows[fact["id"]].phone_id != self.owners[record]:
                 moved.append({**row, "fact": fact["id"]})
         told: list[dict[str, Any]] = [
             {"phone_id": id_, "kind": kind, "subject": subject} for id_, kind, subject in self._notices
@@ -220,10 +226,14 @@ class Histories:
                 self._connection.execute(statement, rows)
 
 
+def records_joined(fact: Fact, replaced: Collection[str]) -> list[str]:
+    """A withdrawn merge still names the other record, but has no hold on it."""
+    return [fact["child"]] if fact["id"] in replaced else records_named(fact)
+
+
 def _members(group: Sequence[Fact]) -> list[str]:
     replaced = replaced_ids(group)
-    named = ([fact["child"]] if fact["id"] in replaced else records_named(fact) for fact in group)
-    return list({record for records in named for record in records})
+    return list({record for fact in group for record in records_joined(fact, replaced)})
 
 
 def refresh_all(connection: Connection) -> None:

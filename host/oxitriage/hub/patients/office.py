@@ -45,10 +45,11 @@ class Entry:
 
     def write(self, kind: str, **content: Any) -> None:
         now = datetime.now().astimezone()
+        records = {visit.id: visit.filed_under for visit in self.child.visits}
         envelope = {
             "id": str(uuid.uuid4()),
             "kind": kind,
-            "child": self.child.id,
+            "child": records.get(content.get("visit", ""), self.child.id),
             "author": {"role": "office", "name": self._user},
             "at": now.isoformat(timespec="seconds"),
             "order": next_order(now, self.histories.facts.values()),
@@ -171,14 +172,16 @@ def merge(connection: Connection, child_id: str, into: str, *, by: str) -> None:
         kept = find_child(entry.histories.facts, into)
         if kept.id == entry.child.id:
             raise BadInput(_("These are already one child's records."))
-        entry.histories.hand_over([entry.child.id], entry.histories.owners[kept.id] or 0)
+        entry.phone_id = entry.histories.owners[kept.id] or 0
+        entry.histories.hand_over([entry.child.id], entry.phone_id)
         entry.write("merge", into=kept.id)
 
 
 def hand_over(connection: Connection, child_id: str, phone_id: int, *, by: str) -> None:
     """Her history goes to that worker's phone, and leaves the other's."""
     with entering(connection, child_id, "handed a child over", by=by) as entry:
-        entry.histories.hand_over([entry.child.id], phones.by_id(connection, phone_id).id)
+        phones.require_unrevoked(phone := phones.by_id(connection, phone_id))
+        entry.histories.hand_over([entry.child.id], phone.id)
 
 
 def mark_distinct(connection: Connection, child_ids: list[str], *, by: str) -> None:

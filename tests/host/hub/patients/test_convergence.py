@@ -19,7 +19,7 @@ from sqlalchemy import select
 from oxitriage import history
 from oxitriage.errors import BadInput
 from oxitriage.files.output import Output
-from oxitriage.hub import backup
+from oxitriage.hub import backup, workers
 from oxitriage.hub.access import phones
 from oxitriage.hub.formats.messages import Message
 from oxitriage.hub.patients import erasure, intake, office, visits
@@ -57,7 +57,7 @@ class World:
         self.phones = [HistoryPhone.invited(hub, worker=name) for name in ("Worker A", "Worker B")]
         self.written, self.erased_on_purpose, self.names = {}, set(), count()
         self.on_the_way, self.phone_backups, self.hub_backup = [], [], None
-        self.reached_hub = set()
+        self.reached_hub, self.receipts = set(), []
         for phone in self.phones:
             self.sync(phone)
 
@@ -168,8 +168,12 @@ class World:
     def import_file(self, _):
         phone, file = self.some(self.on_the_way)
         reply = intake.receive_file(self.hub, file, by="test")
-        if self.rng.random() < 0.7:
-            phone.take(phone.open_receipt(reply.file))
+        self.receipts.append((phone, phone.open_receipt(reply.file)))
+
+    def open_receipt(self, _):
+        phone, receipt = self.some(self.receipts)
+        if receipt["epoch"] == phone.epoch:
+            phone.take(receipt)
 
     # What the office does.
 
@@ -196,6 +200,12 @@ class World:
         [child] = (c for c in history.read(facts) if any(entry.id == target["id"] for entry in c.story))
         with self.hub.database.writing() as connection:
             office.retract(connection, child.id, target["id"], by="admin")
+
+    def hand_over_all(self, phone):
+        [colleague] = (other for other in self.phones if other is not phone)
+        with self.hub.database.writing() as connection:
+            rows = (phones.by_worker(connection, side.invitation["worker"]) for side in (phone, colleague))
+            workers.hand_over_all(connection, *rows, by="admin")
 
     def erase_at_office(self, _):
         child = self.a_visit(facts_in(self.hub))["child"]
@@ -231,12 +241,13 @@ class World:
         weights = {
             **dict.fromkeys((self.see, self.hear, self.at_office), 10),
             **dict.fromkeys((self.sync, self.sync_one_page, self.lose_reply, self.import_file), 4),
+            self.open_receipt: 6,
             **dict.fromkeys((self.call, self.rename, self.correct, self.retract, self.move, self.merge), 3),
             **dict.fromkeys((self.save_file, self.retract_at_office, self.set_clock, self.back_up_phone), 3),
             **dict.fromkeys(
                 (self.erase, self.erase_at_office, self.restore_phone, self.see_without_consent), 2
             ),
-            **dict.fromkeys((self.lose_phone, self.back_up_hub, self.restore_hub), 1),
+            **dict.fromkeys((self.lose_phone, self.back_up_hub, self.restore_hub, self.hand_over_all), 1),
         }
         [act] = self.rng.choices(list(weights), list(weights.values()))
         try:

@@ -62,7 +62,12 @@ export async function applyReceipt(
     // A file from before the hub was restored acknowledges what the hub may since have lost.
     const isStale = isNewEpoch && !exchange.fresh && Date.parse(receipt.time) < Date.parse(epoch.since);
     if (isNewEpoch && !isStale) resendEverything(register, change);
-    await change.histories.add(receipt.facts as Fact[], isStale ? "unsent" : "sent");
+    // An old file, opened late or again, may hold a child who has since been handed over.
+    const isOvertaken =
+      receipt.after !== (programme.cursor ?? null) &&
+      Date.parse(receipt.time) <= Date.parse(programme.cursor_at ?? "");
+    if (isStale || !isOvertaken)
+      await change.histories.add(receipt.facts as Fact[], isStale ? "unsent" : "sent");
     await addTombstones(register, change, receipt.erased, (was) => (isStale ? (was ?? "to_tell") : "told"));
     if (isStale) return;
     await acknowledge(change, receipt, exchange.records);
@@ -89,7 +94,7 @@ async function moveCursor(change: Change, receipt: Receipt, { cursor = null, mor
   }
   for (const record of receipt.handed_over) (await change.histories.edit(record)).handed_over = true;
   if (more && !receipt.more) for (const child in change.settings.erased) change.unread.set(child, true);
-  return { cursor: receipt.cursor, more: receipt.more };
+  return { cursor: receipt.cursor, cursor_at: receipt.time, more: receipt.more };
 }
 
 function answered(programme: Programme, receipt: Receipt, exchange: Exchange): Programme {

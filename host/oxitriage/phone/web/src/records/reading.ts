@@ -2,7 +2,7 @@
 
 import { call } from "../engine/engine";
 import type { Child as Present } from "../engine/types";
-import { type Card, cardOf, sharedFacts } from "./card";
+import { type Card, cardOf } from "./card";
 import type { Fact } from "./facts";
 import { factsIn, type Group, pendingIn, recordingKey, recordingsOf } from "./histories";
 import { type Change, names, type Register } from "./register";
@@ -81,8 +81,10 @@ async function keep(change: Change, reading: Reading) {
     const isHandedOver = present.records.some((record) => group.get(record)?.handed_over);
     if (!isHandedOver || !isAllSent(cards.get(present.id) as Card)) continue;
     // Only those records' own facts: the phone may still hold a merge that has since been undone at the hub.
-    const leaving = sharedFacts(present, facts).filter(({ child }) => group.get(child)?.handed_over);
-    await deleteFacts(change, reading, new Set(leaving.map(({ id }) => id)));
+    const leaving = present.story
+      .map(({ id }) => id)
+      .filter((id) => !pending.has(id) && group.get((facts.get(id) as Fact).child)?.handed_over);
+    await deleteFacts(change, reading, new Set(leaving));
     for (const record of present.records) (await change.histories.edit(record)).handed_over = undefined;
     change.unread.set(present.id, true);
   }

@@ -23,8 +23,9 @@ export interface Programme {
   /** Changes when the hub is restored from a backup. */
   epoch?: { name: string; since: string };
   heard_at?: string;
-  /** How far the phone has read the hub's facts, and whether the hub had more. */
+  /** How far the phone has read the hub's facts, when the hub said so, and whether it had more. */
   cursor?: string | null;
+  cursor_at?: string;
   more?: boolean;
   /** The hub no longer takes the credential. */
   revoked?: true;
