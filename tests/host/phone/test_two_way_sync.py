@@ -4,13 +4,16 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
+from oxitriage import history
 from oxitriage.hub.access import phones
 from oxitriage.hub.patients import erasure, office, referrals
 from oxitriage.hub.storage.programme import open_hub
 from tests.host.hub.clients import free_port
+from tests.host.hub.history_phone import HistoryPhone
 from tests.host.phone.caseload import caseload
 from tests.host.phone.test_history import jump, seen, tasks
 from tests.host.phone.test_programme import counts, join, send
@@ -192,3 +195,46 @@ def test_a_clock_that_is_a_year_out_still_gives_the_real_days(field):
             assert (child.visits[0].day, child.visits[0].timing) == (date.today(), "corrected")
         expect(tasks(phone)).to_have_count(0)
         expect(phone.page.locator(".titles p")).to_contain_text(str(date.today().year))
+
+
+def test_a_new_phone_fills_in_pages_and_its_erasure_waits_for_a_move_and_outlasts_a_backup(field, tmp_path):
+    hub = field.hub
+    lost = HistoryPhone(hub("invite", "--worker", "Worker A"))
+    visits = [lost.see(f"Child {number}", record={"padding": "x" * 100_000}) for number in range(4)]
+    lost.hear(visits[0], died=True)
+    for fact in history.from_revisions([*seen(1, 9), caseload(2, names=["Binta"])[0]]):
+        lost.write(about=fact, **fact)
+    with httpx.Client(base_url=lost.invitation["hub"], trust_env=False) as lost.http:
+        lost.sync()
+        lost.cursor = None
+        assert lost.post(lost.message()).json()["more"]
+    phone = field.enrolled("--again")
+    phone.waits_for(lambda: phone.children() == hub.children())
+
+    with offline(phone):
+        phone.open_child("Amina")
+        phone.field("visit").locator(".row").first.click()
+        phone.tap("child.not_this")
+        phone.row("Binta")
+        phone.tap("move.do")
+        phone.sees("story.moved")
+        phone.go_home()
+        phone.tap("settings", "backup.title")
+        backup, code = phone.back_up(tmp_path)
+        phone.go_home()
+        phone.open_child("Amina")
+        phone.tap("erase.offer", "erase.do", "settings", "backup.title")
+        phone.restore(backup, code)
+        phone.sees("backup.restored", count=0)
+        assert "Amina" not in str(phone.stored())
+        phone.go_home()
+        phone.load(caseload(26, days_ago=lambda _: 0))  # Newer, and more than one message holds.
+        requests = []
+        phone.context.on("requestfinished", lambda request: requests.append(request))
+    synced(phone)
+    messages = [request.post_data_json for request in requests if request.url.endswith("/sync")]
+    first = next(message for message in messages if message["facts"])
+    [erasing] = (message for message in messages if message["erase"]["children"])
+    assert (first is erasing, "move" in [fact["kind"] for fact in erasing["facts"]]) == (False, True)
+    assert ("Amina" in hub.children(), len(hub.children()["Binta"].visits)) == (False, 2)
+    assert "Amina" not in str(phone.stored())

@@ -2,6 +2,7 @@
 
 import { call } from "../engine/engine";
 import type { Erasure } from "../engine/types";
+import { isVisitFact } from "./facts";
 import { read } from "./reading";
 import type { Change, Register } from "./register";
 import type { Tombstone } from "./settings";
@@ -36,10 +37,10 @@ export async function addTombstones(
 
 /** On the caregiver's request. If any fact may have left the phone, the hub is told to do the same. */
 export async function eraseChild(register: Register, child: string) {
-  const { facts, children } = await read(register, [child]);
+  const { facts } = await read(register, [child]);
   const erasure = await call("history.erasure_of", { facts: [...facts.values()], child });
-  const present = children.find(({ records }) => records.includes(child));
-  const isShared = present && present.private.length < present.story.length;
+  // A visit that has since been moved to another child counts, since it took her details to the hub.
+  const isShared = [...facts.values()].some((fact) => isVisitFact(fact) && fact.record.consent);
   await register.change((change) =>
     addTombstones(register, change, erasure, () => (isShared ? "to_tell" : "never_shared")),
   );

@@ -2,28 +2,54 @@
 
 import { batches } from "../batches";
 import { parseJson } from "../bytes";
+import { call } from "../engine/engine";
 import type { Vault } from "../storage/vault";
 import type { Backup } from "./backup";
 import { addTombstones } from "./erasure";
-import type { Fact } from "./facts";
-import { HISTORY_PREFIX, type History, recordingKey, recordingsOf } from "./histories";
+import { type Fact, recordsNamed } from "./facts";
+import { factsIn, HISTORY_PREFIX, type History, recordingKey, recordingsOf } from "./histories";
 import { readChanges } from "./reading";
 import { type Change, names, type Register } from "./register";
 import { releasedFacts, upToDate } from "./released";
 
 const RECORDS_PER_BATCH = 100;
 
+/** Records that a move or a merge has joined come last, and together, since they are read together. */
 async function* savedFacts(vault: Vault) {
+  const linked: Fact[] = [];
   for (const entries of batches(await vault.names(HISTORY_PREFIX), RECORDS_PER_BATCH)) {
-    const histories = await Promise.allSettled(
+    const results = await Promise.allSettled(
       entries.map(async (name) => parseJson<History>((await vault.read(name)) as Uint8Array)),
     );
+    const histories = results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+    linked.push(...histories.flatMap(({ facts, links }) => (links.length ? facts : [])));
     yield {
-      facts: histories.flatMap((history) => (history.status === "fulfilled" ? history.value.facts : [])),
-      damaged: histories.filter(({ status }) => status === "rejected").length,
+      facts: histories.flatMap(({ facts, links }) => (links.length ? [] : facts)),
+      damaged: results.length - histories.length,
     };
   }
+  yield { facts: linked, damaged: 0 };
   yield* releasedFacts(vault);
+}
+
+/** Python judges the saved facts together with the phone's, before any of them is stored. */
+async function withoutErased(register: Register, saved: Fact[]): Promise<Fact[]> {
+  const { erased, erased_visits } = register.settings.value;
+  const facts = saved.filter(({ visit }) => !erased_visits[visit ?? ""]);
+  const records = facts.flatMap((fact) => [
+    ...recordsNamed(fact),
+    register.cardOfVisit(fact.visit ?? "")?.child.id ?? fact.child,
+  ]);
+  if (!records.some((record) => erased[record])) return facts;
+  const held = factsIn(await register.change(({ histories }) => histories.group(records)));
+  const reading = await call("history.read", {
+    facts: [...held, ...facts],
+    erased: { children: Object.keys(erased), visits: [] },
+    orphans: true,
+  });
+  const gone = new Set(reading.erased);
+  // A move is only IDs. The hub needs it if it still has that visit under the wrong child.
+  return facts.filter(({ id, kind }) => kind === "move" || !gone.has(id));
 }
 
 /** Counts the visits that were added or brought up to date, and the records that could not be read. */
@@ -35,7 +61,8 @@ export async function restore(register: Register, saved: Backup) {
   register.isRestoring = true;
   try {
     for await (const batch of savedFacts(saved.vault)) {
-      const added = await register.change((change) => restoreFacts(saved.vault, change, batch.facts));
+      const facts = await withoutErased(register, batch.facts);
+      const added = await register.change((change) => restoreFacts(saved.vault, change, facts));
       for (const { visit } of added) if (visit) restored.add(visit);
       damaged += batch.damaged;
       await readChanges(register);
@@ -75,14 +102,7 @@ async function restoreSettings(register: Register, change: Change, { settings: s
 
 /** They count as unsent: sending twice does no harm. */
 async function restoreFacts(saved: Vault, change: Change, facts: Fact[]): Promise<Fact[]> {
-  const { erased, erased_visits } = change.settings;
-  // An erased child's record stays out, unless a move or a merge gave part of it to another child.
-  const links = facts.filter(({ kind }) => kind === "move" || kind === "merge");
-  const shared = new Set(links.map(({ child }) => child));
-  const kept = facts.filter(
-    ({ child, visit }) => !erased_visits[visit ?? ""] && (!erased[child] || shared.has(child)),
-  );
-  const added = await change.histories.add(kept, "unsent");
+  const added = await change.histories.add(facts, "unsent");
   const copies = added.flatMap((fact) =>
     recordingsOf(fact).map(async (name) => {
       if (!(await copy(saved, change, names.recording(...name)))) return;
