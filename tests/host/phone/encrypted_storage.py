@@ -66,6 +66,20 @@ def card_shards(key, visits):
     return {name: _encrypt(key, name, json.dumps(shard).encode()) for name, shard in shards.items()}
 
 
+def released_records(key, visits):
+    """As version 0.1.0 stored these revisions, in base64. Its cards held more, which nothing now reads."""
+    cards = [
+        {name: visit[name] for name in ("id", "child", "started_at")}
+        | {"revisions": [{"delivery": "sent"}], "recordings": []}
+        for visit in visits
+    ]
+    plain = {"cards/0": cards} | {f"visit/{visit['id']}/{visit['revision']}": visit for visit in visits}
+    return {
+        name: b64encode(_encrypt(key, name, json.dumps(value).encode())).decode()
+        for name, value in plain.items()
+    }
+
+
 def backup_of(visits, *, recording=b"", version=3):
     """`visits` are as `caseload` makes them. `recording` stands for each one that they name."""
     key, salt, rounds = os.urandom(32), os.urandom(16), 1000

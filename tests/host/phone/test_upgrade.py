@@ -28,12 +28,25 @@ from tests.shared import ROOT
 RELEASED = ROOT / "tests/fixtures/phone-v1"
 BACKUP_CODE = "Q99X-TRR8-H7MD"
 STORAGE = json.loads((RELEASED / "storage.json").read_bytes())
+KEY = encrypted_storage.data_key(STORAGE["locks"]["passcode"], PASSCODE)
+# Python converts the first batch, and never answers about the second.
+STALL = """const send = Worker.prototype.postMessage;
+let batches = 0;
+Worker.prototype.postMessage = function (call) {
+  if (call.input?.includes('"revision":1') && ++batches > 1) return;
+  send.call(this, call);
+}"""
+
+
+def released(new_phone, records=STORAGE["records"], **options):
+    phone = new_phone(**options).open()
+    expect(phone.button("welcome.set_up")).to_be_visible()
+    phone.put_storage(records, STORAGE["locks"])
+    return phone
 
 
 def upgraded(new_phone, **options):
-    phone = new_phone(**options).open()
-    expect(phone.button("welcome.set_up")).to_be_visible()
-    phone.put_storage(**STORAGE)
+    phone = released(new_phone, **options)
     phone.restart()
     return phone
 
@@ -41,8 +54,7 @@ def upgraded(new_phone, **options):
 def test_a_released_phone_its_receipt_its_backup_and_its_hub_lose_nothing(new_phone, programmes, tmp_path):
     phone = upgraded(new_phone, numpy=False)
     phone.waits_for(lambda: not phone.records("cards"))
-    key = encrypted_storage.data_key(STORAGE["locks"]["passcode"], PASSCODE)
-    before = encrypted_storage.decrypted(key, encrypted_storage.from_base64(STORAGE["records"]))
+    before = encrypted_storage.decrypted(KEY, encrypted_storage.from_base64(STORAGE["records"]))
     after, children = phone.stored(), phone.children()
     assert sorted(children) == ["", "Amina", "Binta", "Chloe", "Dalia", "Gita", "Sadia"]
     assert [name for name, child in children.items() if child.died] == ["Amina"]
@@ -91,6 +103,24 @@ def test_an_emergency_does_not_wait_for_the_upgrade(new_phone):
     phone.refer_at_once("Hawa")
     assert list(phone.children()) == ["Hawa"]
     assert STORAGE["records"].keys() <= phone.stored().keys()
+
+
+def test_the_newest_children_come_first_and_a_stopped_upgrade_goes_on(new_phone):
+    visits = caseload(130, days_ago=lambda number: 5 + number, names=["Amina"])
+    visits[-1] |= {"child": visits[0]["child"], "outcome": {"died": True}}
+    phone = released(new_phone, encrypted_storage.released_records(KEY, visits), numpy=False)
+    phone.page.add_init_script(STALL)
+    phone.page.reload()
+    phone.unlock()
+    phone.sees("storage.upgrading", count=30)
+    converted = phone.children()
+    assert {visit["id"] for visit in phone.records("visit")} == {v["id"] for v in (*visits[:99], visits[-1])}
+    assert (converted["Amina"].died, converted["Amina"].tasks) == (True, [])
+
+    phone.restart()
+    phone.waits_for(lambda: not phone.records("cards"))
+    expect(phone.page.get_by_text(phone.text("storage.upgrading"))).to_have_count(0)
+    assert len(phone.records("visit")) == len(visits)
 
 
 def test_a_released_backup_restores_on_a_new_phone(new_phone):

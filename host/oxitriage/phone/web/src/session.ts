@@ -181,7 +181,8 @@ const updateCards = (records: Register) =>
   untracked(() => upToDate(records))
     .then(() => null, asUserError)
     .then((error) => {
-      readingError.value = error;
+      // Locking does not stop a long conversion. It fails once the next session has taken the storage over.
+      if (records === register.value) readingError.value = error;
     });
 
 // Once at unlocking, and then after each change, but not so as to restart a Python that keeps failing.

@@ -15,18 +15,31 @@ const VISITS_PER_BATCH = 100;
 
 interface ReleasedCard {
   id: string;
+  child: { id: string };
+  started_at: string;
   revisions: { delivery: Delivery }[];
   recordings: { sha256: string; delivery: Delivery }[];
 }
 
+/** The children seen last come first, since they have tasks, and each with all her visits. */
+function byUrgency(cards: ReleasedCard[]): string[] {
+  const visitsOf = new Map<string, string[]>();
+  for (const { id, child } of cards.toSorted((a, b) => Date.parse(b.started_at) - Date.parse(a.started_at))) {
+    visitsOf.set(child.id, [...(visitsOf.get(child.id) ?? []), id]);
+  }
+  return [...visitsOf.values()].flat();
+}
+
 /** Yields the facts of a batch of visits, the entries that they came from, and how many visits were damaged. */
-export async function* releasedFacts(vault: Vault) {
-  const entriesOf = new Map<string, string[]>();
+export async function* releasedFacts(vault: Vault, order: string[] = []) {
+  const entriesOf = new Map<string, string[]>(order.map((id) => [id, []]));
   for (const name of await vault.names("visit/")) {
     const id = name.split("/")[1] ?? "";
     entriesOf.set(id, [...(entriesOf.get(id) ?? []), name]);
   }
-  for (const visits of batches([...entriesOf.values()], VISITS_PER_BATCH)) {
+  const stored = [...entriesOf.values()].filter((entries) => entries.length);
+  let left = stored.length;
+  for (const visits of batches(stored, VISITS_PER_BATCH)) {
     const revisions = new Map<string, unknown>();
     await Promise.allSettled(
       visits
@@ -35,12 +48,13 @@ export async function* releasedFacts(vault: Vault) {
     );
     const facts = (await call("history.from_revisions", { revisions: [...revisions.values()] })) as Fact[];
     const damaged = visits.filter((entries) => entries.some((name) => !revisions.has(name))).length;
-    yield { facts, entries: [...revisions.keys()], damaged };
+    left -= visits.length;
+    yield { facts, entries: [...revisions.keys()], damaged, left };
   }
 }
 
-/** While true, the lists lack the visits that are still to be converted. New visits can be made. */
-export const upgrading = signal(false);
+/** The lists lack these visits until they are converted. New visits can be made meanwhile. */
+export const visitsToConvert = signal(0);
 const upgrades = new WeakMap<Register, Promise<void>>();
 
 /** Resolves once the released records are converted and every card is up to date. */
@@ -57,9 +71,9 @@ export async function upToDate(register: Register) {
 /** Each batch replaces its revisions in one write, so that an interrupted upgrade goes on where it stopped. */
 async function upgrade(register: Register) {
   const shards = await register.vault.readAll("cards/");
-  upgrading.value = shards.size > 0;
   if (!shards.size) return;
   const cards = [...shards.values()].flatMap((bytes) => parseJson<ReleasedCard[]>(bytes));
+  visitsToConvert.value = cards.filter(({ id }) => !register.visitCard(id)).length;
   // The hub makes the same facts from a lone revision. Of several, it may have ignored some, so they go again.
   const sent = new Set(
     cards.flatMap(({ id, revisions, recordings }) => [
@@ -67,7 +81,7 @@ async function upgrade(register: Register) {
       ...recordings.flatMap(({ sha256, delivery }) => (delivery === "sent" ? recordingKey(id, sha256) : [])),
     ]),
   );
-  for await (const { facts, entries } of releasedFacts(register.vault)) {
+  for await (const { facts, entries, left } of releasedFacts(register.vault, byUrgency(cards))) {
     await register.change(async (change) => {
       const isSent = (key = "") => sent.has(key) && change.settings.round === 0;
       await change.histories.add(facts, "unsent");
@@ -81,9 +95,10 @@ async function upgrade(register: Register) {
       for (const name of entries) change.files.set(name, null);
     });
     await readChanges(register);
+    visitsToConvert.value = left;
   }
   await register.change((change) => {
     for (const name of shards.keys()) change.files.set(name, null);
   });
-  upgrading.value = false;
+  visitsToConvert.value = 0;
 }

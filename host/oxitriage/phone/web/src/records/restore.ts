@@ -53,7 +53,7 @@ async function withoutErased(register: Register, saved: Fact[]): Promise<Fact[]>
 }
 
 /** Counts the visits that were added or brought up to date, and the records that could not be read. */
-export async function restore(register: Register, saved: Backup) {
+export async function restore(register: Register, saved: Backup, onProgress: (visits: number) => void) {
   await upToDate(register);
   await register.change((change) => restoreSettings(register, change, saved));
   const restored = new Set<string>();
@@ -66,6 +66,7 @@ export async function restore(register: Register, saved: Backup) {
       for (const { visit } of added) if (visit) restored.add(visit);
       damaged += batch.damaged;
       await readChanges(register);
+      onProgress(restored.size);
     }
   } finally {
     register.isRestoring = false;

@@ -3,7 +3,7 @@ import { UserError } from "../errors";
 import { showTime, t } from "../i18n";
 import { go } from "../navigation";
 import { Button, Field, FileButton, Form } from "../parts/controls";
-import { Sheet, useTask } from "../parts/notice";
+import { Sheet, useTask, Waiting } from "../parts/notice";
 import { Facts } from "../parts/rows";
 import { Screen } from "../parts/screen";
 import { backup, openBackup, recoveryCodeIn } from "../records/backup";
@@ -17,6 +17,7 @@ export function Backup({ session: { register, key } }: { session: Session }) {
   const [file, setFile] = useState<File>();
   const [recoveryCode, setRecoveryCode] = useState<string>();
   const [secret, setSecret] = useState("");
+  const [soFar, setSoFar] = useState(0);
   const { backed_up_at, backup_code } = register.settings.value;
   const [lastCode, setCode] = useState<string>();
   const code = lastCode ?? backup_code;
@@ -31,7 +32,8 @@ export function Backup({ session: { register, key } }: { session: Session }) {
     setFile(chosen);
   };
   const restoreFrom = async (chosen: File) => {
-    const { restored: count, damaged } = await restore(register, await openBackup(chosen, secret));
+    setSoFar(0);
+    const { restored: count, damaged } = await restore(register, await openBackup(chosen, secret), setSoFar);
     setFile(undefined);
     setSecret("");
     send();
@@ -57,7 +59,7 @@ export function Backup({ session: { register, key } }: { session: Session }) {
         <Sheet title={t("backup.restore")} onClose={() => setFile(undefined)}>
           <Form onSubmit={() => task.run(() => restoreFrom(file))}>
             <Field label={t("backup.secret")} value={secret} onInput={setSecret} />
-            {task.outcome}
+            {task.busy ? <Waiting>{t("backup.restoring", { count: soFar })}</Waiting> : task.outcome}
             <Button look="primary" disabled={task.busy}>
               {t("backup.go")}
             </Button>

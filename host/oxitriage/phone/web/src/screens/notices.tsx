@@ -10,7 +10,7 @@ import { hasBluetooth } from "../probe/bluetooth";
 import { hasSerial } from "../probe/serial";
 import { clockDoubt, trustClock } from "../records/clock";
 import type { Register } from "../records/register";
-import { upgrading } from "../records/released";
+import { visitsToConvert } from "../records/released";
 import { readingError } from "../session";
 import { onReserve, persistent } from "../storage/database";
 
@@ -61,7 +61,9 @@ export const Notices = ({ register }: { register: Register }) => (
       </Notice>
     )}
     {engineState.value === "ready" && <ErrorNotice error={readingError.value} />}
-    {upgrading.value && <Notice icon="again">{t("storage.upgrading")}</Notice>}
+    {visitsToConvert.value > 0 && (
+      <Notice icon="again">{t("storage.upgrading", { count: visitsToConvert.value })}</Notice>
+    )}
     {!persistent.value && register.cards.value.size > 0 && (
       <Notice tone="warning">{t("storage.not_persistent")}</Notice>
     )}
