@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from oxitriage.errors import BadInput
 from oxitriage_models import SHIPPED, Model, ModelError, Pack, default_pack, load_model, load_pack
-from oxitriage_models.documents import MAX_BYTES, Document
+from oxitriage_models.documents import MAX_BYTES, Document, parse
 
 _Read = TypeVar("_Read")
 
@@ -26,8 +26,15 @@ def _is_file(name_or_path: str) -> bool:
     )
 
 
+def _load_pack(text: bytes) -> Pack:
+    """A pack, plain or as a hub signed it for phones. Only phones have the key to check the signature."""
+    document = parse(text)
+    is_signed = isinstance(document, dict) and document.get("format") == "oxitriage-signed"
+    return load_pack(str(document.get("payload")) if is_signed else text)
+
+
 def choose_pack(path: Path | None, *, on: Collection[str] = (), off: Collection[str] = ()) -> Pack:
-    pack = read_json_file(path, load_pack) if path else default_pack()
+    pack = read_json_file(path, _load_pack) if path else default_pack()
     models = [
         read_json_file(Path(name_or_path), load_model) if _is_file(name_or_path) else name_or_path
         for name_or_path in on

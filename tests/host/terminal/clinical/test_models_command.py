@@ -3,6 +3,7 @@ import json
 import jsonschema
 import pytest
 
+from oxitriage.hub.formats.keys import Keys
 from oxitriage_models import SHIPPED, default_pack
 from tests.models.children import FIXTURES, custom_model
 
@@ -27,6 +28,13 @@ def test_the_rule_sheet_has_every_rule_and_the_programmes_limits(cli):
     assert all(rule.name in out for rule in default_pack().rules)
     assert "spo2_pct under 87 [WHO iCCM and IMCI; the limit is the programme's]" in out
     assert "admission risk at least 30%" in out
+
+
+def test_the_rule_sheet_reads_the_signed_file_that_a_hub_saves(cli, tmp_path):
+    plain, signed = FIXTURES / "pack-v1-published.json", tmp_path / "pack-1.json"
+    signed.write_text(json.dumps(Keys.generate().sign(plain.read_text())))
+    sheet = cli("models", "--rules", "--pack", signed)
+    assert (sheet.status, sheet.out) == (0, cli("models", "--rules", "--pack", plain).out)
 
 
 def test_an_exported_pack_fits_the_printed_schema_and_loads(cli, tmp_path):
