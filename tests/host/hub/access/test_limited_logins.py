@@ -35,7 +35,7 @@ OURS = "N'dali %s :north? \\"
 # Whatever is the other site's has "Zz" in it.
 THEIRS = "Zzsouth"
 # Random text, and the page's own address.
-IGNORED = r'(name="token" value="|base64,|search=|/language/|#enrol=|data:image)[^"<]*'
+IGNORED = r'(name="(token|search)" value="|base64,|search=|/language/|#enrol=|data:image)[^"<]*'
 ALIKE = {"telephone": "01712345678", "village": "Kalia", "caregiver": "Rahima"}
 
 
