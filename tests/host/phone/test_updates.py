@@ -1,12 +1,14 @@
 """Installing the app, and replacing it."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from oxitriage.phone.site import write_listing
 from tests.host.phone.browser import Host
+from tests.host.phone.test_programme import join
 
 CHECK = """async () => {
   const registration = await navigator.serviceWorker.getRegistration();
@@ -86,3 +88,16 @@ def test_a_first_download_that_breaks_off_says_so_and_can_be_finished(folder, ne
     phone.tap("try_again")
     expect(phone.page.locator(".notice")).to_have_count(0)
     assert phone.page.evaluate("navigator.serviceWorker.controller !== null")
+
+
+def test_a_pack_does_not_wait_for_a_visit_that_was_never_started(programmes, new_phone, site, tmp_path):
+    with closing(Host(site)) as host:
+        hub, phone = programmes("--app-url", host.url), new_phone(host.url, numpy=False)
+        join(phone, hub("invite", "--worker", "Worker A"))
+        phone.tap("back")
+        phone.register("Amina")
+        phone.tap("step.leave", "home.unsent")
+        hub("publish", "--limit", "hypoxaemia=92", "--out", tmp_path / "pack.json")
+        phone.choose_file((tmp_path / "pack.json").read_bytes())
+        phone.sees("pack.in_use")
+        assert len(phone.records("draft")) == 1
