@@ -7,6 +7,7 @@ A message is a %-format: `%(name)s` for a value, and `%%` for a percent sign.
 import gettext
 import io
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -117,6 +118,23 @@ def number(value: float, decimals: int = 0) -> str:
 
     whole = "#,##,##0" if language() == "bn" else "#,##0"
     return _local_digits(format_decimal(value, f"{whole}.{'0' * decimals}".rstrip("."), language()))
+
+
+_UNITS = {
+    "C": N_("%(value)s °C"),
+    "%": N_("%(value)s%%"),
+    "/min": N_("%(value)s/min"),
+    "kg": N_("%(value)s kg"),
+    "mm": N_("%(value)s mm"),
+}
+
+
+def amount(value: float, unit: str) -> str:
+    """A measurement, in one of a protocol's units."""
+    shown = digits(f"{value:.10g}")
+    if unit == "days":
+        return ngettext("%(value)s day", "%(value)s days", math.ceil(value), value=shown)
+    return _(_UNITS[unit], value=shown) if unit in _UNITS else f"{shown} {unit}".rstrip()
 
 
 def show_day(day: date, pattern: str = "d MMM y") -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import phones, sites
 from oxitriage.hub.access.phones import Phone
-from oxitriage.hub.languages import _
+from oxitriage.hub.languages import N_, _
 from oxitriage.hub.names import folded, tidy_name
 from oxitriage.hub.patients.histories import Histories
 from oxitriage.hub.publishing import packs
@@ -49,7 +49,7 @@ def move(
     # She may have her old site's newest pack, even if she has not said so yet.
     held = max(phone.pack_version or 0, packs.newest_version(connection, phone.site))
     packs.outrank(hub, connection, site, held, note="signed again for a worker who moved here", by=by)
-    deed = "moved a worker and her visits" if with_visits else "moved a worker"
+    deed = N_("moved a worker and her visits" if with_visits else "moved a worker")
     audit.log(connection, by, deed, f"{phone.worker} → {site}")
 
 

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Delete, Row, Update, delete, insert, select, 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import lockout, sites
 from oxitriage.hub.errors import NotFound
+from oxitriage.hub.languages import N_, _
 from oxitriage.hub.names import digest, folded, tidy_name
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.database import Database
@@ -73,7 +74,12 @@ def _change_login(connection: Connection, user: str, change: Update | Delete) ->
 def set_role(connection: Connection, user: str, role: Role | None, *, by: str) -> None:
     """Change a login's role. A role of None removes the login."""
     _change_login(connection, user, update(users).values(role=role) if role else delete(users))
-    audit.log(connection, by, f"made a {role}" if role else "removed a login", folded(user))
+    deeds = {
+        "supervisor": N_("made a supervisor"),
+        "caller": N_("made a caller"),
+        None: N_("removed a login"),
+    }
+    audit.log(connection, by, deeds[role], folded(user))
 
 
 def set_sites(connection: Connection, user: str, names: Collection[str] | None, *, by: str) -> None:
@@ -120,7 +126,7 @@ def log_in(database: Database, user: str, password: str, *, address: str) -> str
             _HASHER.verify(stored or _dummy_hash(), password)
     except argon2.exceptions.VerificationError:
         audit.log_reading(database, name if stored else "(unknown name)", "gave a wrong password", address)
-        raise BadInput("The name or the password is wrong.") from None
+        raise BadInput(_("The name or the password is wrong.")) from None
     token, now_s = secrets.token_urlsafe(32), int(time.time())
     with database.writing() as connection:
         for source in limits:

@@ -249,7 +249,7 @@ def recovery_code(hub: Hub, source: Phone | bytes, *, by: str) -> str:
         encrypted, subject = from_base64(source.recovery), source.worker
     else:
         raise NotFound(
-            "That phone has sent no recovery code: save the file from its lock screen, and use that."
+            _("That phone has sent no recovery code: save the file from its lock screen, and use that.")
         )
     code = _decrypted_code(hub, encrypted)
     audit.log_reading(hub.database, by, "read a recovery code", subject)
@@ -273,5 +273,5 @@ def earlier_recovery_codes(hub: Hub, phone: Phone) -> list[tuple[int, str]]:
 def _decrypted_code(hub: Hub, encrypted: bytes) -> str:
     code = hub.keys.decrypt(encrypted).decode(errors="replace")
     if not (0 < len(code) <= 100 and code.isascii() and code.isprintable()):
-        raise BadInput("This file holds no recovery code. If it holds visits, import it.")
+        raise BadInput(_("This file holds no recovery code. If it holds visits, import it."))
     return code

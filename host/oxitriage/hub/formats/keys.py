@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.formats.documents import StrictModel
+from oxitriage.hub.languages import _
 
 
 def to_base64(data: bytes) -> str:
@@ -62,13 +63,13 @@ class Keys(StrictModel):
 
     def decrypt(self, encrypted: bytes) -> bytes:
         if not encrypted.startswith(b"age-encryption.org/"):
-            raise BadInput("This is not a file from a phone, or it was changed on the way.")
+            raise BadInput(_("This is not a file from a phone, or it was changed on the way."))
         try:
             return bytes(pyrage.decrypt(encrypted, [self._identity()]))
         except (pyrage.DecryptError, OSError) as error:
             if "No matching keys" in str(error):
-                raise BadInput("This file was made for another programme.") from None
-            raise BadInput("This file is cut short or damaged: copy it from the phone again.") from None
+                raise BadInput(_("This file was made for another programme.")) from None
+            raise BadInput(_("This file is cut short or damaged: copy it from the phone again.")) from None
 
     def _identity(self) -> Any:
         return pyrage.x25519.Identity.from_str(self.age_identity)

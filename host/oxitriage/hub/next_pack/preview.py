@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import Connection, Row
 
 from oxitriage.hub.access import sites
-from oxitriage.hub.languages import _, ngettext, number, wording
+from oxitriage.hub.languages import _, ngettext, number, say, wording
 from oxitriage.hub.patients.answers import stored_answers
 from oxitriage.hub.patients.findings import ANTIBIOTIC
 from oxitriage.hub.patients.tallies import Scope
@@ -103,7 +103,7 @@ def _counts(planned: Planned, old: Decisions, new: Decisions) -> list[Count]:
         return count(label, [side.prescribed.get(medicine, False) for side in (old, new)])
 
     labels = {
-        name: medicine.label.text(wording(pack))
+        name: say(medicine.label, wording(pack))
         for pack in (planned.old, planned.new)
         for name, medicine in pack.protocol.medicines.items()
     }

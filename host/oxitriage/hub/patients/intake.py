@@ -22,6 +22,7 @@ from oxitriage.hub.formats.messages import (
     ReceiptV1,
     StoredRecording,
 )
+from oxitriage.hub.languages import _
 from oxitriage.hub.names import digest
 from oxitriage.hub.patients import erasure, feed
 from oxitriage.hub.patients.delivery import ERASED, Delivery
@@ -114,7 +115,7 @@ def _decrypt_message(hub: Hub, encrypted: bytes) -> Message:
         raise TooLarge(f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
     text = hub.keys.decrypt(encrypted)
     if not text.lstrip().startswith(b"{"):
-        raise BadInput("This file holds no visits. If it is from a phone's lock screen, recover with it.")
+        raise BadInput(_("This file holds no visits. If it is from a phone's lock screen, recover with it."))
     return Message.read(text, is_file=True)
 
 

@@ -23,7 +23,7 @@ def read_pack_or_model(text: bytes) -> Pack | Model:
     kind = document.get("format") if isinstance(document, dict) else None
     if kind == "oxitriage-signed":
         raise BadInput(
-            "This file is already signed for phones: to use an earlier pack, go back to its version."
+            _("This file is already signed for phones: to use an earlier pack, go back to its version.")
         )
     return load_model(document) if kind == "oxitriage-model" else load_pack(text)
 
@@ -46,7 +46,7 @@ class PackChange:
     def __call__(self, newest: Pack) -> Pack:
         base_packs = [file for file in self.files if isinstance(file, Pack)] or [newest]
         if len(base_packs) > 1:
-            raise BadInput("Give one whole pack at most.")
+            raise BadInput(_("Give one whole pack at most."))
         document = copy.deepcopy(dict(base_packs[0].document))
         entries = {entry["model"]["name"]: entry for entry in document["models"]}
         # Keep a silent study's scores hidden unless the change says otherwise, even if a file omits the

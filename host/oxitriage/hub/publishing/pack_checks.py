@@ -10,6 +10,7 @@ from itertools import pairwise, permutations
 from typing import Any, NamedTuple
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.languages import N_, Labels, _, amount, digits, wording
 from oxitriage_models import Model, Pack, default_pack
 from oxitriage_models.conditions import Comparison, Condition, Count, Presence
 from oxitriage_models.model import Threshold
@@ -20,16 +21,22 @@ _TOLERANCES = {"spo2_pct": 3, "temp_c": 0.5, "muac_mm": 5, "breaths_per_min": 5,
 _RELATIVE_TOLERANCE = 0.25  # of the shipped limit, for any other value
 _RISK_TOLERANCE_FACTOR = 2
 
-_CARE_SECTIONS = {
-    "medicines": "medicine",
-    "treatments": "treatment",
-    "findings": "finding",
-    "exceptions": "exception to the score",
-    "advice": "advice",
-    "revisits": "revisit",
+_CARE_SECTIONS = Labels(
+    medicines=N_("medicine"),
+    treatments=N_("treatment"),
+    findings=N_("finding"),
+    exceptions=N_("exception to the score"),
+    advice=N_("advice"),
+    revisits=N_("revisit"),
+)
+_VERBS = Labels(refer=N_("refer"), review=N_("review"), home=N_("send home"))
+_PAST_TENSE = Labels(refer=N_("referred"), review=N_("reviewed"), home=N_("sent home"))
+_RELATIONS = {
+    "under": N_("%(action)s when %(measure)s is under %(amount)s (%(rule)s)"),
+    "at_most": N_("%(action)s when %(measure)s is at most %(amount)s (%(rule)s)"),
+    "at_least": N_("%(action)s when %(measure)s is at least %(amount)s (%(rule)s)"),
+    "over": N_("%(action)s when %(measure)s is over %(amount)s (%(rule)s)"),
 }
-
-_PAST_TENSE = {Action.REFER: "referred", Action.REVIEW: "reviewed", Action.HOME: "sent home"}
 
 
 class Limit(NamedTuple):
@@ -66,27 +73,31 @@ def _ages(*limits: Limit) -> list[float]:
     return sorted({age_days for limit in limits for age_days in limit.comparison.from_days})
 
 
-def _amount(pack: Pack, name: str, value: float) -> str:
-    unit = pack.questions[name].unit
-    return f"{value:g}" + {"%": "%", "/min": "/min", "C": " °C"}.get(unit, f" {unit}".rstrip())
-
-
 def _label(pack: Pack, name: str) -> str:
-    return pack.english.get(f"label.{name}", name)
+    return wording(pack).get(f"label.{name}", name)
 
 
-def _from_age(age_days: float) -> str:
-    return f" from {age_days:g} days of age" if age_days else ""
+def _at_age(text: str, age_days: float) -> str:
+    return (
+        _("%(limit)s from %(days)s days of age", limit=text, days=digits(f"{age_days:g}"))
+        if age_days
+        else text
+    )
 
 
 def _describe(pack: Pack, limit: Limit, age_days: float) -> str:
-    name, relation = limit.comparison.name, limit.comparison.relation.replace("_", " ")
-    amount = _amount(pack, name, limit.at(age_days))
-    return f"{limit.rule.action} when {_label(pack, name)} is {relation} {amount} ({limit.rule.name})"
+    name = limit.comparison.name
+    return _(
+        _RELATIONS[limit.comparison.relation],
+        action=_VERBS[limit.rule.action],
+        measure=_label(pack, name),
+        amount=amount(limit.at(age_days), pack.questions[name].unit),
+        rule=limit.rule.name,
+    )
 
 
 def _percent(risk: float) -> str:
-    return f"{100 * risk:.4g}%"
+    return digits(f"{100 * risk:.4g}%")
 
 
 def _clashing_limits(limits: list[Limit], age_days: float) -> tuple[Limit, Limit] | None:
@@ -113,7 +124,7 @@ def _contradictions(pack: Pack) -> Iterator[str]:
         for age_days in _ages(*limits):
             if clash := _clashing_limits(limits, age_days):
                 lower, higher = (_describe(pack, limit, age_days) for limit in clash)
-                yield f"{lower}, and {higher}{_from_age(age_days)}"
+                yield _at_age(_("%(one)s, and %(other)s", one=lower, other=higher), age_days)
     for model in pack.models:
         for refer, review in permutations(model.thresholds, 2):
             if (
@@ -122,47 +133,81 @@ def _contradictions(pack: Pack) -> Iterator[str]:
                 == (review.for_fit, review.before_recalibration)
                 and refer.at_least < review.at_least
             ):
-                yield (
-                    f"refer from a risk of {_percent(refer.at_least)}, "
-                    f"and review from {_percent(review.at_least)} ({model.name})"
+                yield _(
+                    "refer from a risk of %(refer)s, and review from %(review)s (%(model)s)",
+                    refer=_percent(refer.at_least),
+                    review=_percent(review.at_least),
+                    model=model.name,
                 )
 
 
 def require_consistent(pack: Pack) -> None:
-    if contradiction := next(_contradictions(pack), None):
-        raise BadInput(f"Nothing was published, since two limits contradict each other: {contradiction}.")
+    if limits := next(_contradictions(pack), None):
+        raise BadInput(
+            _("Nothing was published, since two limits contradict each other: %(limits)s.", limits=limits)
+        )
+
+
+def _effect(measure: str, low: str, high: str, action: Action, *, is_wider: bool) -> str:
+    return _(
+        "A child with %(measure)s between %(low)s and %(high)s will now be %(done)s for it."
+        if is_wider
+        else "A child with %(measure)s between %(low)s and %(high)s will no longer be %(done)s for it.",
+        measure=measure,
+        low=low,
+        high=high,
+        done=_PAST_TENSE[action],
+    )
 
 
 def _moved_limit(pack: Pack, shipped: Limit, new: Limit) -> Iterator[str]:
-    name, done = new.comparison.name, _PAST_TENSE[new.rule.action]
+    name = new.comparison.name
+    unit = pack.questions[name].unit
     for age_days in _ages(shipped, new):
         was, now = shipped.at(age_days), new.at(age_days)
         if math.isnan(was) and math.isnan(now):
             continue
         if math.isnan(now):
-            until = f"under {new.comparison.from_days[0]:g} days of age"
-            yield f"The rule {new.rule.name} will no longer apply to a child {until}."
-            continue
-        start = f"Phones will {_describe(pack, new, age_days)}{_from_age(age_days)}"
-        if math.isnan(was):
-            first_days = shipped.comparison.from_days[0]
-            yield f"{start}, where the shipped rule starts at {first_days:g} days of age."
-        elif round(abs(now - was), 9) > _TOLERANCES.get(name, _RELATIVE_TOLERANCE * was):
-            low, high = (_amount(pack, name, value) for value in sorted((was, now)))
-            effect = f"no longer be {done}" if (now < was) == new.is_low else f"now be {done}"
-            yield (
-                f"{start}, where the shipped limit is {_amount(pack, name, was)}. "
-                f"A child with {_label(pack, name)} between {low} and {high} will {effect} for it."
+            yield _(
+                "The rule %(rule)s will no longer apply to a child under %(days)s days of age.",
+                rule=new.rule.name,
+                days=digits(f"{new.comparison.from_days[0]:g}"),
             )
+            continue
+        act = _at_age(_describe(pack, new, age_days), age_days)
+        if math.isnan(was):
+            yield _(
+                "Phones will %(act)s, where the shipped rule starts at %(days)s days of age.",
+                act=act,
+                days=digits(f"{shipped.comparison.from_days[0]:g}"),
+            )
+        elif round(abs(now - was), 9) > _TOLERANCES.get(name, _RELATIVE_TOLERANCE * was):
+            low, high = (amount(value, unit) for value in sorted((was, now)))
+            change = _(
+                "Phones will %(act)s, where the shipped limit is %(limit)s.", act=act, limit=amount(was, unit)
+            )
+            effect = _effect(
+                _label(pack, name), low, high, new.rule.action, is_wider=(now > was) == new.is_low
+            )
+            yield f"{change} {effect}"
 
 
 def _changed_rule(pack: Pack, shipped: Rule, new: Rule | None) -> Iterator[str]:
+    rule = shipped.name
     if new is None or new.action.rank < shipped.action.rank:
-        yield f"A child will no longer be {_PAST_TENSE[shipped.action]} by the rule {shipped.name}."
+        yield _(
+            "A child will no longer be %(done)s by the rule %(rule)s.",
+            done=_PAST_TENSE[shipped.action],
+            rule=rule,
+        )
     elif (shipped.level, new.level) == (Level.NOW, Level.TODAY):
-        yield f"The rule {shipped.name} will refer today, where the shipped rule refers now."
+        yield _("The rule %(rule)s will refer today, where the shipped rule refers now.", rule=rule)
     elif _without_limits(new.when) != _without_limits(shipped.when):
-        yield f"The rule {shipped.name} will {new.action} on other findings than the shipped rule does."
+        yield _(
+            "The rule %(rule)s will %(action)s on other findings than the shipped rule does.",
+            rule=rule,
+            action=_VERBS[new.action],
+        )
     else:
         for was, now in zip(shipped.when.comparisons(), new.when.comparisons(), strict=True):
             if was != now:
@@ -181,13 +226,26 @@ def _moved_threshold(model: Model, threshold: Threshold, usual: float) -> Iterat
     risk = threshold.at_least
     if not usual / _RISK_TOLERANCE_FACTOR <= risk <= usual * _RISK_TOLERANCE_FACTOR:
         low, high = map(_percent, sorted((risk, usual)))
-        verb = threshold.action or f'give the advice "{threshold.name}"'
-        done = f"be {_PAST_TENSE[threshold.action]} for it" if threshold.action else "get it"
-        yield (
-            f"Phones will {verb} from a risk of {_percent(risk)} ({model.name}), where the model's own "
-            f"threshold is {_percent(usual)}. A child with a risk between {low} and {high} will "
-            f"{'now' if risk < usual else 'no longer'} {done}."
+        action = threshold.action
+        change = _(
+            "Phones will %(action)s from a risk of %(risk)s (%(model)s), "
+            "where the model's own threshold is %(usual)s.",
+            action=_VERBS[action] if action else _('give the advice "%(name)s"', name=threshold.name),
+            risk=_percent(risk),
+            model=model.name,
+            usual=_percent(usual),
         )
+        if action:
+            yield f"{change} {_effect(_('a risk'), low, high, action, is_wider=risk < usual)}"
+        else:
+            effect = _(
+                "A child with a risk between %(low)s and %(high)s will now get it."
+                if risk < usual
+                else "A child with a risk between %(low)s and %(high)s will no longer get it.",
+                low=low,
+                high=high,
+            )
+            yield f"{change} {effect}"
 
 
 def _changed_thresholds(model: Model, in_force: Pack) -> Iterator[str]:
@@ -221,8 +279,15 @@ def _changed_care(pack: Pack, in_force: Pack) -> Iterator[str]:
         for name, entry in entries(pack, section).items():
             if entry not in (usual := shipped.get(name, {"name": name, "source": ""}), old.get(name)):
                 keys = [key for key in usual | entry if usual.get(key) != entry.get(key)]
-                instead = f", where the shipped one has {listed(usual, keys)}" if name in shipped else ""
-                yield f"The {kind} {name} will have {listed(entry, keys)}{instead}."
+                yield _(
+                    "The %(kind)s %(name)s will have %(new)s, where the shipped one has %(old)s."
+                    if name in shipped
+                    else "The %(kind)s %(name)s will have %(new)s.",
+                    kind=kind,
+                    name=name,
+                    new=listed(entry, keys),
+                    old=listed(usual, keys),
+                )
 
 
 def large_changes(pack: Pack, in_force: Pack) -> list[str]:

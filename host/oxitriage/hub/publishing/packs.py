@@ -50,7 +50,12 @@ def envelope(connection: Connection, version: int | None = None, *, site: str | 
     wanted = newest_version(connection, site) if version is None else version
     text: str | None = connection.scalar(select(packs.c.envelope).where(packs.c.version == wanted))
     if text is None:
-        raise NotFound("No pack has been published." if version is None else f"There is no pack {version}.")
+        raise NotFound(
+            _(
+                "No pack has been published." if version is None else "There is no pack %(version)s.",
+                version=version,
+            )
+        )
     return text
 
 
@@ -189,7 +194,10 @@ class Planned:
     def effects(self) -> list[str]:
         """The changes that need confirming."""
         return pack_checks.large_changes(self.new, self.old) + [
-            f"The site's own {'.'.join(path[1:])} will be dropped, since it was chosen for the old model."
+            _(
+                "The site's own %(setting)s will be dropped, since it was chosen for the old model.",
+                setting=".".join(path[1:]),
+            )
             for path in self.dropped
         ]
 
@@ -206,7 +214,7 @@ def _plan_site(connection: Connection, change: Change, site: str) -> Planned:
         change = replace(change, keeps_weather=False)  # Two stations' days must not be mixed.
     wanted = change(old)
     if is_silent(base) and not is_silent(wanted):
-        raise BadInput("Nothing was published, since the programme's silent study holds at every site.")
+        raise BadInput(_("Nothing was published, since the programme's silent study holds at every site."))
     own = site_changes.needed_for(wanted, base, own)
     return _checked(Planned(site, old, site_changes.applied(own, base), own))
 
@@ -222,7 +230,13 @@ def _plan_followers(connection: Connection, base: Planned) -> Iterator[Planned]:
                 new = site_changes.applied(kept, base.new)
                 yield _checked(Planned(site.name, published(connection, version), new, kept, dropped))
             except (BadInput, ModelError) as error:
-                raise BadInput(f"This does not fit the changes that {site.name} has made. {error}") from None
+                raise BadInput(
+                    _(
+                        "This does not fit the changes that %(site)s has made. %(reason)s",
+                        site=site.name,
+                        reason=str(error),
+                    )
+                ) from None
 
 
 def _may_hold_unknown_packs(connection: Connection, version: int) -> bool:
@@ -245,7 +259,7 @@ def plan(connection: Connection, change: Change, site: str | None = None) -> lis
         named = _plan_site(connection, change, sites.by_name(connection, site).name)
     is_same = pack_checks.behaviour(named.new) == pack_checks.behaviour(named.old)
     if is_same and not _may_hold_unknown_packs(connection, newest_version(connection, named.site)):
-        raise BadInput("Nothing was published, since this is the same as the pack in force.")
+        raise BadInput(_("Nothing was published, since this is the same as the pack in force."))
     return [named, *(_plan_followers(connection, named) if site is None else ())]
 
 
@@ -253,7 +267,7 @@ def large_changes(planned: Sequence[Planned]) -> list[str]:
     """What needs confirming. An effect is given once, with its site unless it is the named pack's."""
     named = planned[0].effects()
     return named + [
-        f"At {other.site}: {effect}"
+        _("At %(site)s: %(effect)s", site=other.site, effect=effect)
         for other in planned[1:]
         for effect in other.effects()
         if effect not in named

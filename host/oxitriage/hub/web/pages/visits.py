@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.formats.records import Id, Visit
-from oxitriage.hub.languages import N_, _, digits, translated, wording
+from oxitriage.hub.languages import _, amount, digits, translated, wording
 from oxitriage.hub.patients import care, finding, recordings, tallies, visits
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit, schema
@@ -24,15 +24,6 @@ from oxitriage_models import Pack, default_pack
 from oxitriage_models.messages import percent
 
 router = APIRouter()
-
-_UNITS = {
-    "C": N_("%(value)s °C"),
-    "%": N_("%(value)s%%"),
-    "/min": N_("%(value)s/min"),
-    "days": N_("%(value)s days"),
-    "kg": N_("%(value)s kg"),
-    "mm": N_("%(value)s mm"),
-}
 
 
 @router.get("/visits")
@@ -92,9 +83,7 @@ def _answers(visit: Visit, pack: Pack) -> Iterator[tuple[str, bool | str, str]]:
         if isinstance(value, bool):
             yield label, value, ""
         elif isinstance(value, float) and field and field.kind == "number":
-            shown = digits(f"{value:.10g}")
-            amount = _(_UNITS[field.unit], value=shown) if field.unit in _UNITS else f"{shown} {field.unit}"
-            yield label, amount, (visit.sources or {}).get(name) or ""
+            yield label, amount(value, field.unit), (visit.sources or {}).get(name) or ""
         elif value is not None:
             yield label, labels.get(f"choice.{name}.{value}", terms.words(value)), ""
         elif name in (visit.not_measured or {}):
