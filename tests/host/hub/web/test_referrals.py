@@ -29,7 +29,7 @@ def enter(supervisor, visit, **fields):
     return supervisor.post(address, from_page=address, **{"arrived": "true"} | fields)
 
 
-def test_each_referral_is_on_the_list_of_what_became_of_it(phone, supervisor):
+def test_each_referral_is_on_the_list_of_what_became_of_it(hub, http, phone, supervisor):
     phone.see("Well")
     refer(phone, "Unheard")
     phone.write("arrival", refer(phone, "Prompt"), ago=5, arrived=True)
@@ -51,6 +51,11 @@ def test_each_referral_is_on_the_list_of_what_became_of_it(phone, supervisor):
     words = supervisor.words("/referrals?kind=arrived")
     assert "Referred 4 2 6 Arrived 2 50% 0 0% 2 33%" in words
     assert "Arrived within 3 days" in words
+
+    refer(southern := HistoryPhone.invited(hub, http, "Worker B", site="South"), "Southern")
+    southern.sync()
+    words = supervisor.words("/referrals?site=south")
+    assert ("Referred 1 0 1" in words, "Southern" in words, "Unheard" in words) == (True, True, False)
 
 
 def test_the_hospitals_result_becomes_the_workers_task_and_the_hub_sees_it_done(phone, supervisor):

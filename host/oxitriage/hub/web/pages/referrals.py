@@ -1,7 +1,7 @@
 """The referral pages: who arrived and how soon, who has not been heard of, and the hospital's reply."""
 
 from collections import Counter
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import TypeAdapter, ValidationError
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.access import sites
 from oxitriage.hub.formats.records import Id
 from oxitriage.hub.languages import _
 from oxitriage.hub.patients import referrals, tallies, visits
@@ -32,8 +33,14 @@ def referral_list(
     scope: AllTimeScope,
     kind: Kind = "not_heard_of",
     urgency: Literal["", "now", "today"] = "",
+    site: str = "",
     page: PageNumber = 0,
 ) -> Response:
+    with hub.database.reading() as connection:
+        site_choices = [(place.name, place.name) for place in sites.listed(connection)]
+        if site:
+            site = sites.by_name(connection, site).name
+            scope = replace(scope, sites=frozenset([site]))
     conditions = [*scope.on(schema.visits), KINDS[kind]]
     conditions += [schema.visits.c.urgency == urgency] if urgency else []
     with hub.database.reading() as connection:
@@ -51,6 +58,8 @@ def referral_list(
         total=total,
         kind=kind,
         urgency=urgency,
+        site=site,
+        site_choices=site_choices,
         scope=scope,
         fleet=fleet,
         page=page,
