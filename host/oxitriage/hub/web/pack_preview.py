@@ -10,12 +10,13 @@ from oxitriage.hub.access import sites
 from oxitriage.hub.languages import _
 from oxitriage.hub.next_pack import preview
 from oxitriage.hub.patients import visits
-from oxitriage.hub.publishing import packs, score_modes
+from oxitriage.hub.publishing import packs
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.storage.row_security import sites_of
 from oxitriage.hub.web.context import CurrentHub
 from oxitriage.hub.web.login import Supervisor
+from oxitriage.hub.web.pack_settings import in_words
 from oxitriage.hub.web.rendering import render
 
 _CHILDREN_READ_AT_ONCE = 500
@@ -61,14 +62,23 @@ def show_preview(
         }
     if ids:
         audit.log_reading(hub.database, by, "listed visits", " ".join(ids))
-    named = planned[0]
+    named, *followers = planned
+    old, new = in_words(named.old), in_words(named.new)
+    changed = {label: (old[label], value) for label, value in new.items() if value != old[label]}
+    kept = [
+        (follower.site, label, value)
+        for follower in followers
+        for label, value in in_words(follower.new).items()
+        if label in changed and value != new[label]
+    ]
     return render(
         request,
         template,
         site=named.site,
         note=note,
         effects=packs.large_changes(planned),
-        score=(mode := score_modes.mode_of(named.new)) and score_modes.DESCRIPTIONS[mode],
+        changed=changed,
+        kept=kept,
         replays=replays,
         cases=cases,
         days=preview.DAYS,

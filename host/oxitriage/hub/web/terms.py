@@ -59,6 +59,8 @@ CODES = (
     N_("unclear pulse"), N_("not a pulse"), N_("two rhythms"), N_("upside down"), N_("implausible"),
     N_("red dark"), N_("infrared dark"), N_("offset step"), N_("too faint"), N_("swapped"), N_("too short"),
     N_("unsteady"), N_("no curve"), N_("one channel"), N_("no reading"),
+    # The diarrhoea model's study sites.
+    N_("Gambia"), N_("Mali"), N_("Mozambique"), N_("Kenya"), N_("India"), N_("Bangladesh"), N_("Pakistan"),
     # The shipped models' outcomes, which their files give in English.
     N_("Needing hospital admission: a stay of over 24 hours, admission within a week, refused admission, "
        "or transfer"),

@@ -162,6 +162,6 @@ def test_a_contradictory_pack_from_before_these_checks_opens_and_can_be_put_righ
         connection.execute(update(schema.programme).values(last_pack_number=1))
     phone.sync(visit := make_visit(pack=load_pack(payload), found={"spo2_pct": 95}))
     assert "under 96%" in supervisor.words(f"/visits/{visit['id']}")
-    assert "hypoxaemia at 96" in supervisor.words("/packs")
+    assert "hypoxaemia = 96" in supervisor.words("/packs")
     assert "contradict" in publish("--hide-score")[1]
     assert publish("--limit", "hypoxaemia=null", "--set", "admission.thresholds.refer=0.25")[0] == 0

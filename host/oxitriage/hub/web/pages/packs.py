@@ -1,8 +1,7 @@
 """The model pack pages: the pack in force, the next one's preview, and its signing."""
 
 from collections import Counter
-from collections.abc import Iterable
-from decimal import Decimal
+from dataclasses import replace
 from typing import Annotated, Any, get_args
 from urllib.parse import urlencode
 
@@ -12,40 +11,23 @@ from sqlalchemy import select
 
 from oxitriage.errors import BadInput
 from oxitriage.files.scratch import scratch_folder
-from oxitriage.hub.languages import N_, Labels, _
+from oxitriage.hub.languages import _
 from oxitriage.hub.patients import tallies
 from oxitriage.hub.publishing import packs, score_modes
-from oxitriage.hub.publishing.pack_changes import PackChange, ScoreMode, is_silent, read_pack_or_model
+from oxitriage.hub.publishing.pack_changes import ScoreMode, is_silent, read_pack_or_model
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.web.context import CurrentHub
 from oxitriage.hub.web.login import Form, Supervisor, SupervisorForm
 from oxitriage.hub.web.pack_preview import PackSite, places, show_preview
+from oxitriage.hub.web.pack_settings import HOSPITAL, PERCENTAGES, change_in
 from oxitriage.hub.web.rendering import render
-from oxitriage_models import Pack, load_pack
-from oxitriage_models.model import ADMISSION
+from oxitriage_models import load_pack
 
 router = APIRouter()
 Version = Annotated[int, Path(ge=0, le=10**12)]
 
 _MAX_NOTE_CHARS = 2000
-_RULES = Labels(hypoxaemia=N_("Refer when SpO₂ is under"), low_oxygen=N_("Review when SpO₂ is under"))
-_THRESHOLDS = Labels(
-    refer=N_("Refer from an admission risk of"), review=N_("Review from an admission risk of")
-)
-
-
-def _editable_limits(pack: Pack) -> dict[str, tuple[str, str]]:
-    """The label and the percentage of each limit that the form offers. A pack's file can set any other."""
-    limits = {}
-    for model in pack.models:
-        for threshold in model.thresholds if model.name == ADMISSION else ():
-            if threshold.name in _THRESHOLDS:
-                limits[threshold.name] = _THRESHOLDS[threshold.name], f"{100 * threshold.at_least:.6g}"
-    for rule in pack.rules:
-        if rule.name in _RULES and rule.measurement and len(rule.measurement.limits) == 1:
-            limits[rule.name] = _RULES[rule.name], f"{rule.measurement.limits[0]:g}"
-    return limits
 
 
 @router.get("/packs")
@@ -69,18 +51,14 @@ def pack_page(request: Request, hub: CurrentHub, _user: Supervisor, site: PackSi
         history=history,
         pack=pack,
         uptake=Counter(p.pack_version for p in fleet if p.credential_digest and site in (None, p.site)),
-        limits=_editable_limits(pack),
+        limits={
+            setting: value for setting in PERCENTAGES if (value := setting.as_field(setting.value_in(pack)))
+        },
+        title_of=packs.title_of,
         is_silent=is_silent(pack),
         score=score_modes.mode_of(pack, after_study=True),
         scores=score_modes.DESCRIPTIONS,
     )
-
-
-def _changed_pct(form: Form, names: Iterable[str]) -> dict[str, Decimal]:
-    changed = {name: form.number(name) for name in names if form.has_changed(name)}
-    if not all(0 < value <= 100 for value in changed.values()):
-        raise BadInput(_("Each limit must be a percentage above 0 and up to 100."))
-    return changed
 
 
 def _changed_score(form: Form) -> ScoreMode | None:
@@ -101,11 +79,11 @@ def _weather(hub: Hub, form: Form) -> list[dict[str, Any]]:
 def preview(
     request: Request, hub: CurrentHub, user: Supervisor, form: SupervisorForm, site: PackSite
 ) -> Response:
-    thresholds = _changed_pct(form, _THRESHOLDS)
-    change = PackChange(
+    with hub.database.reading() as connection:
+        typed = change_in(form, (*PERCENTAGES, HOSPITAL), packs.newest(connection, site))
+    change = replace(
+        typed,
         files=[read_pack_or_model(upload.file.read()) for upload in form.files("file")],
-        limits={rule: float(pct) for rule, pct in _changed_pct(form, _RULES).items()},
-        settings={f"{ADMISSION}.thresholds.{name}": float(pct / 100) for name, pct in thresholds.items()},
         weather=_weather(hub, form) if form.files("weather") else (),
         hide_score=bool(form.text("hide_score")) if form.has_changed("hide_score") else None,
         admission_score=_changed_score(form),
