@@ -260,6 +260,30 @@ def test_a_pack_that_is_tampered_with_replayed_or_wrong_leaves_the_old_one(
     expect(phone.field("stridor")).to_contain_text("Is breathing <b>noisy</b>?")
 
 
+def test_the_admission_score_advises_hides_or_decides_as_the_pack_says(programmes, new_phone, host, tmp_path):
+    hub, phone = programmes("--app-url", host.url), new_phone(numpy=False)
+    join(phone, hub("invite", "--worker", "Worker A"))
+    child = {"spo2_pct": 94, "breaths_per_min": 48, "cough": True, "cough_days": 2, "muac_mm": 126}
+    told = {}
+    for mode in ("advise", "hide", "decide"):
+        version = hub("publish", "--admission-score", mode, "--out", tmp_path / mode).split()[-1]
+        phone.choose_file((tmp_path / mode).read_bytes())
+        phone.sees("pack.in_use", version=version)
+        phone.tap("back")
+        phone.register(mode, age="3")
+        phone.tap("next")
+        phone.consult(child | {"temp_c": 39, "fever_days": 1})
+        action, words = phone.action(), phone.page.locator("main").inner_text()
+        told[mode] = action, "risk of needing admission" in words, "only advises" in words
+        phone.finish()
+        phone.tap("home.unsent")
+    assert told == {
+        "advise": ("review", True, True),
+        "hide": ("review", False, False),
+        "decide": ("refer", True, False),
+    }
+
+
 def test_nothing_is_sent_until_acknowledged_and_nothing_comes_twice_or_back(
     programmes, new_phone, site, cli, tmp_path
 ):

@@ -3,13 +3,18 @@
 import csv
 import json
 
+from playwright.sync_api import expect
+
 from oxitriage.hub import demo
 from tests.host.hub.clients import PASSWORD, Phone, days_ago, make_visit, serving, simulated_recording
 from tests.host.hub.conftest import on_one_database
 from tests.host.phone.browser import launched
 from tests.toolchain import npm
 
-PAGES = "/", "/visits", "/follow-up", "/readings", "/phones", "/phones/1", "/packs", "/files", "/audit"
+PAGES = (
+    *("/", "/visits", "/referrals", "/report", "/follow-up", "/readings"),
+    *("/sites/1", "/phones", "/phones/1", "/packs", "/files", "/audit"),
+)
 AXE = "async () => (await axe.run()).violations.map((fault) => [fault.id, fault.impact, fault.nodes[0].html])"
 
 
@@ -46,6 +51,7 @@ def test_a_supervisors_day(hub, tmp_path):
 
         page.get_by_role("link", name="Phones", exact=True).click()
         page.get_by_label("New worker").fill("Worker Z")
+        page.get_by_label("Site").select_option("North")
         page.get_by_role("button", name="Make her code").click()
         phone = Phone(page.locator("#link").input_value())
 
@@ -60,6 +66,7 @@ def test_a_supervisors_day(hub, tmp_path):
         page.goto("/files")
         page.get_by_label("Phones' files").set_input_files(tmp_path / "z.age")
         page.get_by_role("button", name="Import").click()
+        page.get_by_text("and 1 waveform.").wait_for()
         pack = phone.open(phone.open(saved("Save her receipt"))["pack"])
         assert (pack["limits"], "hide_score" in json.dumps(pack["models"][0])) == ({"hypoxaemia": 88}, False)
 
@@ -67,9 +74,15 @@ def test_a_supervisors_day(hub, tmp_path):
         page.get_by_role("button", name="No answer").click()
         page.get_by_text("no answer,").wait_for()
         check()
+        page.get_by_role("link", name="Reached").first.click()
+        expect(page.get_by_label("Date of the follow-up")).not_to_have_value("", timeout=60_000)
+        expect(page.locator("h1")).to_be_in_viewport(timeout=60_000)
         page.goto("/visits")
         page.get_by_role("searchbox").fill("zzf")
         page.get_by_role("button", name="Find").click()
+        page.get_by_role("link", name="Zzfound").click()
+        page.get_by_text("Oximetry").wait_for()
+        page.go_back()  # To the results, and not to the browser's offer to send the form again.
         page.get_by_role("link", name="Zzfound").click()
         check()
         page.get_by_role("link", name="Add news or a result").click()
