@@ -73,7 +73,7 @@ def test_all_her_children_go_to_a_colleague_with_what_she_had_yet_to_send(hub, h
     leaver.erase(erased["child"])
     leaver.sync()
     leaver.hear(first, died=True)
-    assert "She has 4 children" in supervisor.words("/phones/1")
+    assert "4 children are in her care" in supervisor.words("/phones/1")
 
     supervisor.post("/phones/3/revoke")
     for typed, cause in (("1", "herself"), ("3", "revoked"), ("", "Choose")):

@@ -200,7 +200,7 @@ def test_the_low_oxygen_alert_goes_by_the_visit_s_own_pack(hub, phone, highlande
     for sender, spo2_pct, name in ((highlander, 88, "Well"), (highlander, 86, "High"), (phone, 91, "Low")):
         visit = make_visit(name=f"Zz{name}", pack=updated(sender))
         sender.sync(visit | {"answers": visit["answers"] | {"spo2_pct": spo2_pct}})
-    assert "2 with SpO₂ under the pack" in supervisor.words("/")
+    assert "2 children with very low oxygen were not referred" in supervisor.words("/")
     listed = supervisor.words("/visits?kind=hypoxaemia_not_referred")
     assert [name for name in ("Well", "High", "Low") if f"Zz{name}" in listed] == ["High", "Low"]
 

@@ -63,18 +63,29 @@ def test_every_form_is_acted_on_once_and_each_sending_gets_the_same_reply(hub, h
         "/files/recover": ({}, {"file": ("a", phone.encrypt(b"ABCD-1234"))}, "read a recovery code"),
         "/children/{child_id}/erase": ({"sure": "on"}, None, "erased a child"),
         "/phones": ({"worker": "Worker B"}, None, "made an enrolment code"),
+        "/sites": ({"site": "South"}, None, "added a site"),
+        "/sites/{number}/name": ({"site": "Hills"}, None, "renamed a site"),
+        "/phones/{number}/name": ({"worker": "Worker C"}, None, "renamed a worker"),
+        "/phones/{number}/site": (
+            {"site": "South", "with_visits": "on"},
+            None,
+            "moved a worker and her visits",
+        ),
+        "/sites/{number}/remove": ({}, None, "removed a site"),
+        "/phones/{number}/hand-over": ({"phone": "2", "sure": "on"}, None, "handed all children over"),
         "/phones/{number}/recover": ({}, None, "read a recovery code"),
         "/phones/{number}/code": ({}, None, "made an enrolment code"),
         "/phones/{number}/revoke": ({}, None, "revoked a phone"),
         "/login": ({"user": "admin", "password": PASSWORD}, None, "logged in"),
     }
     posts = {path for method, path in routes_of(http.app.routes) if method == "POST"}
-    previews = {"/packs", "/packs/{version}/again", "/packs/recalibrate"}
+    previews = {"/packs", "/packs/{version}/again", "/packs/recalibrate", "/sites/{number}/pack"}
     assert posts - set(forms) - previews == {
         "/api/v1/sync",
         "/visits",
         "/children/find",
         "/files/export",
+        "/report/export",
         "/logout",
     }
 
@@ -192,6 +203,7 @@ def test_a_double_click_in_chromium_acts_once(hub, http, phone, latency_ms):
         double_click("Log in")
         page.get_by_role("link", name="Phones", exact=True).click()
         page.get_by_label("New worker").fill("Worker Z")
+        page.get_by_label("Site").select_option("North")
         double_click("Make her code")
         Phone(page.locator("#link").input_value(), http).sync()
 
