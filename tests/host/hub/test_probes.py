@@ -18,7 +18,7 @@ def test_each_probes_last_commissioning_stands_whichever_list_comes_last(cli, hu
     for row, changed in ((OLD, 1), (NEW, 1), (NEW, 0), (OLD, 0)):
         assert f"again: {changed}." in cli("hub", "probes", hub.folder, listing(tmp_path, row)).err
     assert cli("hub", "probes", hub.folder).out.splitlines() == [HEADER, NEW]
-    assert "KE-1<td>2027-01-02<td>0.2.0<td>clip-a<td>yes" in supervisor.http.get("/phones").text
+    assert "KE-1 2027-01-02 0.2.0 clip-a yes" in supervisor.words("/phones")
 
 
 @on_one_database
