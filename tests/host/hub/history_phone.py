@@ -132,6 +132,7 @@ class HistoryPhone(Phone):
             self.untold[part].difference_update(ids)
         if receipt["after"] == self.cursor:
             self.cursor, self.cursor_at = receipt["cursor"], receipt["time"]
+            self.leaving -= {self.facts[id_]["child"] for id_ in receipt["stored"] if id_ in self.facts}
             self.leaving.update(receipt["handed_over"])
         self._sweep(orphans=not receipt["more"])
         return receipt["more"] or is_restored

@@ -69,3 +69,23 @@ def test_by_file_in_pages_and_then_a_correction_a_split_and_a_hand_over(
         phone.choose_file(reply)
         phone.sees("sending.receipt_taken")
     assert "Amina" not in str(phone.stored())
+
+
+def test_a_child_who_is_handed_back_before_she_has_left_stays(programmes, new_phone, host, tmp_path):
+    hub, phone = programmes("--app-url", host.url), new_phone(numpy=False)
+    join(phone, hub("invite", "--worker", "Worker A"))
+    hub("invite", "--worker", "Worker B")
+    earlier = phone.download("sending.save_file", tmp_path).rename(tmp_path / "earlier.age")
+    phone.tap("back")
+    phone.refer_at_once("Amina")
+    phone.tap("home.unsent")
+    hub("import", phone.download("sending.save_file", tmp_path))  # Its receipt never arrives.
+    at_office(hub, office.hand_over, amina := hub.children()["Amina"].id, 2)
+    hub("import", earlier)
+    phone.choose_file(earlier.with_suffix(".receipt.age").read_bytes())
+    phone.sees("sending.receipt_taken")
+    assert phone.records("history")[0]["handed_over"]
+
+    at_office(hub, office.hand_over, amina, 1)
+    carry(phone, hub, tmp_path)
+    assert list(phone.children()) == ["Amina"]

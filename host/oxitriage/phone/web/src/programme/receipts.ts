@@ -7,7 +7,7 @@ import type { Receipt as HubReceipt, Signed } from "../python-types";
 import { compareClocks } from "../records/clock";
 import { addTombstones } from "../records/erasure";
 import type { Fact } from "../records/facts";
-import { recordingKey } from "../records/histories";
+import { factsIn, recordingKey } from "../records/histories";
 import { readChanges } from "../records/reading";
 
 import type { Change, Register } from "../records/register";
@@ -71,7 +71,7 @@ export async function applyReceipt(
     await addTombstones(register, change, receipt.erased, (was) => (isStale ? (was ?? "to_tell") : "told"));
     if (isStale) return;
     await acknowledge(change, receipt, exchange.records);
-    const moved = await moveCursor(change, receipt, programme);
+    const moved = await moveCursor(change, receipt, programme, exchange.records);
     change.set({ programme: answered({ ...programme, ...moved }, receipt, exchange) });
     if (exchange.fresh) await compareClocks(change, receipt.time);
   });
@@ -87,9 +87,17 @@ function acknowledge({ histories }: Change, { stored, refused, recordings }: Rec
 }
 
 /** Only the receipt that follows on from the phone's cursor moves it, so that no page is skipped. */
-async function moveCursor(change: Change, receipt: Receipt, { cursor = null, more }: Programme) {
+async function moveCursor(
+  change: Change,
+  receipt: Receipt,
+  { cursor = null, more }: Programme,
+  sent: string[],
+) {
   if (receipt.after !== cursor) return {};
-  for (const record of new Set((receipt.facts as Fact[]).map(({ child }) => child))) {
+  // A child whose facts went either way is hers, unless the hub now says otherwise.
+  const stored = new Set(receipt.stored);
+  const acknowledged = factsIn(await change.histories.group(sent)).filter(({ id }) => stored.has(id));
+  for (const record of new Set([...(receipt.facts as Fact[]), ...acknowledged].map(({ child }) => child))) {
     (await change.histories.edit(record)).handed_over = undefined;
   }
   for (const record of receipt.handed_over) (await change.histories.edit(record)).handed_over = true;
