@@ -32,6 +32,7 @@ def run(program: str, *words: str | Path, cwd: Path | None = ROOT, quiet: bool =
     """Run one of the environment's programs, and leave with its status if it fails."""
     path = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", "")])
     env = {**os.environ, "VIRTUAL_ENV": str(ENVIRONMENT), "PATH": path}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of the tests' many processes compiles our code again.
     stdout = sys.stderr if quiet else None
     process = subprocess.Popen([PROGRAMS / program, *words], cwd=cwd, env=env, stdout=stdout)
     signal.signal(signal.SIGTERM, lambda *_: process.terminate())  # Or a server would outlive us.
