@@ -21,6 +21,7 @@ WITH_TARGETS = (
     "firmware",
     "phone",
     "taps",
+    "hub",
 )
 
 names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))

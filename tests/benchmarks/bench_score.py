@@ -1,4 +1,4 @@
-"""`oxitriage score` on a million rows, against reading and writing the same CSV with pandas."""
+"""`oxitriage score` on a million rows, against reading and writing the same CSV with polars."""
 
 import os
 import tempfile
@@ -12,12 +12,12 @@ from oxitriage_models import load_model
 from oxitriage_models.cohort import columns_used
 from tests.benchmarks.bench_assess import runner
 from tests.benchmarks.report import best_times, print_table
-from tests.benchmarks.targets import at_least
+from tests.benchmarks.targets import at_most
 
-PANDAS = """
-import sys, pandas
-source, target, separator, mark = sys.argv[1:]
-pandas.read_csv(source, sep=separator, decimal=mark).to_csv(target, index=False)
+POLARS = """
+import sys, polars
+source, target, separator = sys.argv[1:]
+polars.read_csv(source, separator=separator, decimal_comma=separator == ";").write_csv(target)
 """
 # Measured from a small parent process, since a child inherits its parent's peak memory.
 PEAK = """
@@ -68,31 +68,31 @@ def main():
             ("ebola", 1_000_000, True),
         ]:
             write_cohort(cohort, model, rows, is_untidy=is_untidy)
-            our_cpu, their_cpu, marks = [], [], ";," if is_untidy else ",."
-            ours, pandas = best_times(
+            our_cpu, their_cpu, separator = [], [], ";" if is_untidy else ","
+            ours, theirs = best_times(
                 recording_cpu_time(
                     partial(run, "-m", "oxitriage", "score", model, cohort, "-o", scored), our_cpu
                 ),
-                recording_cpu_time(partial(run, "-c", PANDAS, cohort, scored, *marks), their_cpu),
+                recording_cpu_time(partial(run, "-c", POLARS, cohort, scored, separator), their_cpu),
                 repeats=3,
             )
             if rows == 1_000_000:
-                ratios.append(pandas / ours)
+                ratios.append(ours / theirs)
             name = f"{model}, {rows:,} {'untidy' if is_untidy else 'clean'} rows"
             times.append(
                 [
                     name,
                     f"{ours:.2f} s",
-                    f"{pandas:.2f} s",
-                    f"{pandas / ours:.1f}",
-                    f"{min(their_cpu) / min(our_cpu):.1f}",
+                    f"{theirs:.2f} s",
+                    f"{ours / theirs:.1f}",
+                    f"{min(our_cpu) / min(their_cpu):.1f}",
                 ]
             )
         for rows in (250_000, 1_000_000, 4_000_000):
             write_cohort(cohort, "admission", rows, is_untidy=False)
             peak = run("-c", PEAK, "-m", "oxitriage", "score", "admission", cohort, "-o", scored)
             peaks.append([f"{rows:,}", f"{int(peak.stdout)} MB"])
-    header = ["Cohort", "`score`", "pandas, read and write", "Times faster", "In processor time"]
+    header = ["Cohort", "`score`", "polars, read and write", "Times as long", "In processor time"]
     print_table("Whole processes", header, times)
     print_table("Peak memory", ["Rows", "`score admission`"], peaks)
-    return [at_least("`score`, the slowest million rows: faster", min(ratios), "{:.1f}x", 1, 2, "pandas")]
+    return [at_most("`score`, the slowest million rows: as long", max(ratios), "{:.1f}x", 3, 1.5, "polars")]
