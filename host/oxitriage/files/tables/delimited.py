@@ -25,6 +25,7 @@ MAX_LINE_CHARS = 100_000
 _BLOCK_CHARS = 1 << 21
 _BLOCK_CELLS = 8 << 20
 _SEPARATORS = ",;\t|"
+_SPACES = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
 class DelimitedSheet:
@@ -91,7 +92,7 @@ class DelimitedSheet:
         """One row for each line of the block, or None if the block is not that simple."""
         if quoted := '"' in block:
             cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{self.separator}]*)'
-            if not pl.Series([block]).str.contains(rf"\A(?:{cell}[\n{self.separator}])*{cell}\z").item():
+            if not _matches(block, rf"\A(?:{cell}[\n{self.separator}])*{cell}\z"):
                 return None
         # An extra column absorbs the trailing separator that many programs write.
         spare = len(names)
@@ -102,7 +103,8 @@ class DelimitedSheet:
             ).slice(1)
         except pl.exceptions.ComputeError:
             return None
-        if quoted or " " in block:
+        edge, space = f"[\n{self.separator}]", f"[{_SPACES.replace(self.separator, '')}]"
+        if quoted or _matches(f"\n{block}\n", f"{edge}{space}|{space}{edge}"):
             cells = trimmed(cells)
         if cells.to_series(spare).count():
             return None
@@ -124,6 +126,11 @@ class DelimitedSheet:
                     f"Line {line} of {self._path.name} has a quote that does not close with its cell."
                 ) from None
         return rows, lines_read + reader.line_num
+
+
+def _matches(block: str, pattern: str) -> bool:
+    """By polars, whose search takes linear time."""
+    return bool(pl.Series([block]).str.contains(pattern).item())
 
 
 def _whole_if_status(row: Row, width: int) -> Row:

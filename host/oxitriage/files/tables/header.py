@@ -45,10 +45,11 @@ def find_header(rows: Sequence[Row], expect: Set[str]) -> tuple[HeaderScore, int
         words = [
             cell for cell in row[: MAX_COLUMNS + 1] if _LETTER.search(cell) and not _NUMBER.fullmatch(cell)
         ]
-        if not words:
+        expected = len(expect & set(map(key, words)))
+        if not words or HeaderScore(expected, True, len(words)) <= best[0]:
             continue
         spanned = [width <= len(row) for width in extents[index + 1 :] if width]
-        score = HeaderScore(len(expect & set(map(key, words))), 2 * sum(spanned) >= len(spanned), len(words))
+        score = HeaderScore(expected, 2 * sum(spanned) >= len(spanned), len(words))
         if score > best[0]:
             best = score, index
     return best

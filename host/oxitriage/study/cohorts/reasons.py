@@ -53,7 +53,7 @@ def unscored(model: Model, scores: Scores, unread: dict[str, Mask]) -> Iterator[
 
 
 def _nulls(count: int) -> pl.Series:
-    return pl.repeat(None, count, dtype=pl.String, eager=True)
+    return pl.Series(dtype=pl.String).clear(count)
 
 
 def reasons(problems: Iterable[Problem], is_empty: Mask) -> pl.Series:

@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -116,13 +116,15 @@ def stream_table(
         shown.write_csv(text, include_header=False, float_precision=_DECIMALS)
         out.write(text.getbuffer())
 
-    # Work on one batch while reading the next, so that memory stays constant.
+    # Work on one batch while writing the last and reading the next, so that memory stays constant.
     with ThreadPoolExecutor(max_workers=1) as worker:
-        writing = worker.submit(write, [pl.Series([name]) for name in _header(table.columns, added)])
+        last: Future[Sequence[pl.Series]] = Future()
+        last.set_result([pl.Series([name]) for name in _header(table.columns, added)])
         for batch in table.batches():
-            writing.result()
-            writing = worker.submit(lambda cells: write(extend(cells)), batch.cells)
-        writing.result()
+            current = worker.submit(extend, batch.cells)
+            write(last.result())
+            last = current
+        write(last.result())
 
 
 def score_table(table: Table, model: Model, bindings: Sequence[Binding], out: BinaryIO) -> Tally:

@@ -181,3 +181,9 @@ def test_any_text_gives_rows_or_a_message(tmp_path_factory, text):
         assert "any.csv" in str(refusal)  # noqa: PT017
     else:
         assert lines == sorted(set(lines))
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\N{NO-BREAK SPACE}"])
+@pytest.mark.parametrize("row", ["_a b,c", "a b_,c", "a b,_c", "a b,c_"])
+def test_a_lone_space_is_trimmed_at_any_edge_of_a_cell(saved, row, space):
+    assert rows(saved("age_days,spo2_pct\n" + row.replace("_", space))) == [(2, "a b", "c")]
