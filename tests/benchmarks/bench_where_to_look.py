@@ -1,6 +1,6 @@
 """Where to look, on simulated programmes: false alarms in quiet years, and planted faults found.
 
-The limits were chosen on seeds under 4,000, and these start at 5,000. TRIALS=20 is a quick run.
+The limits were chosen on seeds under 6,000, and these start there. TRIALS=20 is a quick run.
 """
 
 import os
@@ -12,7 +12,7 @@ from tests.benchmarks.report import print_table
 from tests.host.hub.surveillance.trials import FAULTS, SITES, WAIT_DAYS, days_to_find, false_alarms
 
 TRIALS = int(os.environ.get("TRIALS", "100"))
-SEEDS = range(5000, 5000 + TRIALS)
+SEEDS = range(6000, 6000 + TRIALS)
 LARGE = (Site("60 workers", 60, 12),)
 
 

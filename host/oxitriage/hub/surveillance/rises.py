@@ -22,7 +22,7 @@ LEAST_CASES = 5
 LEAST_BASELINE_VISITS = 15
 # Chosen on simulated programmes. An ordinary season is allowed this standard deviation, on the log scale.
 _SEASON_SD = 0.25
-_LIMITS_Z = {"hypoxaemia": 2.6, "diarrhoea": 3.1}
+_LIMITS_Z = {"hypoxaemia": 2.8, "diarrhoea": 3.2}
 # The cases' share of visits must rise too, or every busy week would be an outbreak.
 _SHARE_LIMIT_Z = 2
 
