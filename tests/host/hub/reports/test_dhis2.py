@@ -160,6 +160,16 @@ def test_sites_months_and_gaps(server, seen, north, hub):
 
 
 @on_one_database
+def test_a_unit_whose_visits_have_all_moved_is_named_since_dhis2_still_counts_them(server, seen, hub, cli):
+    assert "clear it" not in server.send().err
+    assert cli("hub", "worker", hub.folder, "Worker B", "--site", "North", "--with-visits").status == 0
+    result = server.send()
+    assert [stored(server, unit)[VISITS, DEFAULT] for unit in (NORTH, SOUTH)] == ["4", "1"]
+    assert f"South, {MONTH}: not sent" in result.err
+    assert "clear it in DHIS2" in result.err
+
+
+@on_one_database
 def test_no_failure_passes_for_success_or_shows_the_token(server, seen, monkeypatch, hub, cli, caplog):
     caplog.set_level(logging.DEBUG)
     old_conflict = {"object": ANTIBIOTIC, "value": f"\x1b[2J{TOKEN}"}

@@ -9,7 +9,7 @@ from oxitriage.errors import BadInput, reporting_state
 from oxitriage.hub.exports.dhis2.api import Dhis2
 from oxitriage.hub.exports.dhis2.mapping import read_mapping
 from oxitriage.hub.exports.dhis2.refusals import describe
-from oxitriage.hub.exports.dhis2.value_sets import ValueSet, value_sets
+from oxitriage.hub.exports.dhis2.value_sets import ValueSet, left_as_they_are, value_sets
 from oxitriage.hub.exports.selection import Selection, Summary, exporting
 from oxitriage.hub.patients.visits import today
 from oxitriage.hub.reports.months import Month
@@ -70,13 +70,15 @@ def export_values(
         raise BadInput("A demonstration's visits are simulated, and must not be reported: add --dry-run.")
     what = f"the indicators of {', '.join(map(str, months))} to DHIS2 at {server.url}"
     with exporting(hub, Selection(), what + " (a dry run)" * dry_run, by=by) as export:
-        deliveries = [_Delivery(value_set) for value_set in value_sets(export, mapping, months)]
-    if not deliveries:
-        return export.summary(f"Nothing to send: no mapped site had made a visit by {months[-1]}.")
+        found = value_sets(export, mapping, months)
+        notes = list(left_as_they_are(export, mapping, months, found))
+    if not found:
+        return export.summary(f"Nothing to send: no mapped site had made a visit by {months[-1]}.", *notes)
+    deliveries = [_Delivery(value_set) for value_set in found]
     _deliver(server, deliveries, dry_run=dry_run)
 
     result = "\n".join(line for delivery in deliveries for line in delivery.lines(with_values=dry_run))
-    notes = [gap for delivery in deliveries for gap in delivery.value_set.gaps()]
+    notes += [gap for value_set in found for gap in value_set.gaps()]
     if months[-1] == Month.of(today()):
         notes.append(f"{months[-1]} is not over: send it again when it is.")
     notes += [refusal for delivery in deliveries for refusal in delivery.refusals]

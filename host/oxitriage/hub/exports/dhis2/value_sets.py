@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from sqlalchemy import func, or_, select
 
 from oxitriage.errors import BadInput
+from oxitriage.hub.access.sites import listed as listed_sites
 from oxitriage.hub.exports.dhis2.mapping import Count, Dhis2Mapping
 from oxitriage.hub.exports.selection import Export
 from oxitriage.hub.names import folded
@@ -117,3 +119,17 @@ def value_sets(export: Export, mapping: Dhis2Mapping, months: Collection[Month])
         for month in sorted(months)
         if unit and month >= min(first_month[site] for site in sites)
     ]
+
+
+def left_as_they_are(
+    export: Export, mapping: Dhis2Mapping, months: Collection[Month], sent: Collection[ValueSet]
+) -> Iterator[str]:
+    """A note for each mapped site's month with no value set. An earlier run's values would stay there."""
+    names = {site.key: site.name for site in listed_sites(export.connection)}
+    places = {(value_set.org_unit, value_set.month) for value_set in sent}
+    for (key, unit), month in product(mapping.org_units.items(), sorted(months)):
+        if unit and (unit, month) not in places:
+            yield (
+                f"{site_name(names.get(key, key))}, {month}: not sent, since it has no visit by then. "
+                "If it was sent before its visits were moved or erased, clear it in DHIS2."
+            )
