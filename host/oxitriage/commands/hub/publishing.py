@@ -132,6 +132,9 @@ def publish(
             try:
                 with hub.database.reading() as connection:
                     output.write(packs.envelope(connection, version))
+                    if not site and (apart := ", ".join(packs.sites_with_own_pack(connection))):
+                        advice = "`hub pack --signed --site` prints a site's own."
+                        print(f"This file is not for {apart}: {advice}", file=sys.stderr)
             except OxitriageError as error:
                 raise Fault(
                     f"Pack {version} was published, and `hub pack --signed` prints it. {error}"

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import sites
@@ -39,10 +39,24 @@ class NeedsConfirmation(BadInput):
     """The pack has a limit far from the shipped one, and was not published."""
 
 
+@dataclass(frozen=True)
+class Replacement:
+    """A change that replaces a site's own. A pack alone hides those of them that the programme shares."""
+
+    change: Change
+    own_changes: site_changes.Settings
+
+    def __call__(self, in_force: Pack) -> Pack:
+        return self.change(in_force)
+
+
+def _applies_to(site: str | None) -> ColumnElement[bool]:
+    return packs.c.site.is_(None) | (packs.c.site == site)
+
+
 def newest_version(connection: Connection, site: str | None = None) -> int:
     """The version in force at a site or, with none, the programme's own."""
-    applies = packs.c.site.is_(None) | (packs.c.site == site)
-    return connection.scalar(select(func.max(packs.c.version)).where(applies)) or 0
+    return connection.scalar(select(func.max(packs.c.version)).where(_applies_to(site))) or 0
 
 
 def envelope(connection: Connection, version: int | None = None, *, site: str | None = None) -> str:
@@ -78,6 +92,12 @@ def site_of(connection: Connection, version: int) -> str | None:
     """The site that a pack was signed for. None for the programme's, and for a version that is not known."""
     site: str | None = connection.scalar(select(packs.c.site).where(packs.c.version == version))
     return site
+
+
+def sites_with_own_pack(connection: Connection) -> list[str]:
+    """Those whose phones must not be given the programme's file."""
+    names = (site.name for site in sites.listed(connection))
+    return [name for name in names if own_changes(connection, newest_version(connection, name))]
 
 
 def own_changes(connection: Connection, version: int) -> site_changes.Settings:
@@ -142,21 +162,26 @@ def going_back(connection: Connection, version: int, site: str | None = None) ->
     old, signed_for = published(connection, version), site_of(connection, version)
     if signed_for not in (None, site):
         raise BadInput(f"Pack {version} was for {signed_for or 'workers with no site'}, and only for there.")
+    own = {}
     if site is not None:
-        then = published(connection, _programme_version_before(connection, version))
-        now = newest(connection)
-        old = site_changes.applied(
-            site_changes.carried_over(own_changes(connection, version), then, now), now
-        )
+        # A programme's pack holds no site's changes: those are in the site's pack before it.
+        held = version if signed_for else _version_as_of(connection, version - 1, site)
+        then, now = published(connection, _version_as_of(connection, held)), newest(connection)
+        own = site_changes.carried_over(own_changes(connection, held), then, now)
+        old = site_changes.applied(own, now)
+        own.pop(site_changes.SILENT, None)
+        if site_changes.SILENT in own_changes(connection, newest_version(connection, site)):
+            own[site_changes.SILENT] = True
 
     def change(now: Pack) -> Pack:
         return old if is_silent(old) == is_silent(now) else PackChange(hide_score=is_silent(now))(old)
 
-    return change
+    return Replacement(change, own)
 
 
-def _programme_version_before(connection: Connection, version: int) -> int:
-    earlier = packs.c.site.is_(None), packs.c.version <= version
+def _version_as_of(connection: Connection, version: int, site: str | None = None) -> int:
+    """The version that was in force when this one was the last to be signed."""
+    earlier = _applies_to(site), packs.c.version <= version
     return connection.scalar(select(func.max(packs.c.version)).where(*earlier)) or 0
 
 
@@ -215,7 +240,9 @@ def _plan_site(connection: Connection, change: Change, site: str) -> Planned:
     wanted = change(old)
     if is_silent(base) and not is_silent(wanted):
         raise BadInput(_("Nothing was published, since the programme's silent study holds at every site."))
-    own = site_changes.needed_for(wanted, base, own)
+    own = site_changes.needed_for(
+        wanted, base, change.own_changes if isinstance(change, Replacement) else own
+    )
     return _checked(Planned(site, old, site_changes.applied(own, base), own))
 
 
@@ -257,8 +284,10 @@ def plan(connection: Connection, change: Change, site: str | None = None) -> lis
         named = _checked(Planned(None, old, change(old)))
     else:
         named = _plan_site(connection, change, sites.by_name(connection, site).name)
-    is_same = pack_checks.behaviour(named.new) == pack_checks.behaviour(named.old)
-    if is_same and not _may_hold_unknown_packs(connection, newest_version(connection, named.site)):
+    version = newest_version(connection, named.site)
+    before = pack_checks.behaviour(named.old), own_changes(connection, version)
+    is_same = (pack_checks.behaviour(named.new), named.own_changes) == before
+    if is_same and not _may_hold_unknown_packs(connection, version):
         raise BadInput(_("Nothing was published, since this is the same as the pack in force."))
     return [named, *(_plan_followers(connection, named) if site is None else ())]
 

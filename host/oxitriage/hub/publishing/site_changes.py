@@ -8,6 +8,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from oxitriage.hub.publishing.pack_changes import TIED_TO_COEFFICIENTS, WEATHER_MODEL, is_silent
 from oxitriage_models import Pack, load_pack
 
@@ -21,6 +23,7 @@ WEATHER: Path = ("models", WEATHER_MODEL, "weather")
 _IDENTITY = ("format", "format_version", "name", "version")
 _MODEL_DEFAULTS = {"on": True, "advise_only": False, "hide_score": False}
 _SETTINGS_WITH_PARTS = ("thresholds", "costs", "guidance")
+_STORED = TypeAdapter(list[tuple[Path, Any]])
 
 
 def _parts(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
@@ -37,15 +40,17 @@ def _parts(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
+def _hides_a_score(path: Path) -> bool:
+    return path[:1] + path[2:] == ("models", "hide_score")
+
+
 def settings_of(pack: Pack) -> dict[Path, Any]:
     document = {key: value for key, value in pack.document.items() if key not in _IDENTITY}
     document["models"] = {entry["model"]["name"]: _MODEL_DEFAULTS | entry for entry in document["models"]}
     silent = is_silent(pack)
-    return {
-        path: value
-        for path, value in _parts((), document)
-        if not (path[0] == "models" and path[2] == "hide_score" and silent)
-    } | ({SILENT: True} if silent else {})
+    return {path: value for path, value in _parts((), document) if not (silent and _hides_a_score(path))} | (
+        {SILENT: True} if silent else {}
+    )
 
 
 def _pack_of(settings: Settings, like: Pack) -> Pack:
@@ -88,7 +93,9 @@ def needed_for(wanted: Pack, programme: Pack, own: Settings) -> dict[Path, Any]:
     """The site's changes that give this pack. One that it keeps is its own even if the programme agrees."""
     settings = settings_of(wanted)
     inherited = _inherited(programme, settings)
-    return {
+    # The programme's silent study covers these up, and they apply again when it ends.
+    covered = {path: value for path, value in own.items() if _hides_a_score(path) and is_silent(programme)}
+    return covered | {
         path: value
         for path, value in settings.items()
         if value != inherited.get(path) or (path in own and own[path] == value)
@@ -118,4 +125,4 @@ def to_text(own: Settings) -> str | None:
 
 
 def from_text(text: str | None) -> dict[Path, Any]:
-    return {tuple(path): value for path, value in json.loads(text or "[]")}
+    return dict(_STORED.validate_json(text or "[]"))

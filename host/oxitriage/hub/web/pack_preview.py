@@ -10,7 +10,7 @@ from oxitriage.hub.access import sites
 from oxitriage.hub.languages import _
 from oxitriage.hub.next_pack import preview
 from oxitriage.hub.patients import visits
-from oxitriage.hub.publishing import packs
+from oxitriage.hub.publishing import packs, site_changes
 from oxitriage.hub.storage import audit, schema
 from oxitriage.hub.storage.programme import Hub
 from oxitriage.hub.storage.row_security import sites_of
@@ -83,6 +83,7 @@ def show_preview(
         cases=cases,
         days=preview.DAYS,
         document=json.dumps(named.new.document, separators=(",", ":")),
+        own_changes=site_changes.to_text(named.own_changes) or "",
         replaces=packs.replaced_by(planned),
         **values,
     )

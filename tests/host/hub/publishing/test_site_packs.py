@@ -12,6 +12,7 @@ from oxitriage.hub.patients import visits
 from oxitriage.hub.patients.intake import receive_file
 from oxitriage.hub.publishing import packs
 from oxitriage.hub.publishing.pack_changes import PackChange, is_silent
+from oxitriage.hub.publishing.score_modes import mode_of
 from oxitriage.hub.storage.programme import open_hub
 from oxitriage_models import default_pack, load_model, load_pack
 from tests.host.hub.clients import Phone, hidden_fields, make_visit
@@ -155,6 +156,15 @@ def test_a_silent_study_holds_at_every_site_and_a_site_s_own_outlives_it(hub, hi
 
 
 @on_one_database
+def test_a_score_that_a_site_hid_does_not_decide_after_the_programme_s_silent_study(hub, highlander):
+    publish(hub, "Highland", admission_score="hide")
+    publish(hub, hide_score=True)
+    publish(hub, "Highland", **HIGH)
+    publish(hub, hide_score=False)
+    assert [mode_of(at(hub, site)) for site in ("Highland", "North")] == ["hide", "decide"]
+
+
+@on_one_database
 def test_going_back_at_a_site_keeps_the_programme_s_later_changes_and_the_reverse(hub, highlander, cli):
     def limits():
         return updated(highlander).document.get("limits", {})
@@ -170,8 +180,19 @@ def test_going_back_at_a_site_keeps_the_programme_s_later_changes_and_the_revers
     assert limits() == {"hypoxaemia": 88, "low_oxygen": 93}
     packs.roll_back(hub, 0, by="test")
     assert limits() == {"hypoxaemia": 88}
+    packs.roll_back(hub, 3, site="Highland", by="test")  # The programme's, from when Highland had 87.
+    assert limits() == {"hypoxaemia": 87}
     packs.roll_back(hub, 0, site="Highland", by="test")
     assert limits() == {}
+
+
+@on_one_database
+def test_the_programme_s_file_says_which_sites_it_is_not_for(hub, highlander, supervisor, cli, tmp_path):
+    publish(hub, "Highland", **HIGH)
+    saved = cli("hub", "publish", hub.folder, "--hospital", "St Anne's", "--out", tmp_path / "pack.json")
+    assert "This file is not for Highland" in saved.err
+    assert "Save its file Not for Highland" in supervisor.words("/packs")
+    assert "Not for" not in supervisor.words("/packs?site=North")
 
 
 @on_one_database
@@ -190,6 +211,19 @@ def test_the_site_s_page_ends_in_the_preview_and_an_empty_field_follows_the_prog
     pack = sign(hypoxaemia="", hospital="")
     assert (pack.document["limits"], "hospital" in pack.document) == ({"hypoxaemia": 89}, False)
     assert (pack.malaria.is_area, at(hub, None).malaria.is_area) == (False, True)
+
+
+@on_one_database
+@pytest.mark.parametrize("by_going_back", [False, True])
+def test_a_change_that_the_programme_shares_can_still_be_dropped(hub, phone, supervisor, by_going_back):
+    publish(hub, "North", limits={"hypoxaemia": 87}, hospital="St Anne's")
+    publish(hub, limits={"hypoxaemia": 87})
+    if by_going_back:
+        supervisor.publish("/packs/0/again?site=North")
+    else:
+        supervisor.publish("/sites/1/pack", hypoxaemia="", was_hypoxaemia="87")
+    publish(hub, limits={"hypoxaemia": 90})
+    assert decide(updated(phone), spo2_pct=88).action == "refer"
 
 
 def test_the_low_oxygen_alert_goes_by_the_visit_s_own_pack(hub, phone, highlander, supervisor):

@@ -7,13 +7,14 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
+from pydantic import ValidationError
 from sqlalchemy import select
 
 from oxitriage.errors import BadInput
 from oxitriage.files.scratch import scratch_folder
 from oxitriage.hub.languages import _
 from oxitriage.hub.patients import tallies
-from oxitriage.hub.publishing import packs, score_modes
+from oxitriage.hub.publishing import packs, score_modes, site_changes
 from oxitriage.hub.publishing.pack_changes import ScoreMode, is_silent, read_pack_or_model
 from oxitriage.hub.storage import schema
 from oxitriage.hub.storage.programme import Hub
@@ -42,12 +43,14 @@ def pack_page(request: Request, hub: CurrentHub, _user: Supervisor, site: PackSi
         choices = places(connection)
         in_force = {place: packs.newest_version(connection, place or None) for place, _label in choices}
         pack = packs.newest(connection, site)
+        apart = [] if site else packs.sites_with_own_pack(connection)
     return render(
         request,
         "packs.html",
         site=site or "",
         places=choices,
         in_force=in_force,
+        apart=apart,
         history=history,
         pack=pack,
         uptake=Counter(p.pack_version for p in fleet if p.credential_digest and site in (None, p.site)),
@@ -113,9 +116,15 @@ def publish(hub: CurrentHub, user: Supervisor, form: SupervisorForm) -> Response
     if not form.text("sure"):
         raise BadInput(_("Nothing was published: tick the box to say that you mean it."))
     pack, site = load_pack(form.raw("pack")), form.text("site")
+    try:
+        own_changes = site_changes.from_text(form.raw("own_changes"))
+    except ValidationError:
+        raise BadInput(
+            _("Nothing was published, since the pack in force has changed: start again.")
+        ) from None
     packs.publish(
         hub,
-        lambda _in_force: pack,
+        packs.Replacement(lambda _in_force: pack, own_changes),
         site=site or None,
         note=form.text("note")[:_MAX_NOTE_CHARS],
         confirmed=True,
