@@ -1,6 +1,7 @@
 """The decision for many children at once, from columns of numbers, by the same logic as `consult`."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -92,20 +93,25 @@ def _prescribed(
     }
 
 
+def _usable_column(field: Field, answers: Sequence[object]) -> Column:
+    """Each distinct answer is judged once."""
+
+    @lru_cache(None, typed=True)  # True equals 1.
+    def number(answer: object) -> float:
+        return MISSING if field.error_for(answer) else field.number(cast(Answer, answer))
+
+    return np.fromiter(map(number, answers), float, len(answers))
+
+
 def usable_columns(pack: Pack, children: Sequence[Mapping[str, object]]) -> dict[str, Column]:
     """Children's answers as a phone would use them under this pack.
 
     An answer that the pack rejects, and the duration of a symptom that is denied, count as not assessed.
     """
-    columns = {}
-    for name in pack.questions.keys() & set().union(*children):
-        field, answers = pack.questions[name], [child.get(name) for child in children]
-        # The type is in the key, since True equals 1.
-        numbers = {
-            (kind, answer): MISSING if field.error_for(answer) else field.number(cast(Answer, answer))
-            for kind, answer in set(zip(map(type, answers), answers, strict=True))
-        }
-        columns[name] = np.array([numbers[type(answer), answer] for answer in answers], dtype=float)
+    columns = {
+        name: _usable_column(pack.questions[name], [child.get(name) for child in children])
+        for name in pack.questions.keys() & set().union(*children)
+    }
     with np.errstate(invalid="ignore"):
         values = pack.evaluate(columns)
     for name, field in pack.questions.items():

@@ -59,7 +59,7 @@ DATABASES = os.environ.get("HUB_DATABASES", "SQLite,PostgreSQL").split(",")
 EXPORTS = os.environ.get("HUB_EXPORTS")
 WORKERS = {"SQLite": 1, "PostgreSQL": 2}
 VIEWS = 3
-NOT_PAGES = re.compile("/(api|app|docs|healthz|login|openapi)")
+NOT_PAGES = re.compile("/(api|app|docs|healthz|language|login|openapi)")
 
 # The command line, with REDCap's pause taken out, which then prints its processor time and peak memory.
 MEASURED = """
@@ -329,8 +329,10 @@ def main():
                 accounts.add_supervisor(connection, "limited", PASSWORD, by="admin")
                 accounts.set_sites(connection, "limited", ["Site 0", "Site 1", "Site 2"], by="admin")
             pages[f"{column}, three sites' login"] = page_times(hub, server, url, visit_id, "limited")
-            (wall_ms, _), page = max((times, page) for page, times in pages[column].items() if times)
-            figures.append(at_most(f"hub, {column}: slowest page, {page}", wall_ms, "{:.0f} ms", 550, 200))
+            timed = [item for name in list(pages)[-2:] for item in pages[name].items() if item[1]]
+            slowest = dict(sorted(timed, key=lambda item: item[1]))
+            for page, (wall_ms, _) in sorted(slowest.items(), key=lambda item: item[1])[-2:]:
+                figures.append(at_most(f"hub, {column}: a slow page, {page}", wall_ms, "{:.0f} ms", 550, 200))
     print_columns(f"{PHONES} phones syncing at once, then one alone", syncs)
     print_columns(
         "Pages: milliseconds, and the hub's processor time",

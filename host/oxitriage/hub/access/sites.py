@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, delete, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, delete, insert, select, true, update
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.errors import NotFound
@@ -94,16 +94,18 @@ def remove(connection: Connection, site: Site, *, by: str) -> None:
     audit.log(connection, by, "removed a site", site.name)
 
 
+_POSTINGS = (
+    select(phones.c.id, phones.c.site, postings.c.site, postings.c.until_s)
+    .outerjoin(postings)
+    .where(phones.c.id.in_(bindparam("phones", expanding=True)))
+    .order_by(postings.c.id)
+)
+
+
 def site_finder(connection: Connection, phone_ids: Collection[int]) -> Callable[[int, int], str]:
     """A function from a phone and a time to the site that its worker had then."""
-    query = (
-        select(phones.c.id, phones.c.site, postings.c.site, postings.c.until_s)
-        .outerjoin(postings)
-        .where(phones.c.id.in_(phone_ids))
-        .order_by(postings.c.id)
-    )
     present, earlier = {}, defaultdict[int, list[tuple[int, str]]](list)
-    for phone_id, site, former_site, until_s in connection.execute(query):
+    for phone_id, site, former_site, until_s in connection.execute(_POSTINGS, {"phones": list(phone_ids)}):
         present[phone_id] = site
         earlier[phone_id] += [(until_s, former_site)] if until_s else []
     return lambda phone_id, at_s: next(

@@ -2,10 +2,11 @@
 
 import gc
 import json
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.errors import first_validation_error
@@ -23,6 +24,8 @@ ModelT = TypeVar("ModelT", bound=StrictModel)
 
 
 def parse(text: str | bytes, *, what: str) -> Any:
+    with suppress(ValueError):
+        return from_json(text)  # Quick, but its errors do not say enough, and it refuses half of a character.
     try:
         return json.loads(text)
     except RecursionError:

@@ -82,12 +82,13 @@ class Delivery:
     ) -> Iterator[list[Item]]:
         for start in range(0, len(documents), size):
             valid = []
-            for document in documents[start : start + size]:
-                try:
-                    valid.append(parse(document))
-                except BadInput as error:
-                    fields = document if isinstance(document, dict) else {}
-                    self.refused.append(Refused.of(fields.get(id_key), fields.get("revision"), error))
+            with self.database.between_writes:
+                for document in documents[start : start + size]:
+                    try:
+                        valid.append(parse(document))
+                    except BadInput as error:
+                        fields = document if isinstance(document, dict) else {}
+                        self.refused.append(Refused.of(fields.get(id_key), fields.get("revision"), error))
             yield valid
 
     def _add(

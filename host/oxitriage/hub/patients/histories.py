@@ -20,6 +20,7 @@ from oxitriage.history.present import read_group
 from oxitriage.hub.access import phones
 from oxitriage.hub.patients import summaries
 from oxitriage.hub.storage import schema
+from oxitriage.hub.storage.bulk import insert_rows
 from oxitriage.hub.storage.database import where_in
 from oxitriage.hub.storage.row_security import every_site
 from oxitriage.hub.storage.schema import children, erased_visits, notices, visits
@@ -33,7 +34,6 @@ _children_of_groups = where_in(children.c.group_id, children)
 _fact_rows = where_in(schema.facts.c.child_id, *schema.facts.c["document", "phone_id", "number"])
 _children_of_visits = where_in(visits.c.id, visits.c.id, visits.c.child_id)
 _tombstones = where_in(erased_visits.c.id)
-_INSERT_FACT, _INSERT_NOTICE = insert(schema.facts), insert(notices)
 _MOVE_FACT = update(schema.facts).where(schema.facts.c.id == bindparam("fact"))
 
 
@@ -179,8 +179,7 @@ class Histories:
             if previous and previous != owner:
                 is_undone = notices.c.phone_id == owner, notices.c.kind == "handed_over"
                 self._connection.execute(delete(notices).where(notices.c.subject == record, *is_undone))
-        if new:
-            self._connection.execute(insert(children), new)
+        insert_rows(self._connection, children, new)
         if changed:
             self._connection.execute(update(children).where(children.c.id == bindparam("record")), changed)
 
@@ -221,9 +220,10 @@ class Histories:
         for phone_id, rows in sorted(by_phone.items()):
             for number, row in enumerate(rows, phones.take_numbers(self._connection, phone_id, len(rows))):
                 row["number"] = number
-        for statement, rows in ((_INSERT_FACT, new), (_MOVE_FACT, moved), (_INSERT_NOTICE, told)):
-            if rows:
-                self._connection.execute(statement, rows)
+        insert_rows(self._connection, schema.facts, new)
+        insert_rows(self._connection, notices, told)
+        if moved:
+            self._connection.execute(_MOVE_FACT, moved)
 
 
 def records_joined(fact: Fact, replaced: Collection[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, update
 
 from oxitriage import history
 from oxitriage.history import Fact
@@ -13,10 +13,14 @@ from oxitriage.hub.formats.records import higher_action, storable
 from oxitriage.hub.names import sound_key, telephone_key
 from oxitriage.hub.patients import findings
 from oxitriage.hub.publishing import packs
+from oxitriage.hub.storage.bulk import insert_rows
+from oxitriage.hub.storage.database import where_in
 from oxitriage.hub.storage.schema import attempts, visits
 from oxitriage_models import default_pack
 from oxitriage_models.conditions import YES
 from oxitriage_models.units import LOWEST_SPO2_PCT
+
+_visits_of = where_in(visits.c.child_id, visits.c.id, visits.c.phone_id)
 
 
 def of_child(child: history.Child | None) -> dict[str, Any]:
@@ -123,8 +127,7 @@ def save(
     owners: Mapping[str, int | None],
 ) -> None:
     """A visit stays with the worker who sent it, even when the child is handed over."""
-    stored = select(visits.c.id, visits.c.phone_id).where(visits.c.child_id.in_(owners))
-    seen_by = dict(connection.execute(stored).all())
+    seen_by = {row.id: row.phone_id for row in _visits_of(connection, owners)}
     new, changed, tries = [], [], list[dict[str, Any]]()
     for child in children:
         for visit in child.visits:
@@ -148,9 +151,8 @@ def save(
         site_of = sites.site_finder(connection, {row["phone_id"] for row in new})
         for row in new:
             row["site"] = site_of(row["phone_id"], row["started_s"])
-        connection.execute(insert(visits), new)
+        insert_rows(connection, visits, new)
     if changed:
         connection.execute(update(visits).where(visits.c.id == bindparam("visit")), changed)
         connection.execute(delete(attempts).where(attempts.c.visit_id.in_(seen_by)))
-    if tries:
-        connection.execute(insert(attempts), tries)
+    insert_rows(connection, attempts, tries)

@@ -94,7 +94,7 @@ def cases(
         chosen = chosen.where(*conditions)
     else:  # Page through the index alone, so that skipped rows are never read.
         page = select(visits.c.id).where(*conditions).order_by(*order).limit(count).offset(skip or None)
-        chosen = chosen.where(visits.c.id.in_(page.correlate(None)))
+        chosen = chosen.where(visits.c.id.in_(connection.scalars(page).all()))
     with connection.execute(chosen.order_by(*order).execution_options(yield_per=_BATCH_SIZE)) as result:
         for rows in result.partitions():
             facts = {fact["id"]: fact for fact in facts_of(connection, {row.child_id for row in rows})}

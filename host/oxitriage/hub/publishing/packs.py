@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, func, insert, select, update
 
 from oxitriage.errors import BadInput
 from oxitriage.hub.access import sites
@@ -50,13 +50,16 @@ class Replacement:
         return self.change(in_force)
 
 
-def _applies_to(site: str | None) -> ColumnElement[bool]:
+def _applies_to(site: str | BindParameter[str] | None) -> ColumnElement[bool]:
     return packs.c.site.is_(None) | (packs.c.site == site)
+
+
+_NEWEST_VERSION = select(func.max(packs.c.version)).where(_applies_to(bindparam("site")))
 
 
 def newest_version(connection: Connection, site: str | None = None) -> int:
     """The version in force at a site or, with none, the programme's own."""
-    return connection.scalar(select(func.max(packs.c.version)).where(_applies_to(site))) or 0
+    return connection.scalar(_NEWEST_VERSION, {"site": site}) or 0
 
 
 def envelope(connection: Connection, version: int | None = None, *, site: str | None = None) -> str:

@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self
 
 import sqlalchemy
@@ -27,7 +28,10 @@ from oxitriage.hub.storage import row_security
 _NAME = "The hub's database"
 _TIMEOUT_S = 60
 _CONNECTIONS = 10  # for each worker; PostgreSQL allows 100 in all unless told otherwise
-_WRITERS_CACHE = "PRAGMA cache_size=-64000"  # In kB. It holds the indexes of 100,000 visits.
+_WRITERS_CACHE = "PRAGMA cache_size=-96000"  # In kB. It holds the indexes of 100,000 visits.
+# Random IDs change some 300 pages at each sync. In a long log, many syncs share the copying of those.
+_LONG_LOG = "PRAGMA wal_autocheckpoint=25000", "PRAGMA journal_size_limit=-1"
+_SHORT_LOG = "PRAGMA wal_autocheckpoint=1", "PRAGMA journal_size_limit=0"
 
 Rows = Sequence[Row[*tuple[Any, ...]]]
 
@@ -39,12 +43,18 @@ def _prepare_sqlite(connection: Any, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _prepare_sqlite_writer(connection: Any, _record: object) -> None:
+    for pragma in (_WRITERS_CACHE, *_LONG_LOG):
+        connection.execute(pragma)
+
+
 def _prepare_postgresql(connection: Any, _record: object) -> None:
     # Force synchronous commits: a phone marks a visit as sent once the hub has committed it.
     connection.execute(
         "SELECT set_config('synchronous_commit', 'on', false) "
         "WHERE current_setting('synchronous_commit') = 'off'"
     )
+    connection.execute("SET jit = off")  # It would spend half a second on each of a limited login's queries.
     connection.commit()
 
 
@@ -71,7 +81,12 @@ class Database:
         # and each would drop its page cache after another's commit.
         self._writers = self._engine(url, 1) if self.is_sqlite else self._readers
         if self.is_sqlite:
-            event.listen(self._writers, "connect", lambda sqlite, _: sqlite.execute(_WRITERS_CACHE))
+            event.listen(self._writers, "connect", _prepare_sqlite_writer)
+        self.between_writes: AbstractContextManager[object] = Lock() if self.is_sqlite else nullcontext()
+        """Hold this while checking what is to be written.
+
+        That work then waits for a commit, which needs no GIL, and does not slow SQLite's one writer.
+        """
 
     def _engine(self, url: URL, connections: int) -> Engine:
         engine = sqlalchemy.create_engine(
@@ -129,7 +144,8 @@ class Database:
         with self._connected(self._writers) as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+            with self.between_writes:
+                yield connection
             connection.commit()
 
     def scrub(self) -> None:
@@ -141,8 +157,10 @@ class Database:
         if self.is_sqlite:
             with self._connected(self._writers) as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout=2000")
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
                 connection.exec_driver_sql(f"PRAGMA busy_timeout={_TIMEOUT_S * 1000}")
+                for pragma in _SHORT_LOG if is_blocked else _LONG_LOG:
+                    connection.exec_driver_sql(pragma).close()
 
     def close(self) -> None:
         self._readers.dispose()

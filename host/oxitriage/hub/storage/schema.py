@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Date,
     Double,
     ForeignKey,
@@ -18,6 +19,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    column,
 )
 
 REVISION = "0005"
@@ -36,6 +38,11 @@ metadata = MetaData(
 
 def _required(name: str, *kind: Any, **options: Any) -> Column[Any]:
     return Column(name, *kind, nullable=False, **options)
+
+
+def _days_where(name: str, condition: ColumnElement[bool]) -> Index:
+    """A partial index, for the few visits that the overview always looks for."""
+    return Index(f"ix_visits_{name}", "day", sqlite_where=condition, postgresql_where=condition)
 
 
 def _part_of_visit(**options: Any) -> Column[Any]:
@@ -238,6 +245,8 @@ visits = Table(
     Column("medicines_in_stock", Text),  # Those that she gave. Names between spaces, or null for none.
     Column("medicines_lacking", Text),
     Index(None, "day", "started_s", "id"),
+    _days_where("missed", column("hypoxaemia_missed").is_(True)),
+    _days_where("lacking", column("medicines_lacking").is_not(None)),
 )
 
 # Visits as version 0.1.0 sent them. They are read only to convert that version's later messages.

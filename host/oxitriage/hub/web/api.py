@@ -154,7 +154,8 @@ def sync(
     A bad fact is listed under `refused`, and the others are stored.
     """
     try:
-        message = Message.read(content)
+        with hub.database.between_writes:
+            message = Message.read(content)
         if not (is_enrolled or message.header.code):
             raise NotEnrolled(phones.NOT_ENROLLED)
         return Response(

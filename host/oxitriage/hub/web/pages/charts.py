@@ -1,6 +1,9 @@
 """The summary pages: visits and oxygen, follow-up, and failed readings. They show no child's name."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -45,11 +48,14 @@ def overview(request: Request, hub: CurrentHub, user: AnyUser, scope: SelectedSc
     if not is_supervisor(request):
         return RedirectResponse("/calls", 303)
     audit.log_reading(hub.database, user, "viewed the overview")
-    counts = _counts(hub, scope, *_ACTIONS, *_OXYGEN, "lost", "done")
-    with hub.database.reading() as connection:
-        alert_count = sum(bool(kinds) for _phone, kinds in with_alerts(connection))
-        found = alerts(connection, watched_by(request, hub))
-    return render(request, "overview.html", alert_count=alert_count, alerts=found, **counts)
+    # The database counts on one core while the alerts are worked out on another.
+    with ThreadPoolExecutor(1) as pool:
+        counting = partial(_counts, hub, scope, *_ACTIONS, *_OXYGEN, "lost", "done")
+        counts = pool.submit(copy_context().run, counting)
+        with hub.database.reading() as connection:
+            alert_count = sum(bool(kinds) for _phone, kinds in with_alerts(connection))
+            found = alerts(connection, watched_by(request, hub))
+    return render(request, "overview.html", alert_count=alert_count, alerts=found, **counts.result())
 
 
 @router.get("/follow-up")

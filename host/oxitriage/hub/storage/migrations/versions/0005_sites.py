@@ -67,6 +67,13 @@ def _add_findings() -> None:
     ):
         for name in names:
             op.add_column("visits", sa.Column(name, kind))
+    for name, condition in (
+        ("missed", sa.column("hypoxaemia_missed").is_(True)),
+        ("lacking", sa.column("medicines_lacking").is_not(None)),
+    ):
+        op.create_index(
+            f"ix_visits_{name}", "visits", ["day"], sqlite_where=condition, postgresql_where=condition
+        )
 
 
 def _fill_sites(connection: sa.Connection, sites: sa.Table) -> None:
