@@ -72,7 +72,8 @@ def main(words: list[str]) -> None:
             run("ruff", "format", "--check")
             run("mypy")
             run("lint-imports")
-            run("pytest", "--numprocesses=auto", "--dist=worksteal")
+            workers = (os.cpu_count() or 1) + 1  # A browser test spends much of its time waiting.
+            run("pytest", f"--numprocesses={workers}", "--dist=worksteal")
         case ["test", *choice]:
             install(FOR_DEVELOPERS)
             run("pytest", *choice)

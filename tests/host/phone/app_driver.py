@@ -355,7 +355,9 @@ class PhoneApp:
         expect(self.page.locator("h1")).not_to_have_text(self.messages["outcome.title"])
 
     def go_home(self):
-        while not self.button("home.lock").count():
-            title = self.page.locator("h1").inner_text()
-            self.tap("back")
-            expect(self.page.locator("h1")).not_to_have_text(title)
+        """The app may get there by itself meanwhile, as when a sync erases the child on the screen."""
+        heading, lock = self.page.locator("h1"), self.button("home.lock")
+        home_heading = self.page.locator("html", has=lock).locator("h1")
+        while (title := heading.inner_text()) and not lock.count():
+            self.press(self.button("back").or_(home_heading))
+            expect(heading).not_to_have_text(title)
