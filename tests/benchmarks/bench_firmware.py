@@ -61,7 +61,7 @@ def main():
         [["Pystones here", f"{speed:,.0f}"], ["Heap in use, 64-bit build", f"{in_use_kb:.0f} KB"]],
     )
     return [
-        at_most("Firmware: processor share at 1,800 pystones", share, "{:.1%}", 0.25, 0.10),
+        at_most("Firmware: processor share at 1,800 pystones", share, "{:.1%}", 0.10, 0.05),
         at_most("Firmware: smallest heap, 64-bit build, with the harness", smallest_kb, "{} KB", 64),
         at_most("Firmware: growth over an hour", hour["heap"][-1] - hour["heap"][0], "{} bytes", 0),
         at_most("Firmware: failures in an hour on a locked heap", int(allocates), "{}", 0),

@@ -127,7 +127,7 @@ def _bootstrap(path, cohort):
     return (
         rows,
         summary,
-        at_least("Bootstrap validation: faster", faster, "{:.0f}x", 5, 20, "R's `rms::validate`"),
+        at_least("Bootstrap validation: faster", faster, "{:.0f}x", 25, 50, "R's `rms::validate`"),
     )
 
 
@@ -151,7 +151,7 @@ def _stepwise(path, cohort, predictors, their_resamples, folder):
         [_row(name, theirs_s, ours_s)],
         f"Among {len(predictors)}, the same predictors in the same order in {same} of {their_resamples} "
         "resamples.",
-        at_least(what, theirs_s[0] / ours_s[0], "{:.0f}x", 10, 30, "R's `step`"),
+        at_least(what, theirs_s[0] / ours_s[0], "{:.0f}x", 30, 60, "R's `step`"),
     )
 
 

@@ -55,9 +55,10 @@ class Notation:
         """The cells' values; null where a cell is blank, not a finite number, or ambiguous."""
         if self._reads_points:
             usual = cells
+        elif (integers := cells.cast(pl.Int32, strict=False)).null_count() == cells.null_count():
+            usual = integers
         else:
-            # Fast path for integers, and for decimal commas if the file uses them. A point forces the slow
-            # path.
+            # Fast path for decimal commas, if the file uses them. A point forces the slow path.
             usual = cells.str.replace(".", "!", literal=True)
             if self.mark == ",":
                 usual = usual.str.replace(",", ".", literal=True)

@@ -53,7 +53,7 @@ def unscored(model: Model, scores: Scores, unread: dict[str, Mask]) -> Iterator[
 
 
 def _nulls(count: int) -> pl.Series:
-    return pl.Series(dtype=pl.String).clear(count)
+    return pl.Series([None], dtype=pl.String).new_from_index(0, count)
 
 
 def reasons(problems: Iterable[Problem], is_empty: Mask) -> pl.Series:
