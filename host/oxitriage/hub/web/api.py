@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from collections import Counter
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -21,6 +22,7 @@ from oxitriage.hub.web.context import WholeHub, address_of
 
 REQUESTS_PER_MINUTE = 3000  # A month's recordings, at 40 children a day, are 1,200.
 MAX_FAILED_ENROLMENTS = 60
+UPLOADS_AT_ONCE = 4  # In each process. More only fill memory, and take the threads that pages need.
 
 
 class Fact(BaseModel, extra="allow"):
@@ -129,11 +131,14 @@ def _check_lockout(request: Request, hub: WholeHub, credential: Credential) -> b
     return is_enrolled
 
 
-async def _content(request: Request) -> bytes:
-    return await request.body()
+async def _content(request: Request) -> AsyncIterator[bytes]:
+    """Once it has all arrived, an upload waits its turn. So a slow phone holds up no other."""
+    content = await request.body()
+    async with request.app.state.uploads:
+        yield content
 
 
-Content = Annotated[bytes, Depends(_content)]
+Content = Annotated[bytes, Depends(_content, scope="function")]
 
 
 @router.post(

@@ -1,5 +1,6 @@
 """Builds the FastAPI application, and maps errors to HTTP statuses."""
 
+import asyncio
 import gc
 import logging
 import mimetypes
@@ -142,6 +143,7 @@ def create_app(hub: Hub, site: Path | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.hub, app.state.rate_limiter = hub, api.RateLimiter()
+    app.state.uploads = asyncio.Semaphore(api.UPLOADS_AT_ONCE)
     app.include_router(api.router)
     app.get("/healthz", tags=["operators"], summary="Health")(_health)
     for pages in (
